@@ -1,0 +1,1 @@
+"""What knows no problem: models, deadlines, errors, tables and shared kernels."""

@@ -1,0 +1,89 @@
+"""A table that knows where its rows came from, so that an error can name the place."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from .arrays import Floats
+from .arrow import compute, to_numpy
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of one of our tables: text ids, or numbers."""
+
+    name: str
+    kind: Literal["id", "number"] = "id"
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrow data, the name of its source, and a way from a row (from 0) to its place there."""
+
+    data: pa.Table
+    source: str
+    locate: Callable[[int], str] | None = None
+
+    def __len__(self) -> int:
+        return self.data.num_rows
+
+    def where(self, row: int) -> str:
+        """The place of a row, such as ``topics.csv, line 7``."""
+        return self.locate(row) if self.locate else f"{self.source}, row {row + 1}"
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.where(row)}: {cause}")
+
+    def ids(self, name: str) -> pa.ChunkedArray:
+        """A column as text, none of it empty. Whole numbers become their decimal digits."""
+        column = self._column(name)
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if len(column) and (pa.types.is_floating(column.type) or pa.types.is_nested(column.type)):
+            raise InputError(
+                f"{self.source}: column {name!r} holds {column.type}, "
+                "but ids are text or whole numbers"
+            )
+        text = column.cast(pa.large_string())
+        if text.null_count:
+            raise self.error(_first(compute.is_null(text)), f"{name} is empty")
+        lengths = compute.binary_length(text)
+        if compute.min(lengths).as_py() == 0:
+            raise self.error(int(np.argmin(to_numpy(lengths))), f"{name} is empty")
+        return text
+
+    def amounts(self, name: str) -> Floats:
+        """A column of finite numbers, none of them negative."""
+        column = self._column(name)
+        if column.null_count:
+            raise self.error(_first(compute.is_null(column)), f"{name} is empty")
+        try:
+            values = to_numpy(column.cast(pa.float64(), safe=False))
+        except pa.ArrowException:
+            values = np.array([self._number(name, *cell) for cell in enumerate(column.to_pylist())])
+        for wrong, cause in ((~np.isfinite(values), "not finite"), (values < 0, "negative")):
+            if wrong.any():
+                row = int(np.argmax(wrong))
+                raise self.error(row, f"{name} {values[row]:g} is {cause}")
+        return values + 0.0  # a writable copy, with no negative zero
+
+    def _number(self, name: str, row: int, cell: Any) -> float:
+        try:
+            return float(cell)
+        except (TypeError, ValueError):
+            raise self.error(row, f"{name} {cell!r} is not a number") from None
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        if self.data.column_names.count(name) != 1:
+            found = ", ".join(self.data.column_names) or "none"
+            raise InputError(f"{self.source}: needs one column {name!r}; its columns are: {found}")
+        return self.data.column(name)
+
+
+def _first(mask: pa.ChunkedArray) -> int:
+    return int(np.argmax(to_numpy(mask.cast(pa.uint8()))))

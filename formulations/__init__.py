@@ -1,0 +1,1 @@
+"""Integer programs, and the way from their solutions back to plans."""

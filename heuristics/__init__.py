@@ -1,0 +1,1 @@
+"""The papers' heuristics and our searches: arrays in, plans out."""

@@ -1,0 +1,1 @@
+"""Selecting pairs and packing them onto machines."""

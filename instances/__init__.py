@@ -1,0 +1,1 @@
+"""Instance and plan folders, generators and bundled examples."""

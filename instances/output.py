@@ -1,0 +1,82 @@
+"""Output folders that appear whole or not at all, and replace only an earlier output of ours."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from ..core.errors import InputError
+
+Kind = Literal["instance", "plan"]
+
+RECEIPT = ".pubsubopt.json"
+"""Lists what we wrote into a folder. A folder with anything else in it is never replaced."""
+
+_DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
+
+
+def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
+    """Raise unless a folder of this kind can be written at `out` without losing a user's file."""
+    target = out.resolve()
+    for source in inputs:
+        if source.resolve().is_relative_to(target):
+            raise InputError(f"{out}: writing there would replace the input {source}")
+    existing = next(folder for folder in target.parents if folder.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"{out}: cannot write into {existing}")
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise InputError(f"{out}: is a file, and the output is a folder")
+    foreign = {entry.name for entry in target.iterdir()} - _DESKTOP_LITTER - _ours(target, kind)
+    if foreign:
+        raise InputError(
+            f"{out}: holds {min(foreign)}, which is not part of an earlier {kind} that pubsubopt "
+            "wrote. Choose another folder, or remove this one yourself"
+        )
+
+
+@contextmanager
+def staged_folder(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield an empty folder beside `out`, and move it there once the block has succeeded."""
+    require_replaceable(out, kind, inputs)
+    target = out.resolve()
+    # No leading dot or underscore: Spark takes such paths for hidden, and reads nothing there.
+    stage = target.with_name(f"pubsubopt-partial-{uuid.uuid4().hex[:8]}")
+    try:
+        stage.mkdir(parents=True)
+        yield stage
+        written = sorted(entry.name for entry in stage.iterdir())
+        (stage / RECEIPT).write_text(json.dumps({"kind": kind, "files": written}) + "\n")
+        require_replaceable(out, kind)
+        _swap(stage, target)
+    except OSError as error:
+        raise InputError(f"{out}: cannot write: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _ours(folder: Path, kind: Kind) -> set[str]:
+    try:
+        receipt = json.loads((folder / RECEIPT).read_text())
+        return {RECEIPT, *receipt["files"]} if receipt["kind"] == kind else set()
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _swap(stage: Path, target: Path) -> None:
+    if not target.exists():
+        stage.rename(target)
+        return
+    earlier = stage.with_name(stage.name.replace("partial", "earlier"))
+    target.rename(earlier)
+    try:
+        stage.rename(target)
+    except BaseException:
+        earlier.rename(target)
+        raise
+    shutil.rmtree(earlier, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The most data that a fixed fleet can deliver."""
