@@ -1,0 +1,194 @@
+"""A text file's separator and header, decided from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from ...core.errors import InputError
+from .fields import BLANKS, QuoteError, filled, split
+from .files import find_encoding, lines
+from .names import SYNONYMS, plain, spellings
+
+_SEPARATORS = ("\t", ";", ",", "|", BLANKS)
+_HEAD_LINES = 1000
+_TITLE_LINES = 20
+_NUMERIC = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")
+_HEADER_WORD = re.compile(
+    r"(?:source|target|src|dst|from|to|sender|receiver|user|node|item|weight|count|value|id|name)"
+    r"(?:node)?(?:id|name)?\d?|.*(?:userid|itemid)"
+)
+
+_Line = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read one text file.
+
+    `names` is None where there is no header. `preamble` holds the lines above the first row, with
+    their endings. A MatrixMarket file also gives its number of `entries`, and may be `symmetric`.
+    """
+
+    path: Path
+    encoding: str
+    separator: str
+    width: int
+    names: tuple[str, ...] | None
+    preamble: tuple[str, ...]
+    symmetric: bool = False
+    entries: int | None = None
+
+
+def find_layout(path: Path, expected: Iterable[str], header: bool | None = None) -> Layout:
+    """Decide the layout of a file whose header, if any, is likely to hold the `expected` names.
+
+    `header` says whether there is one, where the caller knows. A file with no rows has width 0.
+    """
+    encoding = find_encoding(path)
+    head = list(islice(lines(path, encoding), _HEAD_LINES))
+    text = tuple(line for _, line in head)
+    nothing = Layout(path, encoding, ",", 0, None, ())
+    if text and text[0].lower().startswith("%%matrixmarket"):
+        return _matrix_market(nothing, head)
+    declared = re.fullmatch(r'"?sep=([,;|\t])"?\s*', text[0]) if text else None
+    separators = (declared[1],) if declared else _SEPARATORS
+    head = [line for line in head[bool(declared) :] if line[1].strip(",;| \t\r\n")]
+    known = {spelling for name in (*expected, *SYNONYMS) for spelling in spellings(name)}
+
+    if header is not False and (found := _known_header(path, head, separators, known)):
+        number, separator, names = found
+        return Layout(path, encoding, separator, len(names), tuple(names), text[:number])
+    body = [line for line in head if line[1].lstrip()[0] not in "#%"]
+    if not body:
+        if len(text) == _HEAD_LINES:
+            raise InputError(f"{path}: has no row in its first {_HEAD_LINES:,} lines")
+        return replace(nothing, preamble=text)
+    separator, width = _steadiest(body, separators)
+    rows = [(number, _fields(line, separator)) for number, line in body]
+    start = next((at for at, (_, fields) in enumerate(rows) if len(fields) == width), 0)
+    if header is None:
+        header = _looks_like_header(path, [row for row in rows if len(row[1]) == width])
+    if header:
+        number, names = rows[start]
+        return Layout(path, encoding, separator, width, tuple(names), text[:number])
+    return Layout(path, encoding, separator, width, None, text[: rows[0][0] - 1])
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    try:
+        return filled(split(line, separator))
+    except QuoteError:
+        return []
+
+
+def _known_header(
+    path: Path, head: list[_Line], separators: tuple[str, ...], known: set[str]
+) -> tuple[int, str, list[str]] | None:
+    """The line near the top with the most names we know: its number, separator and fields.
+
+    A title may hold such names too, so first comes a line that is as wide as those below it.
+    """
+    best, best_score = None, (False, 0)
+    first = next((at for at, (_, line) in enumerate(head) if line[0] not in "#%"), len(head))
+    for at in range(max(first - 1, 0), min(first + _TITLE_LINES, len(head))):
+        number, line = head[at]
+        for separator in separators:
+            names = _fields(line.lstrip("#% "), separator)
+            if len(names) == 1 and separator != ",":
+                continue
+            hits = sum(plain(name) in known for name in names)
+            if not hits or any(_NUMERIC.fullmatch(name) for name in names):
+                continue
+            if separator == BLANKS and re.search("[,;|]", line):
+                continue
+            if line[0] in "#%" and hits < max(2, len(names) - 1):
+                continue
+            below = [len(_fields(row, separator)) for _, row in head[at + 1 : at + 6]]
+            fits = len(names) in below or (not below and at == first)
+            if (
+                hits == 1
+                and at > first
+                and not _under_title(head[first:at], number, separator, names)
+            ):
+                continue
+            if (fits or hits > 1 or at == first) and (score := (fits, hits)) > best_score:
+                best, best_score = (at, number, separator, names), score
+    if best is None:
+        return None
+    at, number, separator, names = best
+    if best_score == (False, 1) and len(names) != 1:
+        return None
+    if not _under_title(head[first:at], number, separator, names):
+        raise InputError(
+            f"{path}, line {number}: looks like the header, but there are rows above it. Move it "
+            "to the top, or leave an empty line between a title and the header"
+        )
+    return number, separator, names
+
+
+def _under_title(above: list[_Line], number: int, separator: str, names: list[str]) -> bool:
+    """Whether the lines above a header cannot be rows: they are set apart, or of another width."""
+    if above and above[-1][0] < number - 1 and sum(1 for name in names if name) > 1:
+        return len(above) <= 5 or _no_rows(above, separator, len(names))
+    if above and len(names) == 1:
+        return above[-1][0] < number - 1
+    return _no_rows(above, separator, len(names))
+
+
+def _no_rows(above: list[_Line], separator: str, width: int) -> bool:
+    return all(len(_fields(line, separator)) != width for _, line in above if line[0] not in "#%")
+
+
+def _steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int]:
+    """The first separator that splits most lines, and the width that it mostly gives."""
+    sample = body[:200]
+    for separator in separators:
+        widths = Counter(len(_fields(line, separator)) for _, line in sample)
+        several = Counter({width: count for width, count in widths.items() if width > 1})
+        if 2 * several.total() >= len(sample):
+            return separator, several.most_common(1)[0][0]
+    return separators[0] if len(separators) == 1 else ",", 1
+
+
+def _looks_like_header(path: Path, rows: list[tuple[int, list[str]]]) -> bool:
+    """Whether the first row, which has no name we know, is a header all the same."""
+    if not rows:
+        return False
+    (number, first), rest = rows[0], [fields for _, fields in rows[1:]]
+    if any(_NUMERIC.fullmatch(cell) for cell in first):
+        return False
+    columns = list(zip(*rest, strict=True))
+    if any(all(_NUMERIC.fullmatch(cell) for cell in column) for column in columns):
+        return True
+    if any(cell in column for cell, column in zip(first, columns, strict=False)):
+        return False
+    words = [bool(_HEADER_WORD.fullmatch(plain(cell))) for cell in first]
+    if all(words):
+        return True
+    if not any(words) and any(re.search(r"[\d/.@]", cell) for cell in first):
+        return False
+    raise InputError(
+        f"{path}, line {number}: cannot tell whether {', '.join(map(repr, first))} is a header or "
+        "a row. Pass --header or --no-header"
+    )
+
+
+def _matrix_market(layout: Layout, head: list[_Line]) -> Layout:
+    banner = head[0][1].lower().split()
+    number, line = next((row for row in head if row[1].strip() and row[1][0] != "%"), head[0])
+    size = line.split()
+    if len(banner) != 5 or banner[2] != "coordinate":
+        raise InputError(f"{layout.path}, line 1: only MatrixMarket's coordinate form is read")
+    if len(size) != 3 or not all(cell.isdecimal() for cell in size):
+        raise InputError(f"{layout.path}, line {number}: expected 'rows columns entries'")
+    return replace(
+        layout,
+        separator=BLANKS,
+        width={"pattern": 2, "complex": 4}.get(banner[3], 3),
+        preamble=tuple(line for _, line in head[:number]),
+        symmetric=banner[4] != "general",
+        entries=int(size[2]),
+    )

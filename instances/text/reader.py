@@ -1,0 +1,123 @@
+"""A text file with a header, as Arrow columns."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from ...core.arrow import compute, to_numpy
+from ...core.errors import InputError
+from ...core.table import Column, Table
+from .fields import BLANKS, PADDING
+from .layout import Layout, find_layout
+from .names import find_columns
+from .numbers import SAMPLE, AmbiguousNumberError, find_number_format
+from .records import records, text_column
+from .survey import open_rows, survey
+
+_BATCH = 1 << 16
+
+
+def read_text(path: Path, columns: Sequence[Column]) -> Table:
+    """The listed columns of one file. One without even a header gives a table without columns."""
+    layout = find_layout(path, [column.name for column in columns], header=True)
+    if layout.names is None:
+        return Table(pa.Table.from_arrays([]), str(path))
+    header = f"{path}, line {len(layout.preamble)}"
+    found = find_columns(header, layout.names, columns)
+    positions = list(found.values())
+    cells = _read_fast(layout, positions) or _read_slowly(layout, positions)
+
+    def locate(row: int) -> str:
+        return f"{path}, line {next(islice(records(layout), row, None)).line}"
+
+    text = Table(pa.Table.from_arrays(cells, [column.name for column in found]), str(path), locate)
+    typed = [
+        _numbers(text, column.name, layout.separator) if column.kind == "number" else cell
+        for column, cell in zip(found, cells, strict=True)
+    ]
+    return Table(pa.Table.from_arrays(typed, text.data.column_names), str(path), locate)
+
+
+def _read_fast(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray] | None:
+    """Read with Arrow, or return None where its result might differ from that of `records`."""
+    if not positions or layout.separator == BLANKS or survey(layout) == "irregular":
+        return None
+    names = [str(at) for at in range(layout.width)]
+    try:
+        with open_rows(layout) as stream:
+            table = csv.read_csv(
+                stream,
+                csv.ReadOptions(column_names=names),
+                csv.ParseOptions(delimiter=layout.separator),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=[names[at] for at in positions],
+                    check_utf8=False,
+                ),
+            )
+    except pa.ArrowException:
+        return None
+    cells = [_trimmed(column) for column in table.columns]
+    # A row might be empty, or repeat the header, only if each column has such a cell.
+    headers = [text_column(["", (layout.names or ())[at]]) for at in positions]
+    if all(_holds(column, header) for column, header in zip(cells, headers, strict=True)):
+        return None
+    return cells
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    chunks = []
+    for chunk in column.chunks:
+        content = chunk.buffers()[2].to_pybytes()
+        padded = b" " in content or b"\t" in content or b"\xa0" in content
+        chunks.append(compute.utf8_trim(chunk, PADDING) if padded else chunk)
+    return pa.chunked_array(chunks, pa.string())
+
+
+def _holds(column: pa.ChunkedArray, values: pa.Array) -> bool:
+    return any(compute.any(compute.equal(column, value)).as_py() for value in values)
+
+
+def _read_slowly(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray]:
+    chunks: list[list[pa.Array]] = [[text_column([])] for _ in positions]
+    rows = records(layout)
+    while batch := list(islice(rows, _BATCH)):
+        if wrong := next((record for record in batch if record.fault), None):
+            raise InputError(f"{layout.path}, line {wrong.line}: {wrong.fault}")
+        for column, at in zip(chunks, positions, strict=True):
+            column.append(text_column([record.fields[at] for record in batch]))
+    return [pa.chunked_array(column) for column in chunks]
+
+
+def _numbers(table: Table, name: str, separator: str) -> pa.ChunkedArray:
+    """A text column as float64, with null for an empty cell."""
+    cells = table.data.column(name)
+    if separator != ";":
+        try:
+            return cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            pass
+    marked = cells.filter(compute.match_substring_regex(cells, "[.,]"))
+    try:
+        style = find_number_format(marked.slice(0, SAMPLE).to_pylist(), separator)
+    except AmbiguousNumberError as error:
+        row = _first(compute.match_substring(cells, error.cell))
+        raise table.error(row, f"{name} {error}. Write it without thousands separators") from None
+    wrong = compute.invert(compute.match_substring_regex(cells, f"^$|{style.pattern}"))
+    if compute.any(wrong).as_py():
+        row = _first(wrong)
+        cell = cells[row].as_py()
+        mark = f" with {style.decimal!r} as its decimal mark" if {".", ","} & set(cell) else ""
+        raise table.error(row, f"{name} {cell!r} is not a number{mark}")
+    digits = compute.replace_substring_regex(cells, style.grouping, "")
+    digits = compute.replace_substring(digits, style.decimal, ".")
+    present = compute.binary_length(digits).cast(pa.bool_())
+    return compute.if_else(present, digits, pa.nulls(1, pa.string())[0]).cast(pa.float64())
+
+
+def _first(mask: pa.ChunkedArray) -> int:
+    return int(np.argmax(to_numpy(mask.cast(pa.uint8()))))

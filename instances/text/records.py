@@ -1,0 +1,85 @@
+"""The rows of a text file, one at a time, with their line numbers.
+
+This reader is slow and takes every form. It reads the irregular files, and finds the place of a
+fault that a fast reader has met.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.errors import InputError
+from .fields import BLANKS, OpenQuoteError, QuoteError, filled, split
+from .files import MAX_LINE, lines
+from .layout import Layout
+
+_REMARK = re.compile(r"[#%]+(?: |[\r\n]*\Z)")
+
+
+class Record(NamedTuple):
+    """A row that starts on `line`. With a `fault`, its `fields` are not to be used."""
+
+    line: int
+    fields: list[str]
+    fault: str | None = None
+
+
+def records(layout: Layout) -> Iterator[Record]:
+    """The rows below the preamble, less empty rows, comments and repeats of the header."""
+    source = islice(lines(layout.path, layout.encoding), len(layout.preamble), None)
+    header = layout.preamble[-1].rstrip("\r\n") if layout.names and layout.width > 1 else None
+    for number, line in source:
+        if layout.separator == BLANKS and line.lstrip(" \t").startswith(("#", "%")):
+            continue
+        try:
+            fields = _whole_record(line, source, layout.separator)
+        except OpenQuoteError as error:
+            raise InputError(f"{layout.path}, line {number}: {error}") from None
+        except QuoteError as error:
+            if not _REMARK.match(line):
+                yield Record(number, [], str(error))
+            continue
+        used = filled(fields)
+        if not used or line.rstrip("\r\n") == header:
+            continue
+        fits = len(used) <= layout.width <= len(fields)
+        if _REMARK.match(line):
+            if fits and line.strip("#% \r\n"):
+                doubt = "could be a comment or a row. Remove it, or put its first field in quotes"
+                yield Record(number, [], doubt)
+        elif fits:
+            yield Record(number, fields[: layout.width])
+        else:
+            count = len(used) if len(used) > layout.width else len(fields)
+            cause = f"expected {layout.width} fields and found {count}: {line.strip()[:80]!r}"
+            yield Record(number, [], cause)
+
+
+def text_column(cells: Sequence[str]) -> pa.Array:
+    """Python strings as an Arrow column, without the import of pandas that ``pa.array`` costs."""
+    encoded = [cell.encode() for cell in cells]
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(cells) + 1)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
+
+
+def _whole_record(text: str, source: Iterator[tuple[int, str]], separator: str) -> list[str]:
+    """Split a line, taking further lines from `source` while a quote is open."""
+    while True:
+        try:
+            return split(text, separator)
+        except OpenQuoteError:
+            if _REMARK.match(text):
+                raise QuoteError from None
+            for _, line in source:
+                text += line
+                if len(text) > MAX_LINE:
+                    raise
+                if '"' in line.replace('""', ""):
+                    break
+            else:
+                raise
