@@ -29,7 +29,7 @@ class Layout:
     """How to read one text file.
 
     `names` is None where there is no header. `preamble` holds the lines above the first row, with
-    their endings. A MatrixMarket file also gives its number of `entries`, and may be `symmetric`.
+    their endings. A graph's file may declare that it is `symmetric`, and how many `entries` it has.
     """
 
     path: Path
@@ -45,7 +45,8 @@ class Layout:
 def find_layout(path: Path, expected: Iterable[str], header: bool | None = None) -> Layout:
     """Decide the layout of a file whose header, if any, is likely to hold the `expected` names.
 
-    `header` says whether there is one, where the caller knows. A file with no rows has width 0.
+    `header` says whether there is one, where those names do not show it. A file with no rows has
+    width 0.
     """
     encoding = find_encoding(path)
     head = list(islice(lines(path, encoding), _HEAD_LINES))
@@ -58,7 +59,7 @@ def find_layout(path: Path, expected: Iterable[str], header: bool | None = None)
     head = [line for line in head[bool(declared) :] if line[1].strip(",;| \t\r\n")]
     known = {spelling for name in (*expected, *SYNONYMS) for spelling in spellings(name)}
 
-    if header is not False and (found := _known_header(path, head, separators, known)):
+    if found := _known_header(path, head, separators, known, 2 if header is False else 1):
         number, separator, names = found
         return Layout(path, encoding, separator, len(names), tuple(names), text[:number])
     body = [line for line in head if line[1].lstrip()[0] not in "#%"]
@@ -74,7 +75,8 @@ def find_layout(path: Path, expected: Iterable[str], header: bool | None = None)
     if header:
         number, names = rows[start]
         return Layout(path, encoding, separator, width, tuple(names), text[:number])
-    return Layout(path, encoding, separator, width, None, text[: rows[0][0] - 1])
+    symmetric = text[0].startswith("% sym ")  # as KONECT marks an undirected graph
+    return Layout(path, encoding, separator, width, None, text[: rows[0][0] - 1], symmetric)
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -85,48 +87,48 @@ def _fields(line: str, separator: str) -> list[str]:
 
 
 def _known_header(
-    path: Path, head: list[_Line], separators: tuple[str, ...], known: set[str]
+    path: Path, head: list[_Line], separators: tuple[str, ...], known: set[str], least: int
 ) -> tuple[int, str, list[str]] | None:
     """The line near the top with the most names we know: its number, separator and fields.
 
-    A title may hold such names too, so first comes a line that is as wide as those below it.
+    It has at least `least` of them. A title may hold such names too, so first comes a line that
+    is as wide as those below it. The last comment above the rows may be the header.
     """
     best, best_score = None, (False, 0)
     first = next((at for at, (_, line) in enumerate(head) if line[0] not in "#%"), len(head))
     for at in range(max(first - 1, 0), min(first + _TITLE_LINES, len(head))):
         number, line = head[at]
         for separator in separators:
-            names = _fields(line.lstrip("#% "), separator)
-            if len(names) == 1 and separator != ",":
-                continue
-            hits = sum(plain(name) in known for name in names)
-            if not hits or any(_NUMERIC.fullmatch(name) for name in names):
-                continue
-            if separator == BLANKS and re.search("[,;|]", line):
-                continue
-            if line[0] in "#%" and hits < max(2, len(names) - 1):
+            names, hits = _names(line, separator, known)
+            if hits < least:
                 continue
             below = [len(_fields(row, separator)) for _, row in head[at + 1 : at + 6]]
             fits = len(names) in below or (not below and at == first)
-            if (
-                hits == 1
-                and at > first
-                and not _under_title(head[first:at], number, separator, names)
-            ):
-                continue
-            if (fits or hits > 1 or at == first) and (score := (fits, hits)) > best_score:
-                best, best_score = (at, number, separator, names), score
-    if best is None:
-        return None
-    at, number, separator, names = best
-    if best_score == (False, 1) and len(names) != 1:
-        return None
-    if not _under_title(head[first:at], number, separator, names):
+            on_top = _under_title(head[first:at], number, separator, names)
+            if at == first and hits == len(names) and (fits or hits > 1):
+                return number, separator, names
+            likely = hits > 1 or (on_top and (fits or (at == first and len(names) == 1)))
+            if likely and (fits, hits) > best_score:
+                best, best_score = (on_top, number, separator, names), (fits, hits)
+    if best and not best[0]:
         raise InputError(
-            f"{path}, line {number}: looks like the header, but there are rows above it. Move it "
+            f"{path}, line {best[1]}: looks like the header, but there are rows above it. Move it "
             "to the top, or leave an empty line between a title and the header"
         )
-    return number, separator, names
+    return best and best[1:]
+
+
+def _names(line: str, separator: str, known: set[str]) -> tuple[list[str], int]:
+    """A line's fields, and how many are known names: none, if it can be no header."""
+    names = _fields(line.lstrip("#% "), separator)
+    hits = sum(plain(name) in known for name in names)
+    unlikely = (
+        (len(names) == 1 and separator != ",")
+        or (separator == BLANKS and re.search("[,;|]", line))
+        or (line[0] in "#%" and hits < max(2, len(names) - 1))
+        or (hits < 2 and any(_NUMERIC.fullmatch(name) for name in names))
+    )
+    return names, 0 if unlikely else hits
 
 
 def _under_title(above: list[_Line], number: int, separator: str, names: list[str]) -> bool:
