@@ -1,0 +1,124 @@
+"""What `ingest` is asked to do. Importing this module starts nothing and loads nothing heavy."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+
+from ..core.errors import InputError, unknown_name
+from ..problems.registry import PROBLEMS
+
+EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+"""The microseconds in each unit of an epoch time."""
+
+EPOCH_LIMITS = {"s": 1e11, "ms": 1e14, "us": 1e17, "ns": math.inf}
+"""An epoch time is in the first unit whose limit it is below, which is right from 1974 on."""
+
+
+class Statistic(StrEnum):
+    """What a topic's counts over the windows of a log become."""
+
+    MEAN = "mean"
+    P95 = "p95"
+    PEAK = "peak"
+
+
+class Merge(StrEnum):
+    """What the several rates of one topic become."""
+
+    MAX = "max"
+    MEAN = "mean"
+    SUM = "sum"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """How events become rates. Durations are seconds, and instants microseconds since 1970."""
+
+    period: float | None = None
+    since: int | None = None
+    until: int | None = None
+    window: float | None = None
+    statistic: Statistic = Statistic.MEAN
+
+    def __post_init__(self) -> None:
+        if self.statistic != Statistic.MEAN and self.window is None:
+            raise InputError(f"--statistic {self.statistic} needs --window, such as --window 1h")
+        if self.window is not None and self.window < 1e-6:
+            raise InputError("--window must be a microsecond or more")
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            raise InputError("--since must be before --until")
+
+    @property
+    def needs_times(self) -> bool:
+        return (self.since, self.until, self.window) != (None, None, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of ``ingest``, under the same names. A column is a name, or a position from 1."""
+
+    subscriptions: Path
+    out: Path
+    rates: Path | None = None
+    events: Path | None = None
+    subscriber_column: str | None = None
+    topic_column: str | None = None
+    rate_topic_column: str | None = None
+    rate_column: str | None = None
+    event_topic_column: str | None = None
+    time_column: str | None = None
+    time_format: str | None = None
+    timing: Timing = field(default_factory=Timing)
+    undirected: bool = False
+    header: bool | None = None
+    decimal: str | None = None
+    skip_malformed: bool = False
+    merge_rates: Merge | None = None
+    default_rate: float | None = None
+    problem: str | None = None
+    master: str = "local[*]"
+
+    def __post_init__(self) -> None:
+        if self.problem is not None and self.problem not in PROBLEMS:
+            raise InputError(unknown_name("problem", self.problem, PROBLEMS))
+        if self.rates and self.events:
+            raise InputError("pass --rates or --events, not both")
+        if not self.rates and not self.events and self.default_rate is None:
+            raise InputError(
+                "topics need rates: pass --rates FILE, --events FILE, or --default-rate R for all"
+            )
+        if self.default_rate is not None and not 0 <= self.default_rate < math.inf:
+            raise InputError(f"--default-rate {self.default_rate:g} is negative or not finite")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}")
+        self._require("rates", "rate_topic_column", "rate_column", "merge_rates", "decimal")
+        self._require("events", "event_topic_column", "time_column", "time_format")
+        if self.timing.needs_times and not self.events:
+            raise InputError("--since, --until and --window need --events")
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for path in (self.subscriptions, self.rates, self.events) if path]
+
+    def _require(self, needed: str, *dependents: str) -> None:
+        for name in dependents:
+            if getattr(self, name) is not None and getattr(self, needed) is None:
+                raise InputError(f"--{name.replace('_', '-')} needs --{needed}")
+
+
+def parse_instant(text: str, time_format: str | None = None) -> int:
+    """Microseconds since 1970, from an epoch time or an ISO one, which is UTC if it has no zone."""
+    if re.fullmatch(r"-?\d{1,19}(\.\d+)?", text.strip()):
+        number = float(text)
+        guess = next(unit for unit, limit in EPOCH_LIMITS.items() if abs(number) < limit)
+        return round(number * EPOCH_UNITS.get(time_format or guess, EPOCH_UNITS[guess]))
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(
+            f"{text!r} is not a time. Give an epoch time, 2024-05-01 or 2024-05-01T09:30:00Z"
+        ) from None
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6)

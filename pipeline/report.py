@@ -1,0 +1,50 @@
+"""What `ingest` read and wrote. The fields are the keys of ``ingest --json``."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """One input, and the column that played each role. `rows` includes the `malformed` ones."""
+
+    path: str
+    columns: dict[str, str]
+    rows: int
+    malformed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubscriptionsRead(Input):
+    duplicates_merged: int
+    reverses_added: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatesRead(Input):
+    duplicates_merged: int
+    conflicts_merged: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventsRead(Input):
+    outside_cut: int
+    first: str | None
+    last: str | None
+    windows: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The instance's size, and what became of each input."""
+
+    out: str
+    pairs: int
+    subscribers: int
+    topics: int
+    total_rate: float
+    period: float | None
+    topics_without_subscribers: int
+    topics_without_rate: int
+    subscriptions_without_rate: int
+    default_rate: float
+    read: dict[str, Input]

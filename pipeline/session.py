@@ -1,0 +1,123 @@
+"""The Spark session of a command: on the loopback address, quiet, and stopped at the end."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
+from pyspark.sql import SparkSession
+
+from ..core.errors import InputError
+from ..core.machine import cores, memory_bytes
+
+_LOOPBACK = "127.0.0.1"
+_OLDEST_JAVA = 17
+
+
+@contextmanager
+def spark_session(master: str = "local[*]") -> Iterator[SparkSession]:
+    """The active session, left as it is, or else a new one that ends with the block.
+
+    A failure inside Spark leaves the block as an `InputError` that holds its root cause.
+    """
+    active = SparkSession.getActiveSession()
+    spark = active or _start(master)
+    try:
+        yield spark
+    except (PySparkException, Py4JError) as error:
+        raise InputError(f"Spark failed: {_root_cause(error)}") from error
+    finally:
+        if active is None:
+            spark.stop()
+
+
+def require_java() -> None:
+    """Raise unless the Java that Spark would start is there and recent enough."""
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    advice = (
+        f"Spark needs Java {_OLDEST_JAVA} or later. Install it (Debian and Ubuntu: apt install "
+        "default-jre-headless; macOS: brew install --cask temurin), or point JAVA_HOME at it"
+    )
+    if java is None:
+        where = f"in JAVA_HOME ({home})" if home else "on the PATH"
+        raise InputError(f"there is no java {where}. {advice}")
+    said = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
+    version = re.search(r'version "(?:1\.)?(\d+)', said.stderr + said.stdout)
+    if version is None:
+        raise InputError(f"{java} does not run. {advice}")
+    if int(version[1]) < _OLDEST_JAVA:
+        raise InputError(f"{java} is Java {version[1]}. {advice}")
+
+
+def _start(master: str) -> SparkSession:
+    require_java()
+    os.environ.update(SPARK_LOCAL_IP=_LOOPBACK, SPARK_LOCAL_HOSTNAME=_LOOPBACK)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    warnings.filterwarnings("ignore", ".*does not yet fully support pandas", FutureWarning)
+    PySparkLogger.getLogger("DataFrameQueryContextLogger").disabled = True
+    builder = SparkSession.Builder().appName("pubsubopt").master(master)
+    for key, value in _settings(master).items():
+        builder = builder.config(key, value)
+    with tempfile.TemporaryFile() as log:
+        try:
+            with _stderr_to(log):
+                return builder.getOrCreate()
+        except (PySparkException, Py4JError) as error:
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().splitlines()[-3:]
+            cause = _root_cause(error) if isinstance(error, Py4JError) else " ".join(said)
+            raise InputError(f"Spark did not start with --master {master}: {cause}") from error
+
+
+def _settings(master: str) -> dict[str, str]:
+    logging = Path(__file__).with_name("quiet.properties").as_uri()
+    settings = {
+        "spark.driver.host": _LOOPBACK,
+        "spark.driver.bindAddress": _LOOPBACK,
+        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY") or _driver_memory(),
+        "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={logging} -XX:+UseParallelGC",
+        "spark.master.rest.enabled": "false",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.legacy.parquet.nanosAsLong": "true",
+        "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    }
+    if master.startswith("local"):
+        settings["spark.sql.shuffle.partitions"] = str(max(16, 4 * cores()))
+    return settings
+
+
+def _driver_memory() -> str:
+    """A quarter of the machine's memory, from 1 to 8 GB. Spark spills what does not fit."""
+    return f"{min(max(memory_bytes() // 4 >> 20, 1024), 8192)}m"
+
+
+@contextmanager
+def _stderr_to(log: IO[bytes]) -> Iterator[None]:
+    """The JVM inherits this as its standard error, where it writes before logging is set up."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    os.dup2(log.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _root_cause(error: Exception) -> str:
+    text = str(error)
+    causes = re.findall(r"^(?:Caused by)?: (.+)", text, re.MULTILINE)
+    return causes[-1] if causes else text.strip().partition("\n")[0]
