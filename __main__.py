@@ -1,0 +1,5 @@
+"""``python -m pubsubopt``."""
+
+from .cli.app import main
+
+main()

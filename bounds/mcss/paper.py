@@ -1,0 +1,40 @@
+"""The lower bound of the paper's Theorem A.1."""
+
+import numpy as np
+from numba import njit
+
+from ...core.arrays import Floats, Indices, Ints
+from ...core.numbers import BOUND_SHARE
+from ...problems.mcss.instance import Mcss
+from .measures import cost_bound, measures_of
+
+
+def paper_bound(instance: Mcss) -> float:
+    """Each subscriber gets its need, and at least its smallest topic. Copies are not counted."""
+    workload, positive = instance.workload, instance.workload.rate > 0
+    keep = 1 - BOUND_SHARE * instance.need_tolerance
+    events = _least_events(workload.start, workload.topic, workload.rate, instance.tau, keep)
+    measures = measures_of(instance)
+    least = [
+        events * float(np.min(measure.pair[positive] / workload.rate[positive])) if events else 0.0
+        for measure in measures
+    ]
+    return cost_bound(instance, measures, least).cost
+
+
+@njit(cache=True)
+def _least_events(start: Ints, topic: Indices, rate: Floats, tau: float, keep: float) -> float:
+    events, own = 0.0, np.empty(0)
+    for first in range(0, len(start) - 1, 4096):
+        block = start[first : first + 4097]
+        own = rate[topic[block[0] : block[-1]]]  # fetching ahead of the branches is much faster
+        subtotal = 0.0
+        for subscriber in range(len(block) - 1):
+            total, smallest = 0.0, np.inf
+            for i in range(block[subscriber] - block[0], block[subscriber + 1] - block[0]):
+                total += own[i]
+                smallest = min(smallest, own[i] if own[i] > 0 else np.inf)
+            if min(tau, total) > 0:
+                subtotal += max(min(tau, total) * keep, smallest)
+        events += subtotal
+    return events

@@ -1,0 +1,163 @@
+"""The Lagrangian bound of MCSS: share each topic's copies among its subscribers.
+
+Let a topic's forced pairs leave `spare` places on their copies. If n of its open pairs are taken,
+it needs ⌈(n − spare) / per_copy⌉ further copies. That is at least (n − spare) / per_copy. Without
+forced pairs it is also at least the sum of the takers' shares, for any shares that add up to 1.
+A mix of the two, with the weight `overflow` on the first, charges each pair a price of its own.
+Each subscriber then solves a knapsack cover alone, and the sum of their optima is a bound.
+
+The shares of those who take a topic grow by a factor after each sweep, and `overflow` moves
+towards whichever of the two charges more.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, prange
+
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.cover import cheapest_cover, cover_space
+from ...core.deadline import Deadline
+from ...core.slices import slices
+from ...formulations.mcss.choices import Choices
+from .measures import Measure
+
+_FIRST_GROWTH = 3.0
+_DECAY = 0.93
+_SMALLEST_SHARE = 1e-12
+_LANES = 16
+
+
+class Needs(NamedTuple):
+    """The arrays of `Choices` that a sweep reads. Any partition of the subscribers will do."""
+
+    start: Ints
+    need: Floats
+    topic: Indices
+    weight: Floats
+    whole: bool
+    longest: int
+
+    @classmethod
+    def of(cls, choices: Choices) -> "Needs":
+        arrays = (choices.start, choices.need, choices.topic, choices.weight)
+        return cls(*arrays, choices.whole, choices.longest)
+
+
+class Sharing:
+    """The prices for one measure. `bound` is the best so far, and `taken` the latest choice."""
+
+    def __init__(self, choices: Choices, measure: Measure) -> None:
+        copies = choices.copies(choices.forced)
+        self._needs = Needs.of(choices)
+        self._fixed = measure.total(copies, choices.forced)
+        self._topics = topics = np.flatnonzero(choices.candidates)
+        self._needs = self._needs._replace(
+            topic=(np.cumsum(choices.candidates > 0, dtype=np.int32) - 1)[choices.topic]
+        )
+        self._pair, self._host = measure.pair[topics], measure.host[topics]
+        self._per_copy = choices.per_copy[topics]
+        self._spare = (copies * choices.per_copy - choices.forced)[topics]
+        self._optional = choices.forced[topics] == 0
+        self._overflow = np.zeros(len(topics))
+        self._share = 1 / choices.candidates[choices.topic]
+        self._price = np.full(len(choices.topic), np.nan)
+        self._least = np.zeros(choices.subscribers)
+        self._growth = _FIRST_GROWTH
+        self.taken = np.zeros(len(choices.topic), np.bool_)
+        self.bound = self._fixed
+
+    def sweep(self, deadline: Deadline) -> bool:
+        """Let every subscriber choose, then move the prices. False if the deadline came first."""
+        per_pair = self._overflow * self._host / self._per_copy
+        shared = (1 - self._overflow) * self._host * self._optional
+        tariff = np.column_stack([self._pair + per_pair, shared])
+        state = (self._share, self._price, self.taken, self._least)
+        for first, last in slices(self._needs.start, deadline):
+            choose(self._needs, tariff, *state, first, last)
+            if last == len(self._least):
+                gross, refund = float(self._least.sum()), float(np.sum(per_pair * self._spare))
+                total = self._fixed + gross - refund - 1e-12 * (gross + refund)
+                self.bound = max(self.bound, total)
+                self._move_prices()
+                return True
+        return len(self._least) == 0
+
+    def _move_prices(self) -> None:
+        takers, paid = tally(self._needs.topic, self._share, self.taken, len(self._topics))
+        grow_shares(self._needs.topic, self._share, self.taken, paid, self._growth)
+        slope = (takers - self._spare) / self._per_copy - paid * self._optional
+        step = min(self._growth / _FIRST_GROWTH, 1.0) / 2
+        self._overflow = np.clip(self._overflow + step * np.clip(4 * slope, -1, 1), 0, 1)
+        self._growth *= _DECAY
+
+
+@njit(cache=True, parallel=True)
+def choose(
+    needs: Needs,
+    tariff: Floats,
+    share: Floats,
+    price: Floats,
+    taken: Flags,
+    least: Floats,
+    first: int,
+    last: int,
+) -> None:
+    """Solve the knapsacks of subscribers `first` to `last`, but for those whose prices stand.
+
+    A pair of topic t costs ``tariff[t, 0] + tariff[t, 1] * share``.
+    """
+    for lane in prange(_LANES):
+        low, high = lane * (last - first) // _LANES, (lane + 1) * (last - first) // _LANES
+        _choose_lane(needs, tariff, share, price, taken, least, first + low, first + high)
+
+
+@njit(cache=True)
+def _choose_lane(
+    needs: Needs,
+    tariff: Floats,
+    share: Floats,
+    price: Floats,
+    taken: Flags,
+    least: Floats,
+    first: int,
+    last: int,
+) -> None:
+    space = cover_space(needs.longest)
+    for subscriber in range(first, last):
+        base, items = needs.start[subscriber], needs.start[subscriber + 1] - needs.start[subscriber]
+        settled = True
+        for i in range(items):
+            topic = needs.topic[base + i]
+            space.cost[i] = tariff[topic, 0] + tariff[topic, 1] * share[base + i]
+            settled &= space.cost[i] == price[base + i]
+        if settled:
+            continue
+        for i in range(items):
+            price[base + i], space.weight[i] = space.cost[i], needs.weight[base + i]
+        least[subscriber] = cheapest_cover(space, items, needs.need[subscriber], needs.whole)[0]
+        for i in range(items):
+            taken[base + i] = space.taken[i]
+
+
+@njit(cache=True)
+def tally(topic: Indices, share: Floats, taken: Flags, topics: int) -> tuple[Floats, Floats]:
+    """For each topic, the number of its takers and the sum of their shares."""
+    sums = np.zeros((topics, 2))
+    for pair in range(len(topic)):
+        sums[topic[pair], 0] += taken[pair]
+        sums[topic[pair], 1] += taken[pair] * share[pair]
+    return sums[:, 0].copy(), sums[:, 1].copy()
+
+
+@njit(cache=True)
+def grow_shares(topic: Indices, share: Floats, taken: Flags, paid: Floats, growth: float) -> None:
+    """Raise the takers' shares, and scale each topic's back to a sum of 1."""
+    total = np.zeros(len(paid))
+    for pair in range(len(topic)):
+        if 0 < paid[topic[pair]] < 1:
+            share[pair] = max(share[pair] * (1 + growth * taken[pair]), _SMALLEST_SHARE)
+            total[topic[pair]] += share[pair]
+    for pair in range(len(topic)):
+        if total[topic[pair]] > 0:
+            share[pair] /= total[topic[pair]]

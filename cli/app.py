@@ -1,0 +1,61 @@
+"""The entry points ``pubsubopt`` and ``solve``."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from ..core.errors import InputError
+from ..core.version import VERSION
+from . import exits
+from .check import check
+from .gap import gap
+from .generate import generate
+from .ingest import ingest
+from .printing import note
+from .solve import solve
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+for command in (solve, gap, check, ingest, generate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pubsubopt {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Plan publish/subscribe systems: a checked plan, a valid bound and the gap between them."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log, handler = logging.getLogger("pubsubopt"), logging.StreamHandler(sys.stderr)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="pubsubopt")
+    except InputError as error:
+        note(f"error: {error}")
+        sys.exit(exits.BAD_INPUT)
+    except MemoryError:
+        note("error: this machine has too little memory for the instance")
+        sys.exit(exits.BAD_INPUT)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+
+
+def solve_main() -> None:
+    arguments = sys.argv[1:]
+    main(arguments if arguments == ["--version"] else ["solve", *arguments])

@@ -1,0 +1,58 @@
+"""The `check` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import exits
+from .flags import Json, with_flag_groups
+from .printing import figure, metric_facts, note, print_facts, print_json, say
+
+
+@with_flag_groups
+def check(
+    instance: Annotated[Path, typer.Argument(help="An instance folder.")],
+    plan: Annotated[Path, typer.Argument(help="A plan folder, ours or hand-made.")],
+    *,
+    as_json: Json = False,
+    parameters: dict[str, Any],
+) -> None:
+    """Recheck a plan and name each violation.
+
+    Parameters that neither a flag nor the instance sets are those that the plan was made with.
+    """
+    from ..core.numbers import plain
+    from ..instances.folders import load_with_defaults
+    from ..instances.plans import RESULT, read_result
+    from ..problems.parameters import flag, parse_parameters
+    from ..solvers.check import check
+
+    recorded = read_result(plan)
+    made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
+    problem = parameters.pop("problem", recorded.get("problem"))
+    loaded = load_with_defaults(instance, problem, parameters, made_with)
+    for name, value in made_with.items():
+        if name not in parameters and loaded.parameters.get(name, value) != value:
+            note(f"The plan was made with {flag(name)} {value}; the instance's own value is used.")
+    verdict = check(loaded, plan)
+    if as_json:
+        print_json(
+            {
+                "problem": loaded.problem,
+                "parameters": loaded.settings(),
+                "valid": verdict.valid,
+                "objective": plain(verdict.objective),
+                "violations": verdict.violations,
+                "metrics": verdict.metrics,
+            }
+        )
+    else:
+        used = "".join(f", {name} {value}" for name, value in loaded.settings().items())
+        say(
+            f"The plan {'passes' if verdict.valid else 'fails'} the check ({loaded.problem}{used})."
+        )
+        print_facts([("objective", figure(verdict.objective)), *metric_facts(verdict.metrics)])
+        for violation in verdict.violations:
+            say(f"- {violation}")
+    raise typer.Exit(0 if verdict.valid else exits.FAILED_CHECK)

@@ -1,0 +1,97 @@
+"""Groups of flags that several commands take, so that each is declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from ..core.errors import InputError
+from ..instances.generators.families import KNOBS
+from ..problems.parameters import PARAMETERS, flag
+from ..problems.registry import PROBLEMS
+from ..solvers.backends.choice import BACKENDS
+from ..solvers.methods import METHODS
+
+Group = Mapping[str, tuple[Any, str]]
+"""By name, each flag's type and help. A flag that is not given is left out of the result."""
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+Format = Annotated[
+    str | None, typer.Option(help="csv or parquet. The default is CSV up to a million rows.")
+]
+
+_FORMULATIONS = dict.fromkeys(name for method in METHODS for name in method.formulations)
+
+GROUPS: dict[str, tuple[str, Group]] = {
+    "parameters": (
+        "Problem (these win over instance.toml)",
+        {
+            "problem": (str, f"One of {', '.join(PROBLEMS)}."),
+            **{name: (str, parameter.help) for name, parameter in PARAMETERS.items()},
+        },
+    ),
+    "settings": (
+        "Solving",
+        {
+            "timeout": (float, "Seconds. The default is 60 for auto and ilp, and none otherwise."),
+            "gap": (str, "Stop within this gap of the bound, such as 0.01 or 1%."),
+            "seed": (int, "The seed of everything random (default 0)."),
+            "threads": (int, "The default is one for each core."),
+            "option": (list[str], "KEY=VALUE: one of the method's own options. May be repeated."),
+            "start": (str, "A plan folder to start from."),
+            "backend": (str, f"One of {', '.join(BACKENDS)} (default highs)."),
+            "pulp_solver": (str, "What PuLP drives: HiGHS (default), CBC, Gurobi, CPLEX, ..."),
+            "formulation": (str, f"For ilp: one of {', '.join(_FORMULATIONS)} (default auto)."),
+        },
+    ),
+    "knobs": ("Workload", KNOBS),
+}
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer a group's flags in place of the argument of its name, which gets them as a dict."""
+    signature = inspect.signature(command)
+    groups = [name for name in signature.parameters if name in GROUPS]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        for group in groups:
+            given = {name: arguments.pop(name) for name in GROUPS[group][1]}
+            arguments[group] = {name: value for name, value in given.items() if value is not None}
+        command(**arguments)
+
+    own = [parameter for name, parameter in signature.parameters.items() if name not in GROUPS]
+    added = [
+        _flag(name, GROUPS[group][0], *spec)
+        for group in groups
+        for name, spec in GROUPS[group][1].items()
+    ]
+    wrapper.__signature__ = signature.replace(parameters=own + added)  # pyright: ignore[reportAttributeAccessIssue]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapper
+
+
+def solve_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags of the group `settings`, as arguments of `solve`."""
+    arguments = dict(settings)
+    pairs = [pair.partition("=") for pair in arguments.pop("option", [])]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise InputError(f"--option {key}: must be KEY=VALUE")
+    arguments["options"] = {key.strip(): value.strip() for key, _, value in pairs}
+    if (gap := arguments.get("gap")) is not None:
+        try:
+            arguments["gap"] = float(gap.removesuffix("%")) / (100 if gap.endswith("%") else 1)
+        except ValueError:
+            raise InputError(f"--gap {gap}: must be a share, such as 0.01 or 1%") from None
+    return arguments
+
+
+def _flag(name: str, panel: str, kind: Any, help: str) -> inspect.Parameter:
+    option = typer.Option(flag(name), help=help, rich_help_panel=panel, show_default=False)
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -1,0 +1,79 @@
+"""The `gap` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import exits
+from .flags import Json, solve_arguments, with_flag_groups
+from .printing import figure, note, percent, print_json, print_table, say
+
+
+@with_flag_groups
+def gap(
+    instances: Annotated[list[Path], typer.Argument(help="Instance folders.")],
+    *,
+    methods: Annotated[
+        str | None, typer.Option(help="Names with commas between. The default is the papers' own.")
+    ] = None,
+    as_json: Json = False,
+    parameters: dict[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    """Compare heuristics with the optimum, the paper's bound and ours."""
+    from ..instances.folders import load, require_folder
+    from ..reports.gap import gap
+
+    arguments, tables = solve_arguments(settings), []
+    for folder in instances:
+        require_folder(folder, "an instance")
+    for folder in instances:
+        loaded = load(folder, **parameters)
+        note(f"{folder}: {loaded.describe()}")
+        tables.append({"instance": str(folder), **gap(loaded, methods, **arguments).to_dict()})
+        if not as_json:
+            _print(tables[-1])
+        if tables[-1]["methods"][-1]["stopped"] == "interrupted":
+            break
+    if as_json:
+        print_json(tables)
+    raise typer.Exit(max(exits.BY_STATUS[table["status"]] for table in tables))
+
+
+def _print(table: dict[str, Any]) -> None:
+    proven = table["status"] == "optimal"
+    title = f"{table['instance']} ({table['problem']})"
+    if table["best"] is None:
+        say(f"{title}: {table['status']}")
+    else:
+        best = "the optimum is" if proven else "no proof yet; the best plan has"
+        say(f"{title}: {best} {figure(table['best'])}")
+        gaps = ("gap_to_best", "gap_to_bound", "gap_to_paper_bound")
+        print_table(
+            [
+                "method",
+                "objective",
+                "to optimum" if proven else "to best",
+                "to our bound",
+                "to paper's bound",
+                "seconds",
+                "",
+            ],
+            [
+                [
+                    row["method"],
+                    figure(row["objective"]),
+                    *(percent(row[key]) for key in gaps),
+                    f"{row['seconds']:.2f}",
+                    "" if row["stopped"] == "done" else row["stopped"],
+                ]
+                for row in table["methods"]
+            ],
+        )
+        say(
+            f"  Our bound is {figure(table['bound'])} ({table['bound_source']}); "
+            f"the paper's is {figure(table['paper_bound'])}."
+        )
+    for remark in table["notes"]:
+        say(f"  {remark[0].upper()}{remark[1:]}.")

@@ -1,0 +1,90 @@
+"""The `solve` command."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..problems.registry import PROBLEMS, instance_class
+from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
+from . import exits
+from .flags import Format, Json, solve_arguments, with_flag_groups
+from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
+
+if TYPE_CHECKING:
+    from ..solvers.result import Result
+
+_METHOD_HELP = " ".join(f"{name}: {', '.join(methods_of(name))}." for name in PROBLEMS)
+_STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
+
+
+@with_flag_groups
+def solve(
+    instance: Annotated[
+        Path | None, typer.Argument(help="An instance folder. Without one, a bundled example.")
+    ] = None,
+    *,
+    method: Annotated[str, typer.Option(help=_METHOD_HELP)] = DEFAULT_METHOD,
+    out: Annotated[Path | None, typer.Option(help="Write the plan to this folder.")] = None,
+    format: Format = None,
+    write_model: Annotated[
+        Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
+    ] = None,
+    as_json: Json = False,
+    parameters: dict[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    """Solve an instance: a checked plan, a bound and the gap."""
+    from ..instances.folders import load, require_format
+    from ..instances.output import require_replaceable
+    from ..solvers.solve import solve
+
+    arguments = solve_arguments(settings)
+    folder = instance or _example_for(parameters.get("problem"), method)
+    require_format(format)
+    if out is not None:
+        require_replaceable(out, "plan", [folder])
+    began = time.monotonic()
+    loaded = load(folder, **parameters)
+    load_seconds = time.monotonic() - began
+    note(f"{loaded.problem}: {loaded.describe()}")
+    result = solve(loaded, method, write_model=write_model, **arguments)
+    result.seconds["load"] = load_seconds
+    if out is not None and result.objective is not None:
+        result.save(out, format)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _summarise(result, out)
+    raise typer.Exit(exits.BY_STATUS[result.status])
+
+
+def _example_for(problem: str | None, method: str) -> Path:
+    from ..instances.bundled import example_folder
+
+    problem = problem or next((row.problem for row in METHODS if row.name == method), "mcss")
+    folder = example_folder(instance_class(problem).problem)
+    note(f"No instance was given, so this solves the bundled example {folder.name!r}.")
+    return folder
+
+
+def _summarise(result: "Result", out: Path | None) -> None:
+    say(f"{result.problem} by {result.method}: {result.status}{_STOPPED[result.stopped]}")
+    if result.bound is not None:
+        times = (
+            f"{stage} {spent:.2f}" for stage, spent in result.seconds.items() if spent >= 0.005
+        )
+        print_facts(
+            [
+                ("objective", figure(result.objective)),
+                ("bound", f"{figure(result.bound)} ({result.bound_source})"),
+                ("gap", percent(result.gap)),
+                *metric_facts(result.metrics),
+                ("seconds", ", ".join(times) or "0.00"),
+            ]
+        )
+    for remark in result.notes:
+        say(f"{remark[0].upper()}{remark[1:]}.")
+    if out is not None and result.objective is not None:
+        say(f"The plan passed its check and is in {out}.")

@@ -1,0 +1,118 @@
+"""The time that a solve may take, on a clock that stands still while kernels compile."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from numba.core import event
+
+
+class _CompileWatch(event.Listener):
+    """Adds up the time of Numba's outermost compilations. Loading from its cache is not one."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._depth = 0
+        self._since = 0.0
+
+    def on_start(self, event: event.Event) -> None:
+        if self._depth == 0:
+            self._since = time.monotonic()
+        self._depth += 1
+
+    def on_end(self, event: event.Event) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.seconds += time.monotonic() - self._since
+
+    def total(self) -> float:
+        return self.seconds + (time.monotonic() - self._since if self._depth else 0.0)
+
+
+_compiling = _CompileWatch()
+event.register("numba:compile", _compiling)
+
+
+def compile_seconds() -> float:
+    """How long this process has spent compiling kernels."""
+    return _compiling.total()
+
+
+def clock() -> float:
+    """Seconds since some fixed moment, less those spent compiling."""
+    return time.monotonic() - _compiling.total()
+
+
+class Deadline:
+    """Expires after `seconds` (None: never), when its parent does, or when it is stopped.
+
+    It stops on a call of `stop`, or for as long as `unless` returns true.
+    """
+
+    def __init__(
+        self,
+        seconds: float | None = None,
+        parent: "Deadline | None" = None,
+        unless: Callable[[], bool] = bool,
+    ) -> None:
+        self._unless = unless
+        self._start = clock()
+        self._end = math.inf if seconds is None else self._start + seconds
+        self._parent = parent
+        self._stopped = False
+        self.interrupted = False
+
+    @property
+    def elapsed(self) -> float:
+        return clock() - self._start
+
+    @property
+    def stopped(self) -> bool:
+        """Whether work was called off, as opposed to running out of time."""
+        return (
+            self._stopped or self._unless() or (self._parent is not None and self._parent.stopped)
+        )
+
+    @property
+    def remaining(self) -> float:
+        own = 0.0 if self.stopped else max(0.0, self._end - clock())
+        return own if self._parent is None else min(own, self._parent.remaining)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining <= 0
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def part(self, share: float = 1.0, at_most: float = math.inf) -> "Deadline":
+        """A deadline for one stage: a share of the remaining time, and no more than `at_most`."""
+        return Deadline(min(share * self.remaining, at_most), self)
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Let the first Ctrl-C stop this deadline. A second one raises KeyboardInterrupt."""
+        earlier = signal.getsignal(signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread() or earlier is None:
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            # A wrapper such as `timeout` forwards the terminal's signal, so one press comes twice.
+            nonlocal first
+            if not self.interrupted:
+                first = time.monotonic()
+            elif time.monotonic() - first > 0.2:
+                raise KeyboardInterrupt
+            self.interrupted = True
+            self.stop()
+
+        first = 0.0
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, earlier)

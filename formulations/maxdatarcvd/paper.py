@@ -1,0 +1,24 @@
+"""The integer program of Lambert and Sakellariou, with its misprints mended and nothing added."""
+
+import numpy as np
+
+from ...core.model import Model, ModelBuilder
+from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ..pairs import PairColumns, add_pairs
+
+
+def paper_size(instance: MaxDataRcvd) -> int:
+    return 4 * instance.workload.pairs * len(instance.capacity)
+
+
+def paper_model(instance: MaxDataRcvd) -> tuple[Model, PairColumns]:
+    workload, demand = instance.workload, instance.demand
+    builder, machines = ModelBuilder(maximize=True), len(instance.capacity)
+    pairs = np.flatnonzero(demand.count[workload.topic])
+    columns = add_pairs(
+        builder, workload, pairs, machines, np.zeros(workload.topics), workload.rate
+    )
+    columns.add_load(
+        builder, builder.rows(machines, upper=demand.ceiling), demand.rate, demand.rate
+    )
+    return builder.build(), columns

@@ -1,0 +1,146 @@
+"""The merged-machine model: a relaxation by itself, and the first part of each exact model.
+
+    minimise    machine price · M + Σ host price · c[t] + Σ pair price · (forced + x)
+    subject to  each subscriber's x covers its need
+                x[p] ≤ c[t],  pairs of t ≤ per_copy[t] · c[t],  c[t] ≤ M
+                Σ host load · c[t] + Σ pair load · pairs of t ≤ capacity · M, for each limit
+
+x picks the open pairs, c[t] counts the machines that host t, and M is the size of the fleet.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, Ints
+from ...core.model import ModelBuilder
+from ...core.numbers import in_whole_units
+from ...problems.mcss.instance import Mcss
+from .choices import Choices
+
+
+@dataclass(frozen=True)
+class Merged:
+    """The model's columns. `topics` are those that can be served; `place` is a topic's position."""
+
+    choices: Choices
+    topics: Ints
+    place: Ints
+    taken: Ints
+    copies: Ints
+    machines: Ints
+
+    def read(self, values: Floats) -> Flags:
+        return values[self.taken] > 0.5
+
+    def write(self, values: Floats, taken: Flags, copies: Ints, machines: int) -> None:
+        values[self.taken] = taken
+        values[self.copies] = copies[self.topics]
+        values[self.machines] = machines
+
+    def count_rows(self, builder: ModelBuilder) -> Ints:
+        """Add a row for each topic that says: what the caller adds to it equals its pairs."""
+        forced = self.choices.forced[self.topics]
+        rows = builder.rows(len(self.topics), lower=forced, upper=forced)
+        builder.add(rows[self.place[self.choices.topic]], self.taken, -1.0)
+        return rows
+
+
+def merged_size(instance: Mcss, choices: Choices) -> int:
+    """About how many non-zeros the model has."""
+    topics = np.count_nonzero(choices.forced + choices.candidates)
+    return (6 + len(instance.limits)) * len(choices.topic) + 4 * int(topics)
+
+
+def add_merged(
+    builder: ModelBuilder, instance: Mcss, choices: Choices, fewest: int, most: int
+) -> Merged:
+    """Add the model, for fleets of `fewest` to `most` machines."""
+    prices, most_pairs = instance.prices, choices.forced + choices.candidates
+    topics = np.flatnonzero(most_pairs)
+    builder.offset += float(np.sum(choices.forced * prices.pair))
+    merged = Merged(
+        choices,
+        topics,
+        np.cumsum(most_pairs > 0) - 1,
+        builder.columns("serve", len(choices.topic), cost=prices.pair[choices.topic]),
+        builder.columns(
+            "copies",
+            len(topics),
+            cost=prices.host[topics],
+            upper=np.minimum(most_pairs[topics], most),
+        ),
+        builder.columns("machines", 1, cost=prices.machine, upper=most),
+    )
+    builder.add(builder.rows(1, lower=fewest), merged.machines)
+    _add_covers(builder, merged)
+    _add_copies(builder, merged, fewest)
+    for limit in range(len(instance.limits)):
+        _add_total_load(builder, merged, *limit_in_units(instance, limit, topics))
+    return merged
+
+
+def limit_in_units(instance: Mcss, limit: int, topics: Ints) -> tuple[Floats, Floats, float]:
+    """The topics' host and pair loads and the ceiling, as small whole numbers where possible."""
+    limits = instance.limits
+    loads = np.concatenate([limits.host_load[topics, limit], limits.pair_load[topics, limit]])
+    loads, ceiling, _ = in_whole_units(loads, limits.ceiling[limit : limit + 1])
+    return loads[: len(topics)], loads[len(topics) :], float(ceiling[0])
+
+
+def _add_covers(builder: ModelBuilder, merged: Merged) -> None:
+    """Each subscriber's need, with two cover cuts.
+
+    It takes at least as many topics as its largest would need, and at least one besides the
+    smallest ones, where those together fall short.
+    """
+    choices = merged.choices
+    owner = np.repeat(np.arange(choices.subscribers), np.diff(choices.start))
+    builder.add(
+        builder.rows(choices.subscribers, lower=choices.need)[owner], merged.taken, choices.weight
+    )
+    if choices.subscribers == 0:
+        return
+    order = np.lexsort((choices.weight, owner))
+    share = choices.weight[order] / choices.need[owner]
+    running = np.cumsum(share)
+    up_to = running - (running - share)[choices.start[:-1]][owner]
+    from_top = up_to[choices.start[1:] - 1][owner] - up_to + share
+    short = 1 - 1e-6  # the running sums carry rounding, so a cut is made only with room to spare
+    fewest = np.bincount(owner, from_top < short) + 1
+    for lower, members, useful in (
+        (fewest, np.ones(len(owner), np.bool_), fewest > 1),
+        (np.ones(len(fewest)), up_to >= short, np.bincount(owner, up_to < short) > 0),
+    ):
+        rows = builder.rows(int(useful.sum()), lower=lower[useful])
+        members = members & useful[owner]
+        builder.add(rows[(np.cumsum(useful) - 1)[owner[members]]], merged.taken[order[members]])
+
+
+def _add_copies(builder: ModelBuilder, merged: Merged, fewest: int) -> None:
+    choices, topics = merged.choices, merged.topics
+    forced, place = choices.forced[topics], merged.place[choices.topic]
+    optional = np.flatnonzero(forced[place] == 0)
+    hosted = builder.rows(len(optional), upper=0)
+    builder.add(hosted, merged.taken[optional])
+    builder.add(hosted, merged.copies[place[optional]], -1.0)
+    enough = builder.rows(len(topics), lower=forced)
+    builder.add(enough, merged.copies, choices.per_copy[topics])
+    builder.add(enough[place], merged.taken, -1.0)
+    known = np.flatnonzero(forced)
+    least = choices.copies(choices.forced)[topics[known]]
+    builder.add(builder.rows(len(known), lower=least), merged.copies[known])
+    wide = np.flatnonzero(choices.copies(choices.forced + choices.candidates)[topics] > fewest)
+    within_fleet = builder.rows(len(wide), upper=0)
+    builder.add(within_fleet, merged.copies[wide])
+    builder.add(within_fleet, merged.machines, -1.0)
+
+
+def _add_total_load(
+    builder: ModelBuilder, merged: Merged, host: Floats, pair: Floats, ceiling: float
+) -> None:
+    choices = merged.choices
+    row = builder.rows(1, upper=-np.sum(choices.forced[merged.topics] * pair))
+    builder.add(row, merged.copies, host)
+    builder.add(row, merged.taken, pair[merged.place[choices.topic]])
+    builder.add(row, merged.machines, -ceiling)

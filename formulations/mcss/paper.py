@@ -1,0 +1,34 @@
+"""The model of the paper's equations (1) to (3), with its maxima made linear and nothing added."""
+
+import math
+
+import numpy as np
+
+from ...core.model import Model, ModelBuilder
+from ...core.numbers import BOUND_SHARE
+from ...problems.mcss.instance import Mcss
+from ..pairs import PairColumns, add_pairs
+
+
+def paper_size(instance: Mcss, machines: int) -> int:
+    workload = instance.workload
+    return machines * (4 + len(instance.limits)) * workload.pairs
+
+
+def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
+    workload, limits, prices = instance.workload, instance.limits, instance.prices
+    pairs = np.flatnonzero(instance.servable[workload.topic])
+    builder = ModelBuilder()
+    at_least = 1 if instance.tau == math.inf else -math.inf
+    columns = add_pairs(builder, workload, pairs, machines, prices.host, prices.pair, at_least)
+    used = builder.columns("used", machines, cost=prices.machine)
+    for limit in range(len(limits)):
+        rows = builder.rows(machines, upper=0)
+        columns.add_load(builder, rows, limits.host_load[:, limit], limits.pair_load[:, limit])
+        builder.add(rows, used, -limits.ceiling[limit])
+    rate, owner = workload.rate[workload.topic], workload.subscriber_of_pairs()
+    need = np.minimum(np.bincount(owner, rate, workload.subscribers), instance.tau)
+    need = need * (1 - BOUND_SHARE * instance.need_tolerance)
+    satisfied = builder.rows(workload.subscribers, lower=need)
+    builder.add(satisfied[owner[pairs], None], columns.x, rate[pairs, None])
+    return builder.build(), columns

@@ -1,0 +1,53 @@
+"""A variable for each pair and machine: the heart of both papers' own models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import Floats, Ints
+from ..core.model import ModelBuilder
+from ..problems.placement import UNSERVED, Placement
+from ..problems.workload import Workload
+
+
+@dataclass(frozen=True)
+class PairColumns:
+    """x[p, m] places pair ``pairs[p]`` on machine m, and y[t, m] hosts topic ``topics[t]`` there."""
+
+    workload: Workload
+    pairs: Ints
+    topics: Ints
+    x: Ints
+    y: Ints
+
+    def add_load(self, builder: ModelBuilder, rows: Ints, host: Floats, pair: Floats) -> None:
+        """Add each machine's load to its row, from loads by topic."""
+        builder.add(rows, self.y, host[self.topics, None])
+        builder.add(rows, self.x, pair[self.workload.topic[self.pairs], None])
+
+    def read(self, values: Floats) -> Placement:
+        machine = np.full(self.workload.pairs, UNSERVED, np.int32)
+        row, column = np.nonzero(values[self.x] > 0.5)
+        machine[self.pairs[row]] = column
+        return Placement(machine)
+
+
+def add_pairs(
+    builder: ModelBuilder,
+    workload: Workload,
+    pairs: Ints,
+    machines: int,
+    host_cost: Floats,
+    pair_cost: Floats,
+    at_least: ArrayLike = -np.inf,
+) -> PairColumns:
+    """Add x ≤ y, with each of these pairs on at most one machine. Costs are by topic."""
+    topics, place = np.unique(workload.topic[pairs].astype(np.int64), return_inverse=True)
+    x = builder.columns("x", (len(pairs), machines), cost=pair_cost[topics[place], None])
+    y = builder.columns("y", (len(topics), machines), cost=host_cost[topics, None])
+    builder.add(builder.rows(len(pairs), lower=at_least, upper=1)[:, None], x)
+    hosted = builder.rows(x.shape, upper=0)
+    builder.add(hosted, x)
+    builder.add(hosted, y[place], -1.0)
+    return PairColumns(workload, pairs, topics, x, y)

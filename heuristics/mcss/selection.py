@@ -1,0 +1,143 @@
+"""Stage 1 of the paper: GreedySelectPairs (Algorithm 2) and RandomSelectPairs (Algorithm 6)."""
+
+import numpy as np
+from numba import njit, prange
+
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.numbers import PLAN_SHARE
+from ...core.random import uniform_for
+from ...problems.mcss.instance import Mcss
+
+_BLOCK = 4096
+_FEW = 24
+
+
+def greedy_selection(instance: Mcss) -> Flags:
+    """GSP: the largest topic that fits what a subscriber still needs, else the smallest.
+
+    The paper's ratio is 1 / (2 max(rate, remaining)), so all topics that fit tie. Equal rates go
+    to the earlier row of the topics table.
+    """
+    return _select(*_arguments(instance), -1)
+
+
+def random_selection(instance: Mcss, seed: int) -> Flags:
+    """RSP: a subscriber's topics in the order of ``uniform_for(seed, subscriber, topic)``."""
+    return _select(*_arguments(instance), seed)
+
+
+def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, float, float]:
+    workload, slack = instance.workload, PLAN_SHARE * instance.need_tolerance
+    return workload.start, workload.topic, workload.rate, instance.servable, instance.tau, slack
+
+
+@njit(cache=True)
+def count_selected(topic: Indices, selected: Flags, topics: int) -> Ints:
+    """The number of selected pairs of each topic."""
+    count = np.zeros(topics, np.int32)
+    for pair in range(len(topic)):
+        count[topic[pair]] += selected[pair]
+    return count.astype(np.int64)
+
+
+@njit(cache=True, parallel=True)
+def _select(
+    start: Ints, topic: Indices, rate: Floats, servable: Flags, tau: float, slack: float, seed: int
+) -> Flags:
+    selected = np.empty(len(topic), np.bool_)
+    signed_rate = _negate_unservable(rate, servable)
+    for block in prange((len(start) + _BLOCK - 2) // _BLOCK):
+        first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(start) - 1)
+        _select_block(start, topic, signed_rate, tau, slack, seed, first, last, selected)
+    return selected
+
+
+@njit(cache=True)
+def _negate_unservable(rate: Floats, servable: Flags) -> Floats:
+    """Both facts in one array, since fetching them for each pair is most of the work."""
+    signed = np.empty(len(rate))
+    for t in range(len(rate)):
+        signed[t] = rate[t] if servable[t] else -rate[t]
+    return signed
+
+
+@njit(cache=True)
+def _select_block(
+    start: Ints,
+    topic: Indices,
+    signed_rate: Floats,
+    tau: float,
+    slack: float,
+    seed: int,
+    first: int,
+    last: int,
+    selected: Flags,
+) -> None:
+    """Select for subscribers `first` to `last`: greedily if the seed is negative."""
+    base = start[first]
+    rate, taken = np.empty(start[last] - base), selected[base : start[last]]
+    for i in range(len(rate)):
+        rate[i] = signed_rate[topic[base + i]]
+        taken[i] = rate[i] > 0
+    for subscriber in range(first, last):
+        low, high = start[subscriber] - base, start[subscriber + 1] - base
+        total = 0.0
+        for i in range(low, high):
+            total += abs(rate[i])
+        if total <= tau:
+            continue
+        for i in range(low, high):
+            taken[i] = False
+        if seed < 0:
+            _take_greedily(rate, taken, low, high, tau, slack * tau)
+        else:
+            order = np.empty(high - low)
+            for i in range(low, high):
+                order[i - low] = uniform_for(seed, subscriber, topic[base + i])
+            _take_in_order(rate, taken, low + np.argsort(order), tau, slack * tau)
+
+
+@njit(cache=True, inline="always")
+def _take_greedily(
+    rate: Floats, taken: Flags, low: int, high: int, remaining: float, slack: float
+) -> None:
+    if high - low > _FEW:
+        remaining = _take_fitting(rate, taken, low, high, remaining, slack)
+    while remaining > slack:
+        fitting, largest, least, smallest = -1, 0.0, -1, np.inf
+        for i in range(low, high):
+            if rate[i] > 0 and not taken[i]:
+                if largest < rate[i] <= remaining + slack:
+                    fitting, largest = i, rate[i]
+                if rate[i] < smallest:
+                    least, smallest = i, rate[i]
+        if least < 0:
+            return
+        best = fitting if fitting >= 0 else least
+        taken[best] = True
+        remaining -= rate[best]
+
+
+@njit(cache=True)
+def _take_fitting(
+    rate: Floats, taken: Flags, low: int, high: int, remaining: float, slack: float
+) -> float:
+    """The same picks by one sort: a topic that is too large now will not fit later either."""
+    candidates, count = np.empty(high - low, np.int64), 0
+    for i in range(low, high):
+        if 0 < rate[i] <= remaining + slack:
+            candidates[count] = i
+            count += 1
+    for i in candidates[np.argsort(-rate[candidates[:count]], kind="mergesort")]:
+        if slack < remaining and rate[i] <= remaining + slack:
+            taken[i] = True
+            remaining -= rate[i]
+    return remaining
+
+
+@njit(cache=True)
+def _take_in_order(rate: Floats, taken: Flags, order: Ints, remaining: float, slack: float) -> None:
+    for i in order:
+        if remaining > slack and rate[i] > 0:
+            taken[i] = True
+            remaining -= rate[i]

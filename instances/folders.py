@@ -1,0 +1,104 @@
+"""Instance folders: ``instance.toml`` and the tables."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.errors import InputError, unknown_name
+from ..core.table import Table
+from ..problems.base import Instance
+from ..problems.parameters import flag, parse_parameters
+from ..problems.registry import PROBLEMS, instance_class
+from .output import staged_folder
+from .settings import SETTINGS, read_settings, write_settings
+from .tables import find_table, read_table, write_table
+
+FORMATS = ("csv", "parquet")
+LARGEST_CSV = 1_000_000
+"""With more rows than this in a table, a folder is written as Parquet unless CSV is asked for."""
+
+
+def load(
+    folder: str | os.PathLike[str], problem: str | None = None, **parameters: Any
+) -> Instance[Any]:
+    """Read an instance folder. `problem` and the parameters win over its ``instance.toml``.
+
+    Raises
+    ------
+    InputError
+        With the file, the row and the cause.
+    """
+    return load_with_defaults(Path(folder), problem, parameters, {})
+
+
+def load_with_defaults(
+    folder: Path, problem: str | None, given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> Instance[Any]:
+    """As `load`, with `defaults` for the parameters that neither the caller nor the file sets."""
+    require_folder(folder, "an instance")
+    settings = read_settings(folder)
+    problem_in_file = settings.pop("problem", None)
+    if problem is None and problem_in_file is None:
+        raise InputError(
+            f"{folder}: no problem is named. Give --problem ({', '.join(PROBLEMS)}), "
+            f"or set it in {SETTINGS}"
+        )
+    kind = instance_class(problem or problem_in_file)
+    stored = parse_parameters(settings, str(folder / SETTINGS))
+
+    @cache
+    def table(name: str) -> Table | None:
+        path = find_table(folder, name)
+        return None if path is None else read_table(path, kind.schema[name])
+
+    def build(parameters: dict[str, Any]) -> Instance[Any]:
+        try:
+            return kind.from_tables(table, {**defaults, **stored, **parameters})
+        except InputError as error:
+            placed = str(error).startswith(str(folder))
+            raise InputError(error if placed else f"{folder}: {error}") from None
+
+    return with_parameters(build, given)
+
+
+def with_parameters(
+    build: Callable[[dict[str, Any]], Instance[Any]], given: Mapping[str, Any]
+) -> Instance[Any]:
+    """A file's parameters may be meant for another problem, but each `given` one must count."""
+    given = parse_parameters({name: value for name, value in given.items() if value is not None})
+    instance = build(given)
+    for name in given.keys() - instance.parameters.keys():
+        raise InputError(f"{flag(name)} has no effect on this {instance.problem} instance")
+    return instance
+
+
+def save(
+    instance: Instance[Any], folder: str | os.PathLike[str], format: str | None = None
+) -> None:
+    """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
+    with staged_folder(Path(folder), "instance") as stage:
+        write_tables(stage, instance.tables(), format)
+        write_settings(stage, {"problem": instance.problem, **instance.settings()})
+
+
+def write_tables(folder: Path, tables: Mapping[str, pa.Table], format: str | None) -> None:
+    require_format(format)
+    large = any(table.num_rows > LARGEST_CSV for table in tables.values())
+    parquet = format == "parquet" or (format is None and large)
+    for name, table in tables.items():
+        write_table(folder, name, table, "parquet" if parquet else "csv")
+
+
+def require_format(format: str | None) -> None:
+    if format is not None and format not in FORMATS:
+        raise InputError(unknown_name("format", format, FORMATS))
+
+
+def require_folder(path: Path, kind: str) -> None:
+    if not path.is_dir():
+        cause = f"is a file, and {kind} is a folder" if path.exists() else "no such folder"
+        raise InputError(f"{path}: {cause}")

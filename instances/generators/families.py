@@ -1,0 +1,75 @@
+"""The table of workload families. Importing it imports no generator."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import InputError, unknown_name
+from ...problems.parameters import PARAMETERS, amount, flag
+
+if TYPE_CHECKING:
+    from ...problems.base import Instance
+
+
+@dataclass(frozen=True)
+class Family:
+    """A generator ``NAME.py:generate(rng, problem, parameters, **knobs)``, and its default knobs."""
+
+    problems: tuple[str, ...]
+    knobs: dict[str, Any]
+
+
+FAMILIES = {
+    "lambert": Family(
+        ("maxdatarcvd",),
+        {"publishers": 100, "subscribers": 100, "per_subscriber": 5, "rates": "homogeneous"},
+    ),
+    "spotify": Family(("mcss", "maxdatarcvd"), {"scale": 1.0, "unequal": False}),
+}
+
+KNOBS = {
+    "publishers": (int, "lambert: the number of publishers (default 100)."),
+    "subscribers": (int, "lambert: the number of subscribers (default 100)."),
+    "per_subscriber": (int, "lambert: the publishers of each subscriber (default 5)."),
+    "rates": (str, "lambert: homogeneous (10; default), low (8 to 19) or high (1 to 19)."),
+    "scale": (float, "spotify: the size, as a share of the paper's trace (default 1)."),
+    "unequal": (bool, "spotify for maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
+}
+
+
+def generate(
+    family: str, problem: str | None = None, *, seed: int = 0, **given: Any
+) -> "Instance[Any]":
+    """One of the papers' workloads. `given` holds the family's knobs and the problem's parameters."""
+    import numpy as np
+
+    from ..folders import with_parameters
+
+    if family not in FAMILIES:
+        raise InputError(unknown_name("family", family, FAMILIES))
+    known, problem = FAMILIES[family], problem or FAMILIES[family].problems[0]
+    if problem not in known.problems:
+        raise InputError(unknown_name(f"problem for {family}", problem, known.problems))
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed is {seed!r}: must be a whole number, 0 or more")
+    given = {name: value for name, value in given.items() if value is not None}
+    knobs = {name: given.pop(name, default) for name, default in known.knobs.items()}
+    for name in given.keys() - PARAMETERS.keys():
+        raise InputError(unknown_name(f"setting of {family}", name, [*knobs, *PARAMETERS]))
+    for name, value in knobs.items():
+        _check_knob(name, value)
+    generator = import_module(f".{family.replace('-', '_')}", __package__).generate
+    rng = np.random.default_rng(seed)
+    return with_parameters(lambda parameters: generator(rng, problem, parameters, **knobs), given)
+
+
+def _check_knob(name: str, value: Any) -> None:
+    kind = KNOBS[name][0]
+    if kind in (int, float):
+        try:
+            valid = 0 < amount(value) == kind(value) == value
+        except ValueError:
+            valid = False
+        if not valid:
+            wanted = "a whole number" if kind is int else "a number"
+            raise InputError(f"{flag(name)} is {value!r}: must be {wanted} above 0")

@@ -1,0 +1,115 @@
+"""What every problem provides to the layers above."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pyarrow as pa
+
+from ..core.arrays import Ints
+from ..core.table import Column, Table
+
+Plan = TypeVar("Plan")
+Schema = Mapping[str, Sequence[Column]]
+TableSource = Callable[[str], Table | None]
+"""Gives a table by name, or None where there is none. A table that is not asked for is not read."""
+
+MOST_NAMED = 1000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the checker found.
+
+    Attributes
+    ----------
+    objective
+        The plan's value, recomputed from the instance.
+    violations
+        A sentence for each broken constraint: up to 1,000 of a kind, then a count of the rest.
+    metrics
+        The problem's own measures of the plan.
+    """
+
+    objective: float
+    violations: list[str] = field(default_factory=list)
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def valid(self) -> bool:
+        return not self.violations
+
+
+@dataclass(frozen=True)
+class Infeasibility:
+    """Why no plan exists: a sentence for people, and the same facts for programs."""
+
+    message: str
+    facts: dict[str, Any]
+
+
+def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list[str]:
+    """A violation for each culprit, up to `MOST_NAMED`."""
+    named = [sentence(int(culprit)) for culprit in culprits[:MOST_NAMED]]
+    rest = len(culprits) - len(named)
+    return [*named, f"and {rest:,} more {kind}"] if rest else named
+
+
+class Instance(ABC, Generic[Plan]):
+    """One problem's data, as arrays, with the meaning of a plan for it."""
+
+    problem: ClassVar[str]
+    maximize: ClassVar[bool]
+    schema: ClassVar[Schema]
+    plan_schema: ClassVar[Schema]
+
+    parameters: dict[str, Any]
+    """The parameters in force, defaults included."""
+
+    @classmethod
+    @abstractmethod
+    def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
+        """Validate the input, and take the parameters that belong to this problem."""
+
+    def settings(self) -> dict[str, Any]:
+        """The parameters that, with `tables`, make this instance again."""
+        return self.parameters
+
+    @abstractmethod
+    def tables(self) -> dict[str, pa.Table]: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The size, in a few words."""
+
+    @abstractmethod
+    def check(self, plan: Plan) -> Verdict: ...
+
+    @abstractmethod
+    def plan_tables(self, plan: Plan) -> dict[str, pa.Table]: ...
+
+    @abstractmethod
+    def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:
+        """The plan that these tables hold, and a violation for each row that is part of none."""
+
+    @property
+    @abstractmethod
+    def objective_step(self) -> float | None:
+        """An amount of which every plan's objective is a whole multiple, if one is known."""
+
+    @property
+    @abstractmethod
+    def whole_objective(self) -> bool:
+        """Whether every objective is a whole number, so that a proof must meet it exactly."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading the input did that its owner should know."""
+        return []
+
+    def infeasibility(self) -> Infeasibility | None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"<{self.problem} instance: {self.describe()}>"

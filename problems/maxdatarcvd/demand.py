@@ -1,0 +1,50 @@
+"""All that matters to a solver of MaxDataRcvd: rates, audiences and capacities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.numbers import BOUND_SHARE, PLAN_SHARE, TOLERANCE, in_whole_units, is_whole
+
+
+@dataclass(frozen=True)
+class Demand:
+    """An instance without its subscribers, in whole multiples of `unit` where it has one.
+
+    Attributes
+    ----------
+    rate, count
+        For each topic, its rate and its number of pairs. The count is 0 for a topic that can
+        deliver nothing: one of rate 0, or one that fits no machine.
+    room, ceiling
+        For each machine, what a heuristic may fill and what a bound must allow. They differ only
+        by the checker's tolerance on fractions.
+    unit
+        Multiply by this to get back to the user's amounts.
+    whole
+        Whether the rates are whole numbers; with `trim`, so are the rooms and ceilings then.
+    """
+
+    rate: Floats
+    count: Ints
+    room: Floats
+    ceiling: Floats
+    unit: float
+    whole: bool
+
+    @classmethod
+    def of(cls, rate: Floats, audience: Ints, capacity: Floats, *, trim: bool = True) -> "Demand":
+        """With `trim`, a capacity loses the remainder that no sum of rates can use.
+
+        That keeps every plan, but can change which machine is the emptiest, so the papers'
+        heuristics go without it.
+        """
+        exact = is_whole(rate) & (np.floor(capacity) == capacity)
+        allowance = np.where(exact, 0.0, TOLERANCE) * capacity
+        limits = capacity + np.array([[PLAN_SHARE], [BOUND_SHARE]]) * allowance
+        usable = (rate > 0) & (audience > 0) & (2 * rate <= limits[1].max(initial=0.0))
+        amounts = rate * usable if trim else np.concatenate([rate * usable, capacity])
+        amounts, (room, ceiling), unit = in_whole_units(amounts, limits)
+        rate, count = amounts[: len(rate)], audience * usable
+        return cls(rate, count, room, ceiling, unit or 1.0, unit is not None or is_whole(rate))

@@ -1,0 +1,79 @@
+"""The checker of MCSS: the definition of the problem, applied to a plan."""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats
+from ...core.numbers import plain, show, tolerance_for
+from ..base import Verdict, name_each
+from ..placement import UNSERVED, Chunks, Placement, chunks_of
+from ..workload import Workload
+from .limits import Limits, Prices
+
+_BLOCK = 1 << 18
+
+
+def check_placement(
+    workload: Workload, tau: float, limits: Limits, prices: Prices, plan: Placement
+) -> Verdict:
+    chunks = chunks_of(workload, plan)
+    topic, count = chunks.topic, chunks.count
+    machines = int(np.count_nonzero(np.bincount(chunks.machine)))
+    cost = prices.machine * machines + np.sum(prices.host[topic] + count * prices.pair[topic])
+    inbound, outbound = np.sum(workload.rate[topic]), np.sum(count * workload.rate[topic])
+    violations = [
+        *(over for limit in range(len(limits)) for over in _overloads(limits, limit, chunks, plan)),
+        *_unsatisfied(workload, tau, plan.machine != UNSERVED),
+    ]
+    metrics = {
+        "machines": machines,
+        "bandwidth": plain(inbound + outbound),
+        "inbound": plain(inbound),
+        "outbound": plain(outbound),
+        "pairs_served": int(count.sum()),
+    }
+    return Verdict(float(cost), violations, metrics)
+
+
+def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
+    """For each subscriber: whether the served pairs leave it short, what it gets, what it needs."""
+    gets, wants = np.zeros(workload.subscribers), np.zeros(workload.subscribers)
+    misses_some = np.zeros(workload.subscribers, np.bool_)
+    for first in range(0, workload.subscribers, _BLOCK):
+        start = workload.start[first : first + _BLOCK + 1]
+        pairs, block = slice(start[0], start[-1]), slice(first, first + len(start) - 1)
+        owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
+        rate = workload.rate[workload.topic[pairs]]
+        gets[block] = np.bincount(owner, rate * served[pairs], len(start) - 1)
+        wants[block] = np.bincount(owner, rate, len(start) - 1)
+        if tau == math.inf:
+            misses_some[first + owner[(rate > 0) & ~served[pairs]]] = True
+    needs = np.minimum(wants, tau)
+    return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
+
+
+def _unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
+    short, gets, needs = shortfalls(workload, tau, served)
+    return name_each(
+        np.flatnonzero(short),
+        lambda v: (
+            f"subscriber {workload.subscriber_id(v)!r} gets {show(gets[v])} "
+            f"and needs {show(needs[v])}"
+        ),
+        "unsatisfied subscribers",
+    )
+
+
+def _overloads(limits: Limits, limit: int, chunks: Chunks, plan: Placement) -> list[str]:
+    host, pair = limits.host_load[chunks.topic, limit], limits.pair_load[chunks.topic, limit]
+    load = np.bincount(chunks.machine, host + chunks.count * pair)
+    capacity, ids = limits.capacity[limit], plan.names()
+    return name_each(
+        np.flatnonzero(load > capacity * (1 + limits.tolerance[limit])),
+        lambda m: (
+            f"machine {ids[m].as_py()!r} carries {show(load[m])}, "
+            f"over its {limits.names[limit]} of {show(capacity)}"
+        ),
+        "overloaded machines",
+    )

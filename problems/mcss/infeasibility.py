@@ -1,0 +1,74 @@
+"""Why an MCSS instance has no plan.
+
+Machines are unlimited, so the only obstacle is a topic that no machine can take: an instance is
+feasible exactly when the servable topics satisfy everyone.
+"""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import Flags, Ints
+from ...core.numbers import plain, show
+from ..base import Infeasibility
+from ..workload import Workload
+from .checker import shortfalls
+from .limits import Limits
+
+
+def explain_infeasibility(
+    workload: Workload, tau: float, limits: Limits, servable: Flags
+) -> Infeasibility | None:
+    if not np.any(~servable & (workload.rate > 0) & (workload.audience > 0)):
+        return None
+    short, gets, needs = shortfalls(workload, tau, servable[workload.topic])
+    if not short.any():
+        return None
+    alone = limits.host_load + limits.pair_load
+    admitted, subscriber = _topics_to_admit(workload, tau, limits, servable, short)
+    topic = int(admitted[-1])
+    enough = np.maximum(limits.capacity, alone[admitted].max(axis=0))
+    raised = {limits.names[i]: plain(enough[i]) for i in np.flatnonzero(enough > limits.capacity)}
+    limit = int(np.argmax(alone[topic] > limits.capacity))
+    shortfall, others = needs[subscriber] - gets[subscriber], int(short.sum()) - 1
+    message = (
+        f"subscriber {workload.subscriber_id(subscriber)!r} needs {show(needs[subscriber])} and can "
+        f"get {show(gets[subscriber])}, which is {show(shortfall)} short"
+        + (f" (other subscribers who fall short: {others:,})" if others else "")
+        + f". Its topic {workload.topic_id(topic)!r} takes {show(alone[topic, limit])} to receive "
+        f"and send once, and a machine's {limits.names[limit]} is {show(limits.capacity[limit])}. "
+        + "It would do to have "
+        + " and ".join(f"{name} {value}" for name, value in raised.items())
+    )
+    facts = {
+        "subscriber": workload.subscriber_id(subscriber),
+        "topic": workload.topic_id(topic),
+        "shortfall": plain(shortfall),
+        "subscribers_short": others + 1,
+        "would_do": raised,
+    }
+    return Infeasibility(message, facts)
+
+
+def _topics_to_admit(
+    workload: Workload, tau: float, limits: Limits, servable: Flags, short: Flags
+) -> tuple[Ints, int]:
+    """The fewest oversized topics, smallest first, that satisfy everyone, by bisection.
+
+    Also returns a subscriber who needs the last of them.
+    """
+    oversized = np.flatnonzero(~servable & (workload.rate > 0) & (workload.audience > 0))
+    alone = (limits.host_load + limits.pair_load)[oversized]
+    size = (alone / np.where(limits.capacity > 0, limits.capacity, math.ulp(1.0))).max(axis=1)
+    oversized = oversized[np.argsort(size, kind="stable")]
+    too_few, enough = 0, len(oversized)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        admitted = servable.copy()
+        admitted[oversized[:middle]] = True
+        still_short = shortfalls(workload, tau, admitted[workload.topic])[0]
+        if still_short.any():
+            too_few, short = middle, still_short
+        else:
+            enough = middle
+    return oversized[:enough], int(np.argmax(short))

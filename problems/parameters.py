@@ -1,0 +1,84 @@
+"""The parameters of all problems. Each is a key of ``instance.toml``, a flag and a keyword."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import InputError, unknown_name
+from ..core.units import parse_duration
+
+MOST_MACHINES = 10_000_000
+LARGEST_AMOUNT = 1e100
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`parse` takes text or a number, and raises ValueError with what it expected instead."""
+
+    parse: Callable[[Any], float | str]
+    help: str
+
+
+def amount(value: Any) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not 0 <= number <= LARGEST_AMOUNT:
+        raise ValueError("must be a finite number, 0 or more")
+    return int(number) if number.is_integer() and number < 2**53 else number
+
+
+def _amount_or_all(value: Any) -> float | str:
+    if isinstance(value, str) and value.strip().lower() == "all":
+        return "all"
+    try:
+        return amount(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or "all"') from None
+
+
+def _machine_count(value: Any) -> int:
+    number = amount(value)
+    if not isinstance(number, int) or number > MOST_MACHINES:
+        raise ValueError(f"must be a whole number up to {MOST_MACHINES:,}")
+    return number
+
+
+def _duration(value: Any) -> float:
+    return amount(parse_duration(value) if isinstance(value, str) else value)
+
+
+PARAMETERS = {
+    "tau": Parameter(_amount_or_all, "The rate that satisfies a subscriber, or 'all' (default)."),
+    "capacity": Parameter(amount, "The load that one machine can carry, in and out together."),
+    "vm_cost": Parameter(amount, "The cost of a machine (default 1)."),
+    "traffic_cost": Parameter(amount, "The cost of a unit of load (default 0)."),
+    "machines": Parameter(_machine_count, "The size of a fleet of equal machines."),
+    "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_parameters(given: Mapping[str, Any], source: str = "") -> dict[str, Any]:
+    """Check names and values. `source` is the file they came from, if any."""
+    prefix = f"{source}: " if source else ""
+    parsed = {}
+    for name, value in given.items():
+        if name not in PARAMETERS:
+            raise InputError(prefix + unknown_name("parameter", name, PARAMETERS))
+        try:
+            parsed[name] = PARAMETERS[name].parse(value)
+        except ValueError as error:
+            raise InputError(f"{prefix}{name} is {value!r}: {error}") from None
+    return parsed
+
+
+def required(parameters: Mapping[str, Any], name: str, problem: str) -> Any:
+    if name not in parameters:
+        raise InputError(f"{problem} needs {name}: give {flag(name)}, or set it in instance.toml")
+    return parameters[name]

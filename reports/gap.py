@@ -1,0 +1,114 @@
+"""The gap table: each method beside the optimum, the paper's bound and ours."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import InputError, ModelTooLargeError, unknown_name
+from ..problems.base import Instance
+from ..solvers.methods import DEFAULT_FORMULATION, Method, find_method, methods_of
+from ..solvers.result import Result, relative_gap
+from ..solvers.solve import solve
+
+
+@dataclass(frozen=True)
+class GapTable:
+    """`results` has the methods that were asked for, and the search that served as reference."""
+
+    results: list[Result]
+    maximize: bool
+
+    @property
+    def best(self) -> float | None:
+        """The objective of the best plan."""
+        found = [result.objective for result in self.results if result.objective is not None]
+        return (max if self.maximize else min)(found, default=None)
+
+    @property
+    def bound(self) -> float | None:
+        return self._tightest.bound
+
+    @property
+    def proven(self) -> bool:
+        """Whether `best` is the optimum."""
+        return any(result.status == "optimal" for result in self.results)
+
+    def to_dict(self) -> dict[str, Any]:
+        first = self.results[0]
+        return {
+            "problem": first.problem,
+            "parameters": first.parameters,
+            "status": "optimal" if self.proven else self._tightest.status,
+            "best": self.best,
+            "bound": self.bound,
+            "bound_source": self._tightest.bound_source,
+            "gap": _gap(self.best, self.bound),
+            "paper_bound": first.metrics.get("paper_bound"),
+            "notes": list(dict.fromkeys(note for result in self.results for note in result.notes)),
+            "methods": [self._row(result) for result in self.results],
+        }
+
+    @property
+    def _tightest(self) -> Result:
+        bounded = [result for result in self.results if result.bound is not None]
+        tighter = min if self.maximize else max
+        return tighter(bounded, key=lambda result: result.bound or 0, default=self.results[0])
+
+    def _row(self, result: Result) -> dict[str, Any]:
+        return {
+            "method": result.method,
+            "status": result.status,
+            "stopped": result.stopped,
+            "objective": result.objective,
+            "gap_to_best": _gap(result.objective, self.best),
+            "gap_to_bound": _gap(result.objective, self.bound),
+            "gap_to_paper_bound": _gap(result.objective, result.metrics.get("paper_bound")),
+            "seconds": result.seconds["solve"],
+            "metrics": result.metrics,
+        }
+
+
+def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **settings: Any) -> GapTable:
+    """Run `methods` (by default the papers' heuristics) and compare them with the optimum.
+
+    The reference is ``ilp``, or ``auto`` where no model fits in memory, unless one of the two is
+    among the methods. `settings` are those of `solve`; each method takes what applies to it.
+    Ctrl-C ends the comparison with the results so far.
+    """
+    known = methods_of(instance.problem)
+    if isinstance(methods, str):
+        methods = methods.split(",")
+    names = methods or [name for name, method in known.items() if not method.searches]
+    chosen = [find_method(instance.problem, name.strip()) for name in dict.fromkeys(names)]
+    needs_reference = not any(method.searches for method in chosen)
+    chosen += [known["ilp"]] if needs_reference else []
+    _require_known_options(settings.get("options") or {}, chosen)
+    results = []
+    for method in chosen:
+        try:
+            results.append(solve(instance, method.name, **_settings_for(method, settings)))
+        except ModelTooLargeError:
+            if not needs_reference:
+                raise
+            results.append(solve(instance, "auto", **_settings_for(known["auto"], settings)))
+        if results[-1].status == "infeasible" or results[-1].stopped == "interrupted":
+            break
+    return GapTable(results, instance.maximize)
+
+
+def _settings_for(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]:
+    options = settings.get("options") or {}
+    own = {**settings, "options": {key: options[key] for key in options if key in method.options}}
+    if not method.formulations:
+        own |= {"formulation": DEFAULT_FORMULATION, "write_model": None}
+    return own if method.searches else own | {"start": None}
+
+
+def _require_known_options(options: Mapping[str, Any], methods: Sequence[Method]) -> None:
+    known = [name for method in methods for name in method.options]
+    for name in options.keys() - set(known):
+        raise InputError(unknown_name("option", name, dict.fromkeys(known)))
+
+
+def _gap(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else relative_gap(first, second)

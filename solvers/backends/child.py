@@ -1,0 +1,89 @@
+"""The parent's end of a backend's process."""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+from ...core.backend import Outcome
+from .protocol import Request
+
+
+class Child:
+    """A worker in a process group of its own, which the terminal's Ctrl-C does not reach."""
+
+    def __init__(self, backend: str) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="pubsubopt-", ignore_cleanup_errors=True)
+        self._log = Path(self._scratch.name) / "stderr"
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                # -P keeps the user's own modules in the working folder from shadowing any.
+                [sys.executable, "-P", "-m", f"{__package__}.worker", backend],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=_environment(self._scratch.name),
+                start_new_session=True,
+            )
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._threads = [threading.Thread(target=self._read, daemon=True)]
+        self._threads[0].start()
+
+    def send(self, request: Request) -> None:
+        """Write from a thread: a large model fills the pipe until the child is ready to read."""
+        self._threads[1:] = [threading.Thread(target=self._write, args=(request,), daemon=True)]
+        self._threads[1].start()
+
+    def replies(self, wait: float) -> list[tuple[str, Any]]:
+        """All the replies that have come, after waiting this long for the first."""
+        arrived = []
+        with contextlib.suppress(queue.Empty):
+            arrived.append(self._replies.get(timeout=wait))
+            while True:
+                arrived.append(self._replies.get_nowait())
+        return arrived
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        for thread in self._threads:
+            thread.join()
+        for pipe in (self._process.stdin, self._process.stdout):
+            with contextlib.suppress(OSError):
+                assert pipe is not None
+                pipe.close()
+        self._scratch.cleanup()
+
+    def _write(self, request: Request) -> None:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):  # a dead child is the reader's news
+            pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+
+    def _read(self) -> None:
+        assert self._process.stdout is not None
+        try:
+            while True:
+                self._replies.put(pickle.load(self._process.stdout))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self._replies.put(("died", Outcome("failed", reason=self._last_words())))
+
+    def _last_words(self) -> str:
+        code = self._process.wait()
+        how = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
+        lines = self._log.read_text(errors="replace").strip().splitlines()
+        return f"its process {how}" + (f": {lines[-1]}" if lines else "")
+
+
+def _environment(scratch: str) -> dict[str, str]:
+    """The parent's module path, and a temporary folder that goes when the child does."""
+    path = os.pathsep.join(entry for entry in sys.path[1:] if entry)
+    return {**os.environ, "PYTHONPATH": path, "TMPDIR": scratch}

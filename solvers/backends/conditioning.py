@@ -1,0 +1,94 @@
+"""Bring a model's numbers into the range that a solver handles, without losing any solution.
+
+Scaling is by powers of two, which is exact. What must be rounded is rounded outward: since no
+column is negative, smaller coefficients loosen a ≤ row and lower the objective. The result is a
+relaxation, so its bound holds for the model, and its solutions go to the checker like any other.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.model import Model
+from ...core.numbers import common_unit
+
+_FLOAT_TOP = 2.0**20
+"""The largest coefficient given to a solver that works in floating point."""
+_FLOAT_GRID = 2.0**-6
+"""Smaller coefficients than this would drown in such a solver's tolerances."""
+_INTEGER_TOP = 2.0**52
+"""The largest worst-case sum of a row given to a solver that works in integers."""
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    """`model` minimises the original objective times `scale`, or something no greater."""
+
+    model: Model
+    scale: float
+    exact: bool
+
+    def original_bound(self, bound: float) -> float:
+        """A solver's bound, less a margin for its tolerances, in the original model's terms."""
+        varying = bound - self.model.offset
+        varying -= 1e-6 + (1e-15 if self.exact else 1e-10) * (abs(bound) + abs(varying))
+        if np.all(self.model.integer & (self.model.cost == np.floor(self.model.cost))):
+            varying = math.ceil(varying)
+        return (varying + self.model.offset) / self.scale
+
+
+def condition(model: Model, integers_only: bool) -> Conditioned:
+    """An LP is only turned into a minimisation, so that its duals keep their meaning."""
+    sign = -1.0 if model.maximize else 1.0
+    cost, scale = sign * model.cost, 1.0
+    if model.integer.any():
+        cost, scale = _objective(cost, model.upper, integers_only)
+        model = _rows(model, integers_only)
+    scale *= sign
+    ready = replace(model, cost=cost, offset=model.offset * scale, maximize=False)
+    return Conditioned(ready, scale, integers_only)
+
+
+def _objective(cost: Floats, upper: Floats, integers_only: bool) -> tuple[Floats, float]:
+    def size(costs: Floats) -> float:
+        reach = np.abs(costs) @ np.maximum(upper, 1) if integers_only else np.abs(costs).max()
+        return float(reach)
+
+    unit = common_unit(cost)
+    if unit is not None and size(cost) / unit <= (_INTEGER_TOP if integers_only else 2.0**30):
+        return np.rint(cost / unit), 1 / unit
+    scale = float(_power_below((_INTEGER_TOP if integers_only else _FLOAT_TOP) / size(cost)))
+    return _round_down(cost * scale, integers_only), scale
+
+
+def _rows(model: Model, integers_only: bool) -> Model:
+    row, magnitude = model.row_of_entries(), np.abs(model.value)
+    if integers_only:
+        top = _INTEGER_TOP
+        size = np.bincount(row, magnitude * np.maximum(model.upper, 1)[model.index], model.rows)
+    else:
+        top, size = _FLOAT_TOP, np.zeros(model.rows)
+        np.maximum.at(size, row, magnitude)
+    awkward = (size > top) | (np.bincount(row, magnitude != np.floor(magnitude), model.rows) > 0)
+    if not awkward.any():
+        return model
+    if np.any(awkward & np.isfinite(model.row_lower) & np.isfinite(model.row_upper)):
+        raise ValueError("a row with two limits must have small whole coefficients")
+    scale = np.ones(model.rows)
+    scale[awkward] = _power_below(top / size[awkward])
+    side = np.where(np.isfinite(model.row_upper), 1.0, -1.0)[row]
+    value = side * _round_down(side * model.value * scale[row], integers_only)
+    lower, upper = model.row_lower * scale, model.row_upper * scale
+    return replace(model, value=value, row_lower=lower, row_upper=upper)
+
+
+def _round_down(values: Floats, integers_only: bool) -> Floats:
+    if integers_only:
+        return np.floor(values)
+    return np.where(np.abs(values) < _FLOAT_GRID, np.where(values < 0, -_FLOAT_GRID, 0.0), values)
+
+
+def _power_below(values: Floats | float) -> Floats:
+    return np.exp2(np.floor(np.log2(values)))

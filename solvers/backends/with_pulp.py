@@ -1,0 +1,136 @@
+"""Any solver that PuLP reaches. The calls here work on both PuLP 3 and PuLP 4."""
+
+import math
+import re
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pulp
+
+from ...core.arrays import Floats, Ints
+from ...core.backend import Outcome
+from ...core.model import Model
+from . import with_highs
+from .protocol import Report, Request
+
+
+@dataclass(frozen=True)
+class _Translation:
+    """`origin` gives the model's row for each constraint: a row with two limits makes two."""
+
+    problem: Any
+    variables: list[Any]
+    origin: Ints
+
+    def duals(self, of_constraints: Floats, rows: int) -> Floats:
+        return np.bincount(self.origin, of_constraints, rows).astype(np.float64)
+
+
+def run(request: Request, report: Report) -> Outcome:
+    translation = _translate(request.model)
+    if request.pulp_solver == "HiGHS":
+        return _run_highs(translation, request, report)
+    return _run_other(translation, request)
+
+
+def _translate(model: Model) -> _Translation:
+    problem: Any = pulp.LpProblem("pubsubopt")
+    variables = [
+        problem.add_variable(
+            f"x{column:010d}",  # PuLP 3 orders columns by name
+            0,
+            upper if math.isfinite(upper) else None,
+            cat="Integer" if model.integer[column] else "Continuous",
+        )
+        for column, upper in enumerate(model.upper.tolist())
+    ]
+    problem.setObjective(_expression(variables, model.cost.tolist()))
+    start, index, value = model.start.tolist(), model.index.tolist(), model.value.tolist()
+    origin = []
+    limits = zip(model.row_lower.tolist(), model.row_upper.tolist(), strict=True)
+    for row, (lower, upper) in enumerate(limits):
+        entries = slice(start[row], start[row + 1])
+        members = [variables[column] for column in index[entries]] or variables[:1]
+        total = _expression(members, value[entries] or [0.0])
+        sides = [total == lower] if lower == upper else []
+        sides += [total >= lower] if -math.inf < lower != upper else []
+        sides += [total <= upper] if math.inf > upper != lower else []
+        for side in sides:
+            problem.addConstraint(side)
+            origin.append(row)
+    return _Translation(problem, variables, np.array(origin, np.int64))
+
+
+def _expression(variables: list[Any], coefficients: list[float]) -> Any:
+    if hasattr(pulp, "LpSolveStats"):
+        return pulp.lpDot(coefficients, variables)
+    # PuLP 3 loses a column that is in no row, unless a zero cost is given in this way.
+    return pulp.LpAffineExpression(dict(zip(variables, coefficients, strict=True)))
+
+
+def _run_highs(translation: _Translation, request: Request, report: Report) -> Outcome:
+    """PuLP loads HiGHS, and we run it: PuLP's own status calls a timeout optimal."""
+    outcomes: list[Outcome] = []
+
+    class Streaming(pulp.HiGHS):
+        def callSolver(self, lp: Any, **_: object) -> None:
+            if lp.solverModel.getNumCol() != request.model.columns:
+                raise RuntimeError("PuLP changed the model's columns")
+            lp.solverModel.changeObjectiveOffset(request.model.offset)
+            outcomes.append(with_highs.run_loaded(lp.solverModel, request, report))
+
+    try:
+        translation.problem.solve(Streaming(msg=False))
+    except (IndexError, KeyError):  # PuLP 3 reads values even where HiGHS stopped without any
+        if not outcomes:
+            raise
+    outcome = outcomes[0]
+    if outcome.duals is None:
+        return outcome
+    return replace(outcome, duals=translation.duals(outcome.duals, request.model.rows))
+
+
+def _run_other(translation: _Translation, request: Request) -> Outcome:
+    """These solvers report only at their end, so they are told to finish a little early."""
+    model, problem = request.model, translation.problem
+    options: dict[str, Any] = {"msg": False, "gapRel": 0.0}
+    options["timeLimit"] = max(0.9 * (request.finish_by - time.monotonic()) - 0.2, 0.1)
+    if request.start is not None:
+        options["warmStart"] = True
+        for variable, value in zip(translation.variables, request.start.tolist(), strict=True):
+            variable.setInitialValue(value)
+    log = Path(tempfile.gettempdir()) / "solver.log"
+    log.write_text("")
+    if request.pulp_solver in ("PULP_CBC_CMD", "COIN_CMD"):
+        options["logPath"] = str(log)
+    stats = problem.solve(pulp.getSolver(request.pulp_solver, **options))
+    proven, found, infeasible = _read_status(problem, stats)
+    if not found:
+        # CBC says "infeasible" too when its time runs out in preprocessing.
+        in_time = time.monotonic() < request.finish_by - 0.2 - 0.12 * options["timeLimit"]
+        return Outcome("infeasible" if infeasible and in_time else "stopped")
+    values = np.array([variable.varValue or 0.0 for variable in translation.variables])
+    if not model.integer.any():
+        prices = np.array([constraint.pi or 0.0 for constraint in problem.constraints()])
+        duals = translation.duals(prices, model.rows) if proven else None
+        return Outcome("optimal" if proven else "stopped", values, duals=duals)
+    if proven:
+        return Outcome("optimal", values, model.objective(values))
+    return Outcome("stopped", values, _logged_bound(log, model.offset))
+
+
+def _read_status(problem: Any, stats: Any) -> tuple[bool, bool, bool]:
+    """Whether the solver proved an optimum, has a solution, and found the model infeasible."""
+    if isinstance(stats, int):  # PuLP 3, where only sol_status tells a timeout from a proof
+        return problem.sol_status == 1, problem.sol_status in (1, 2), stats == -1
+    return stats.status == 1, stats.has_solution, stats.status == -1
+
+
+def _logged_bound(log: Path, offset: float) -> float | None:
+    """CBC prints its bound rounded to three decimals."""
+    found = re.search(r"^Lower bound:\s+(-?[\d.]+)$", log.read_text(), re.MULTILINE)
+    return float(found[1]) - 1e-3 + offset if found else None

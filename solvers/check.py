@@ -1,0 +1,33 @@
+"""`check`: any plan against an instance."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..instances.memory import as_tables
+from ..instances.plans import read_plan_tables
+from ..problems.base import Instance, Verdict
+from .result import Result
+
+PlanSource = Result | str | os.PathLike[str] | Mapping[str, Any]
+
+
+def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
+    """Recompute a plan's objective and name each constraint that it breaks.
+
+    The plan is a `Result`, a plan folder, or tables by name (Arrow, pandas, Spark or dicts).
+    """
+    read, faults = read_plan(instance, plan)
+    verdict = instance.check(read)
+    return replace(verdict, violations=[*faults, *verdict.violations])
+
+
+def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:
+    """A plan goes by its ids, so it can come from another instance."""
+    if isinstance(plan, Result):
+        plan = plan.tables()
+    if isinstance(plan, Mapping):
+        return instance.read_plan(as_tables(plan, instance.plan_schema))
+    return instance.read_plan(read_plan_tables(Path(plan), instance.plan_schema))

@@ -1,0 +1,46 @@
+"""What the `ilp` methods of all problems share."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from ..core.arrays import Floats
+from ..core.model import Model, require_room
+from .backends.export import write_model
+from .search import Search
+
+
+class Readable(Protocol):
+    def read(self, values: Floats) -> Any:
+        """The plan of a model's solution."""
+        ...
+
+
+def write_if_asked(search: Search[Any], model: Model) -> None:
+    if search.settings.write_model is not None:
+        with search.timing("write"):
+            write_model(model, search.settings.write_model)
+
+
+def solve_paper_model(
+    search: Search[Any],
+    nonzeros: float,
+    build: Callable[[], tuple[Model, Readable]],
+    fallback: Callable[[], Any],
+) -> None:
+    """Solve a paper's model alone, for comparison: no presolve of ours, no start, no other bound.
+
+    The `fallback` plan is returned only if the solver finds none.
+    """
+    require_room("paper's", nonzeros, "ilp without --formulation paper, or --method auto")
+    if search.settings.write_model or search.has_time_for(nonzeros, search.deadline):
+        model, columns = build()
+        write_if_asked(search, model)
+        search.run_model(
+            "paper",
+            model,
+            search.deadline,
+            lambda values: search.offer(columns.read(values), "paper model"),
+        )
+    if search.plan is None:
+        search.notes.append("the paper's model gave no valid plan, so this is a heuristic's")
+        search.offer(fallback(), "heuristic")

@@ -1,0 +1,107 @@
+"""`ilp` for MCSS: heuristics, the relaxation, its exact packing, and only then the full model."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...bounds.mcss.measures import CostBound, most_machines
+from ...core.deadline import Deadline
+from ...core.errors import InputError
+from ...core.model import fits_in_memory, require_room
+from ...formulations.mcss.arcflow import ArcFlowModel
+from ...formulations.mcss.choices import Choices
+from ...formulations.mcss.compact import CompactModel
+from ...formulations.mcss.merged import merged_size
+from ...formulations.mcss.paper import paper_model, paper_size
+from ...heuristics.mcss.selection import greedy_selection
+from ...problems.mcss.instance import Mcss
+from ..exact import solve_paper_model, write_if_asked
+from ..search import Search
+from .paper import gsp_cbp, pack
+from .stages import ExactModel, Stages
+
+_MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
+_SMALL_FLOW = 60_000
+"""Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
+
+
+def ilp(search: Search[Mcss]) -> None:
+    search.metrics["formulation"] = "none"
+    if search.settings.formulation == "paper":
+        _paper_ilp(search)
+        return
+    gsp_cbp(search)
+    stages = Stages(search)
+    named = _MODELS.get(search.settings.formulation)
+    if named is None and not search.closed:
+        require_room("smallest", merged_size(search.instance, stages.choices), "auto")
+    stages.improve(stages.taken, search.deadline.part(0.25))
+    if named is not None or search.settings.write_model:
+        kind, size = choose_model(stages, stages.choices, named)
+        require_room(kind.name, size, "auto")
+        if search.settings.write_model or search.has_time_for(size, search.deadline):
+            exact = stages.build(kind)
+            write_if_asked(search, exact.model)
+            if named is not None:
+                stages.solve_exactly(exact, search.deadline)
+    if named is None:
+        stages.share_copies(search.deadline.part(0.3))
+        close_with_models(stages, math.inf, search.deadline.part)
+
+
+def close_with_models(stages: Stages, largest: float, part: Callable[[float], Deadline]) -> None:
+    """Try the models of up to `largest` non-zeros in turn, each for `part(share)` of the time."""
+    search, choices = stages.search, stages.choices
+
+    def affordable(size: float, deadline: Deadline) -> bool:
+        return size <= largest and fits_in_memory(size) and search.has_time_for(size, deadline)
+
+    if search.deadline.expired:
+        return
+    kind, size = choose_model(stages, choices)
+    if choices.subscribers:
+        relaxing = part(0.7 if size <= largest and fits_in_memory(size) else 1.0)
+        if affordable(merged_size(search.instance, choices), relaxing):
+            stages.solve_merged(relaxing)
+        if not search.deadline.expired:
+            packer, packer_size = choose_model(stages, choices.settled(stages.taken))
+            if stages.packing_has_room and affordable(packer_size, packing := part(0.4)):
+                stages.pack_exactly(packer, packing)
+    if affordable(size, finishing := part(1.0)):
+        stages.solve_exactly(stages.build(kind), finishing)
+    elif size <= largest and not fits_in_memory(size) and not search.deadline.expired:
+        search.notes.append(
+            f"the {kind.name} model, of about {size:,.0f} non-zeros, is too large for this "
+            "machine's memory and was not built"
+        )
+
+
+def choose_model(
+    stages: Stages, choices: Choices, named: type[ExactModel] | None = None
+) -> tuple[type[ExactModel], float]:
+    """The exact model to take, and about how many non-zeros it has."""
+    size = {
+        kind: kind.size(stages.instance, choices, stages.most_machines)
+        for kind in ([named] if named else _MODELS.values())
+    }
+    if named is None:
+        flows = size[ArcFlowModel] <= max(size[CompactModel], _SMALL_FLOW)
+        named = ArcFlowModel if flows else CompactModel
+    if size[named] == math.inf:
+        raise InputError(
+            "the arcflow model needs one limit, rates with a common unit, and a capacity of at "
+            "most some thousand such units. Use --formulation compact"
+        )
+    return named, size[named]
+
+
+def _paper_ilp(search: Search[Mcss]) -> None:
+    """The model needs a number of machines, which the cost of a heuristic plan limits."""
+    instance = search.instance
+    fallback = pack(instance, greedy_selection(instance), "e")
+    pairs = np.where(instance.servable, instance.workload.audience, 0)
+    cost = instance.check(fallback).objective
+    machines = most_machines(instance, pairs, CostBound(0, 0.0, 0.0), cost)
+    size = paper_size(instance, machines)
+    solve_paper_model(search, size, lambda: paper_model(instance, machines), lambda: fallback)

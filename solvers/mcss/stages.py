@@ -1,0 +1,169 @@
+"""The stages that `auto` and `ilp` are made of, cheapest first."""
+
+import numpy as np
+
+from ...bounds.mcss.measures import cost_bound, measures_of, most_machines
+from ...bounds.mcss.quick import quick_bound
+from ...bounds.mcss.sharing import Sharing
+from ...core.arrays import Flags, Floats
+from ...core.deadline import Deadline
+from ...core.model import ModelBuilder
+from ...formulations.mcss.arcflow import ArcFlowModel
+from ...formulations.mcss.choices import presolve
+from ...formulations.mcss.compact import CompactModel
+from ...formulations.mcss.merged import add_merged
+from ...heuristics.mcss.reselection import reselect
+from ...heuristics.mcss.tight_packing import TightPacker
+from ...heuristics.spread import spread
+from ...problems.mcss.instance import Mcss
+from ...problems.placement import UNSERVED, Chunks, Placement, chunks_of
+from ..search import Search
+
+ExactModel = CompactModel | ArcFlowModel
+
+_SWEEPS = 120
+_PACKING_WORK = 600_000
+"""Attempts × topics that the packer may spend on one selection."""
+_MOST_ATTEMPTS = 400
+
+
+class Stages:
+    """Starts from the search's plan. `taken` is the selection that could cost least, if packed."""
+
+    def __init__(self, search: Search[Mcss]) -> None:
+        self.search, self.instance = search, search.instance
+        self.choices = choices = presolve(self.instance)
+        search.bound_quickly(choices=choices)
+        self.bound = quick_bound(self.instance, choices)
+        self._measures = measures_of(self.instance)
+        self._rng = np.random.default_rng(search.settings.seed)
+        self._own_plan: Placement | None = None
+        self._own_cost = self._least_cost = np.inf
+        self.taken = self._taken_in(search.plan)
+
+    @property
+    def most_machines(self) -> int:
+        pairs, cost = self.choices.forced + self.choices.candidates, self.search.objective
+        return most_machines(self.instance, pairs, self.bound, np.inf if cost is None else cost)
+
+    @property
+    def packing_has_room(self) -> bool:
+        """Whether a perfect packing of `taken` would beat the best plan."""
+        return self.search.improves(self._least_cost * (1 + 1e-9))
+
+    def improve(self, taken: Flags, deadline: Deadline, passes: int = 8) -> None:
+        """Let each subscriber choose again, at its load's share of a machine too, and pack."""
+        host, pair = np.zeros((2, self.instance.workload.topics))
+        for measure in self._measures:
+            worth = measure.price + self.instance.prices.machine / max(measure.per_machine, 1e-100)
+            host, pair = host + worth * measure.host, pair + worth * measure.pair
+        self.pack(
+            reselect(self.choices, host, pair, taken, passes, deadline), deadline, "reselection"
+        )
+
+    def pack(self, taken: Flags, deadline: Deadline, source: str) -> None:
+        if self.search.deadline.expired:
+            return
+        count = self.choices.counts(taken)
+        packer = TightPacker(self.instance, count)
+        if packer.least_cost < self._least_cost and self.choices.is_covered_by(taken):
+            self._least_cost, self.taken = packer.least_cost, taken
+        if packer.least_cost < self._own_cost:
+            attempts = min(_PACKING_WORK // (np.count_nonzero(count) + 1) + 3, _MOST_ATTEMPTS)
+            packing = packer.search(int(attempts), deadline, self._rng)
+            if packing.cost < self._own_cost:
+                self._offer(taken, packing.chunks, source)
+
+    def share_copies(self, deadline: Deadline) -> None:
+        """Raise the Lagrangian bound, and now and then turn its choices into a plan."""
+        if self.choices.subscribers == 0 or not self._measures or deadline.expired:
+            return
+        sharings = [Sharing(self.choices, measure) for measure in self._measures]
+        history = []
+        for sweep in range(1, _SWEEPS + 1):
+            if not all(sharing.sweep(deadline) for sharing in sharings):
+                return
+            least = [sharing.bound for sharing in sharings]
+            bound = cost_bound(self.instance, self._measures, least, self.bound.machines)
+            self.bound = max(self.bound, bound, key=lambda candidate: candidate.cost)
+            self.search.prove(bound.cost, "Lagrangian")
+            history.append(sum(least))
+            level = sweep > 20 and history[-1] <= history[-20] * (1 + 1e-8)
+            if level or sweep in (4, 12, 24) or sweep % 40 == 0:
+                for sharing in sharings:
+                    self.improve(sharing.taken, deadline)
+            if level:
+                return
+
+    def solve_merged(self, deadline: Deadline) -> None:
+        """Solve the relaxation, and pack each selection that it finds."""
+        builder = ModelBuilder()
+        merged = add_merged(
+            builder, self.instance, self.choices, self.bound.machines, self.most_machines
+        )
+        model, count = builder.build(), self.choices.counts(self.taken)
+        start = np.zeros(model.columns)
+        fewest = max(TightPacker(self.instance, count).fewest, self.bound.machines)
+        merged.write(start, self.taken, self.choices.copies(count), fewest)
+
+        def use(values: Floats) -> None:
+            self._pack_or_mend(merged.read(values), "merged model")
+
+        self.search.run_model("merged", model, deadline, use, start)
+
+    def pack_exactly(self, kind: type[ExactModel], deadline: Deadline) -> None:
+        """Pack the most promising selection with a model. Its bound holds for that one alone."""
+        taken = self.taken
+        exact = kind(
+            self.instance, self.choices.settled(taken), self.bound.machines, self.most_machines
+        )
+        self.search.progress.say(f"packing by the {kind.name} model: {exact.model.describe()}")
+        self.search.backend.solve(
+            exact.model,
+            deadline,
+            start=self._start_for(exact),
+            gap=self.search.backend_gap,
+            on_solution=lambda values: self._offer(taken, exact.read(values)[1], "exact packing"),
+        )
+
+    def build(self, kind: type[ExactModel]) -> ExactModel:
+        return kind(self.instance, self.choices, self.bound.machines, self.most_machines)
+
+    def solve_exactly(self, exact: ExactModel, deadline: Deadline) -> None:
+        def use(values: Floats) -> None:
+            taken, chunks = exact.read(values)
+            if not self._offer(taken, chunks, f"{exact.name} model"):
+                self._pack_or_mend(taken, f"{exact.name} model")
+
+        self.search.run_model(exact.name, exact.model, deadline, use, self._start_for(exact))
+
+    def _pack_or_mend(self, taken: Flags, source: str) -> None:
+        """A solver's tolerance can leave a subscriber a hair short."""
+        deadline = self.search.deadline.part(0.2)
+        if self.choices.is_covered_by(taken):
+            self.pack(taken, deadline, source)
+        else:
+            self.improve(taken, deadline, passes=1)
+
+    def _offer(self, taken: Flags, chunks: Chunks, source: str) -> bool:
+        plan = spread(self.instance.workload, chunks, self.choices.selection(taken))
+        verdict = self.search.offer(plan, source)
+        if verdict.valid and verdict.objective < self._own_cost:
+            self._own_plan, self._own_cost = plan, verdict.objective
+        return verdict.valid
+
+    def _start_for(self, exact: ExactModel) -> Floats | None:
+        """The best plan may serve a pair that presolve ruled out; our own never does."""
+        for plan in filter(None, (self.search.plan, self._own_plan)):
+            chunks = chunks_of(self.instance.workload, plan)
+            machine = np.unique(chunks.machine, return_inverse=True)[1]
+            taken = plan.machine[exact.merged.choices.pair] != UNSERVED
+            start = exact.write(taken, Chunks(chunks.topic, machine, chunks.count))
+            if start is not None and exact.model.admits(start):
+                return start
+        return None
+
+    def _taken_in(self, plan: Placement | None) -> Flags:
+        if plan is None:
+            return np.zeros(len(self.choices.pair), np.bool_)
+        return plan.machine[self.choices.pair] != UNSERVED

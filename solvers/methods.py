@@ -1,0 +1,102 @@
+"""The table of methods. Importing it imports none of them.
+
+A method is a function ``(search, **options) -> None`` that offers plans and bounds to its `Search`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from ..core.errors import InputError, unknown_name
+
+DEFAULT_METHOD = "auto"
+DEFAULT_TIMEOUT = 60.0
+DEFAULT_FORMULATION = "auto"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One of a method's own options. `parse` raises ValueError with what it expected."""
+
+    default: Any
+    parse: Callable[[str], Any]
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return value
+
+    return parse
+
+
+@dataclass(frozen=True)
+class Method:
+    """A row of the table.
+
+    Attributes
+    ----------
+    entry
+        ``module:function`` inside ``solvers/PROBLEM/``.
+    searches
+        Whether it works until a proof or the timeout. A paper's heuristic runs to its end instead.
+    formulations
+        The names that ``--formulation`` takes, for a method that has an exact model.
+    """
+
+    problem: str
+    name: str
+    entry: str
+    searches: bool = False
+    options: Mapping[str, Option] = field(default_factory=dict)
+    formulations: tuple[str, ...] = ()
+
+    def load(self) -> Callable[..., None]:
+        return load_entry(self.problem, self.entry)
+
+    def parse_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        parsed = {name: option.default for name, option in self.options.items()}
+        for name, value in given.items():
+            if name not in self.options:
+                raise InputError(unknown_name(f"option of {self.name}", name, self.options))
+            try:
+                parsed[name] = self.options[name].parse(str(value))
+            except ValueError as error:
+                raise InputError(f"option {name} is {value!r}: {error}") from None
+        return parsed
+
+
+_CBP = {"steps": Option("e", one_of(*"abcde"))}
+_MCSS_MODELS = ("auto", "compact", "arcflow", "paper")
+_FLEET_MODELS = ("auto", "compact", "paper")
+
+METHODS = (
+    Method("mcss", "auto", "auto:auto", searches=True),
+    Method("mcss", "ilp", "ilp:ilp", searches=True, formulations=_MCSS_MODELS),
+    Method("mcss", "gsp-cbp", "paper:gsp_cbp", options=_CBP),
+    Method("mcss", "gsp-ffbp", "paper:gsp_ffbp"),
+    Method("mcss", "rsp-cbp", "paper:rsp_cbp", options=_CBP),
+    Method("mcss", "rsp-ffbp", "paper:rsp_ffbp"),
+    Method("maxdatarcvd", "auto", "auto:auto", searches=True),
+    Method("maxdatarcvd", "ilp", "ilp:ilp", searches=True, formulations=_FLEET_MODELS),
+    Method("maxdatarcvd", "gs", "paper:gs"),
+    Method("maxdatarcvd", "mkpbs", "paper:mkpbs"),
+)
+
+
+def methods_of(problem: str) -> dict[str, Method]:
+    return {method.name: method for method in METHODS if method.problem == problem}
+
+
+def find_method(problem: str, name: str) -> Method:
+    known = methods_of(problem)
+    if name not in known:
+        raise InputError(unknown_name(f"method for {problem}", name, known))
+    return known[name]
+
+
+def load_entry(problem: str, entry: str) -> Callable[..., Any]:
+    module, function = entry.split(":")
+    return getattr(import_module(f".{problem}.{module}", __package__), function)

@@ -1,0 +1,71 @@
+"""What a solve returns."""
+
+import math
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from ..core.errors import InputError
+from ..core.numbers import show
+from ..core.version import FORMAT_VERSION
+from ..instances.plans import write_plan
+from ..problems.base import Instance
+
+OPTIMAL_GAP = 1e-6
+"""Where the objective is not a whole number, this close to the bound counts as meeting it."""
+
+
+def relative_gap(objective: float | None, bound: float | None) -> float:
+    if objective is None or bound is None:
+        return math.inf
+    return abs(objective - bound) / (max(abs(objective), abs(bound)) or 1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A checked plan, a valid bound and the gap between them.
+
+    The attributes are the keys of ``result.json``, which docs/formats.md describes.
+    """
+
+    problem: str
+    method: str
+    backend: str | None
+    seed: int
+    status: Literal["optimal", "feasible", "infeasible", "unknown", "violated"]
+    stopped: Literal["done", "timeout", "interrupted"]
+    objective: float | None
+    bound: float | None
+    bound_source: str | None
+    gap: float | None
+    seconds: dict[str, float]
+    metrics: dict[str, Any]
+    parameters: dict[str, Any]
+    options: dict[str, Any]
+    notes: list[str]
+    versions: dict[str, str]
+    format_version: int = FORMAT_VERSION
+    _instance: Instance[Any] = field(repr=False, compare=False)
+    _plan: Any = field(repr=False, compare=False)
+
+    def tables(self) -> dict[str, pa.Table]:
+        """The plan's tables with the user's own ids; none where there is no plan."""
+        return {} if self._plan is None else self._instance.plan_tables(self._plan)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
+
+    def save(self, folder: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
+        if self._plan is None:
+            raise InputError(f"there is no plan to save: the status is {self.status}")
+        write_plan(Path(folder), self.tables, self.to_dict(), format)
+
+    def __str__(self) -> str:
+        head = f"{self.problem} by {self.method}: {self.status}"
+        if self.objective is None or self.bound is None:
+            return "\n".join([head, *self.notes])
+        return f"{head}, objective {show(self.objective)}, bound {show(self.bound)}, gap {self.gap:.4%}"

@@ -1,0 +1,182 @@
+"""`solve`: the one way in to every method."""
+
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numba
+
+from ..core.deadline import Deadline, compile_seconds
+from ..core.errors import InputError
+from ..core.machine import cores
+from ..core.numbers import plain
+from ..core.version import VERSION
+from ..problems.base import Infeasibility, Instance
+from .backends.choice import pulp_name
+from .check import PlanSource, read_plan
+from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
+from .result import Result, relative_gap
+from .search import Search
+from .settings import Settings
+
+_NEARLY_OUT = 0.01
+_BACKEND_PACKAGES = {"highs": ("highspy",), "ortools": ("ortools",), "pulp": ("pulp", "highspy")}
+
+
+def solve(
+    instance: Instance[Any],
+    method: str = DEFAULT_METHOD,
+    *,
+    timeout: float | None = None,
+    gap: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+    options: Mapping[str, Any] | None = None,
+    start: PlanSource | None = None,
+    backend: str = "highs",
+    formulation: str = DEFAULT_FORMULATION,
+    pulp_solver: str = "HiGHS",
+    write_model: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
+
+    Parameters
+    ----------
+    method
+        ``auto``, ``ilp``, or one of the papers' heuristics.
+    timeout
+        In seconds. The default is 60 for ``auto`` and ``ilp``; a heuristic runs to its end.
+    gap
+        Stop once the plan is within this share of the bound.
+    threads
+        The default is one for each core.
+    options
+        The method's own options, such as ``{"steps": "c"}``.
+    start
+        A plan to start from: a result, a plan folder, or tables by name.
+    backend, pulp_solver
+        ``highs``, ``ortools`` or ``pulp``, and the solver that PuLP drives.
+    formulation, write_model
+        For ``ilp``: which model to take, and an ``.mps`` or ``.lp`` file to write it to.
+
+    Raises
+    ------
+    InputError
+        For a wrong argument, or a model too large for memory.
+    """
+    if not isinstance(instance, Instance):
+        raise InputError(f"solve takes an instance, as load() returns, not {instance!r}")
+    chosen = find_method(instance.problem, method)
+    settings = Settings(
+        method=chosen,
+        options=chosen.parse_options(options or {}),
+        backend=backend,
+        formulation=formulation,
+        pulp_solver=pulp_name(pulp_solver),
+        timeout=DEFAULT_TIMEOUT if timeout is None and chosen.searches else timeout,
+        gap=gap,
+        seed=seed,
+        threads=cores() if threads is None else threads,
+        write_model=None if write_model is None else Path(write_model),
+    )
+    if start is not None and not chosen.searches:
+        raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
+    return _run(instance, settings, start)
+
+
+def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
+    run_method, compiled = settings.method.load(), compile_seconds()
+    search = Search(instance, settings, Deadline(settings.timeout))
+    with search.deadline.catching_interrupts(), _threads(settings.threads), search.backend:
+        infeasibility = instance.infeasibility()
+        if infeasibility is None:
+            with search.progress:
+                if start is not None:
+                    _offer_start(search, start)
+                run_method(search, **settings.options)
+                stopped = _why_stopped(search)
+                search.bound_quickly()
+        else:
+            stopped = "done"
+    search.seconds["compile"] = compile_seconds() - compiled
+    return _result(search, stopped, infeasibility)
+
+
+def _offer_start(search: Search[Any], start: PlanSource) -> None:
+    plan, faults = read_plan(search.instance, start)
+    violations = search.offer(plan, "start").violations
+    if violations:
+        search.notes.append(f"the start was not used, as it fails the check: {violations[0]}")
+    elif faults:
+        search.notes.append(f"rows of the start were left out, the first because of: {faults[0]}")
+
+
+def _why_stopped(search: Search[Any]) -> Any:
+    out_of_time = search.settings.method.searches and search.deadline.remaining <= _NEARLY_OUT
+    if search.closed or not (search.cut_short or out_of_time):
+        return "done"
+    return "interrupted" if search.deadline.interrupted else "timeout"
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    earlier = numba.get_num_threads()
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))  # pyright: ignore[reportAttributeAccessIssue]
+    try:
+        yield
+    finally:
+        numba.set_num_threads(earlier)
+
+
+def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | None) -> Result:
+    instance, settings, objective, bound = (
+        search.instance,
+        search.settings,
+        search.objective,
+        search.bound,
+    )
+    metrics = (search.verdict.metrics if search.verdict else {}) | search.metrics
+    notes = [*instance.notes, *search.notes, *dict.fromkeys(search.backend.failures)]
+    status = "optimal" if search.optimal else "unknown" if objective is None else "feasible"
+    if infeasibility is not None:
+        status, metrics = "infeasible", {"infeasibility": infeasibility.facts}
+        notes.append(infeasibility.message)
+    spent = search.seconds
+    seconds = {
+        "load": 0.0,
+        "solve": search.deadline.elapsed - spent["bound"] - spent["check"] - spent["write"],
+        **{stage: spent[stage] for stage in ("bound", "check", "write", "compile")},
+    }
+    backend = settings.backend if settings.method.searches else None
+    return Result(
+        problem=instance.problem,
+        method=settings.method.name,
+        backend=backend,
+        seed=int(settings.seed),
+        status=status,
+        stopped=stopped,
+        objective=None if objective is None else plain(objective),
+        bound=None if bound is None else plain(bound),
+        bound_source=search.bound_source,
+        gap=None if objective is None or bound is None else relative_gap(objective, bound),
+        seconds=seconds,
+        metrics=metrics,
+        parameters=dict(instance.settings()),
+        options=dict(settings.options),
+        notes=notes,
+        versions=dict(_versions(backend)),
+        _instance=instance,
+        _plan=search.plan,
+    )
+
+
+@cache
+def _versions(backend: str | None) -> dict[str, str]:
+    packages = ("numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ()))
+    own = {"pubsubopt": VERSION, "python": platform.python_version()}
+    return own | {package: metadata.version(package) for package in packages}
