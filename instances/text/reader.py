@@ -12,11 +12,12 @@ from ...core.arrow import compute, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from .fields import BLANKS, PADDING
+from .files import is_gzip
 from .layout import Layout, find_layout
 from .names import find_columns
 from .numbers import SAMPLE, AmbiguousNumberError, find_number_format
 from .records import records, text_column
-from .survey import open_rows, survey
+from .survey import rows_offset, survey
 
 _BATCH = 1 << 16
 
@@ -48,7 +49,9 @@ def _read_fast(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray] | 
         return None
     names = [str(at) for at in range(layout.width)]
     try:
-        with open_rows(layout) as stream:
+        # A stream of Arrow's own: its threads abort the process if they outlive a Python file.
+        with pa.input_stream(layout.path, "gzip" if is_gzip(layout.path) else None) as stream:
+            stream.read(rows_offset(layout))
             table = csv.read_csv(
                 stream,
                 csv.ReadOptions(column_names=names),
@@ -59,7 +62,7 @@ def _read_fast(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray] | 
                     check_utf8=False,
                 ),
             )
-    except pa.ArrowException:
+    except (pa.ArrowException, OSError):
         return None
     cells = [_trimmed(column) for column in table.columns]
     # A row might be empty, or repeat the header, only if each column has such a cell.

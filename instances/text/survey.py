@@ -1,10 +1,7 @@
 """Whether a file is regular enough for a fast reader."""
 
 import codecs
-import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal
 
 from .fields import BLANKS
@@ -27,7 +24,8 @@ def survey(layout: Layout) -> Form:
     form: Form = "bare"
     delimited = layout.separator != BLANKS
     simply_quoted = _simply_quoted(layout.separator)
-    with open_rows(layout) as stream:
+    with open_bytes(layout.path) as stream:
+        stream.seek(rows_offset(layout))
         while block := stream.read(BLOCK):
             rest = stream.readline(MAX_LINE)
             block += rest
@@ -42,13 +40,11 @@ def survey(layout: Layout) -> Form:
     return form
 
 
-@contextmanager
-def open_rows(layout: Layout) -> Iterator[io.BufferedIOBase]:
-    """The bytes of a UTF-8 file, from its first row on."""
+def rows_offset(layout: Layout) -> int:
+    """The number of bytes above the first row of a UTF-8 file."""
     with open_bytes(layout.path) as stream:
         mark = len(codecs.BOM_UTF8) if stream.read(3) == codecs.BOM_UTF8 else 0
-        stream.seek(mark + len("".join(layout.preamble).encode()))
-        yield stream
+    return mark + len("".join(layout.preamble).encode())
 
 
 def _is_utf8(block: bytes) -> bool:
