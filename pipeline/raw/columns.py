@@ -32,7 +32,7 @@ def assign_roles(
     if names is not None:
         reserved = {spelling for name in SYNONYMS for spelling in spellings(name)}
         free = [at for at in free if plain(names[at]) not in reserved]
-    by_elimination = len(open_roles) == len(free) and (len(free) == 1 or either_way)
+    by_elimination = len(open_roles) == len(free) and (width == 1 or either_way)
     for role in open_roles:
         if by_elimination:
             found[role.name] = free.pop(0)

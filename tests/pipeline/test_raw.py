@@ -1,0 +1,174 @@
+"""Raw files of every form give the same rows on Spark, and their faults have places."""
+
+import gzip
+import io
+import random
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from pubsubopt.core.errors import InputError
+from pubsubopt.instances.text.records import records
+from pubsubopt.instances.text.survey import survey
+from pubsubopt.pipeline.raw.cells import parse_rates, parse_times
+from pubsubopt.pipeline.raw.columns import Role
+from pubsubopt.pipeline.raw.rows import RawRows
+from pubsubopt.pipeline.raw.scratch import Scratch
+from pubsubopt.pipeline.raw.source import open_source
+
+SUBSCRIBER = Role("subscriber", "--subscriber-column", position=0)
+TOPIC = Role("topic", "--topic-column", position=1)
+RATE, TIME = Role("rate", "--rate-column"), Role("time", "--time-column")
+
+CSV = "subscriber,topic\n007,café\n7,NA\n"
+JSON = '{"topic": "café", "subscriber": "007"}\n\n{"subscriber": 7, "topic": "NA", "x": [{}, {}]}\n'
+
+
+def as_parquet(**columns):
+    stream = io.BytesIO()
+    parquet.write_table(pa.table(columns), stream)
+    return stream.getvalue()
+
+
+PARQUET = as_parquet(Topic=["café", "NA"], follower=["007", "7"])
+FORMS = {
+    "plain.csv": CSV,
+    "_hidden [1]: 100%.csv": CSV,
+    "odd {name} [1] %20.csv": CSV,
+    "zipped.csv.gz": gzip.compress(CSV.encode()),
+    "zipped-without-suffix": gzip.compress(CSV.encode()),
+    "bom.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16.csv": CSV.encode("utf-16"),
+    "windows.csv": CSV.encode("cp1252"),
+    "sheet.csv": 'Follows;;\r;;\rFollower;Publisher;\r"007";"café";\r;;\r7 ; NA;',
+    "edges.txt": "% a comment\n007  café \n# another\n 7 NA\n",
+    "lines.jsonl": JSON,
+    "utf-16.jsonl": JSON.encode("utf-16"),
+    "table.parquet": PARQUET,
+    "table.parquet.gz": gzip.compress(PARQUET),
+}
+
+
+@pytest.fixture
+def read(spark, tmp_path_factory):
+    def rows(path, *roles):
+        source = open_source(path, roles or (SUBSCRIBER, TOPIC))
+        return RawRows.read(spark, source, Scratch(tmp_path_factory.mktemp("scratch")))
+
+    return rows
+
+
+def cells(rows):
+    return sorted(tuple(row) for row in rows.frame.drop("origin").collect())
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_rows(read, save, name):
+    assert cells(read(save(name, FORMS[name]))) == [("007", "café", None), ("7", "NA", None)]
+
+
+def test_the_parts_of_a_folder_are_joined_by_column_name(read, save):
+    save("parts/a.csv", "subscriber,topic\na,x\n")
+    save("parts/day=2/b.csv", "topic,subscriber\ny,b\n")
+    save("parts/empty.csv", "")
+    folder = save("parts/_SUCCESS", "done").parent
+    assert cells(read(folder)) == [("a", "x", None), ("b", "y", None)]
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "|", " "])
+def test_spark_splits_regular_text_as_the_reference_reader_does(read, save, separator):
+    draw = random.Random(1)
+    pieces = ["a", "b ", " é", "", "", "#c", "d\\"]
+    if separator != " ":
+        pieces += [
+            f'"e{separator}f"',
+            '""',
+            '"g""h"',
+            '""""',
+            f'"{separator}i"'.replace("\ti", "i"),
+        ]
+    lines = [separator.join(draw.choices(pieces, k=draw.randint(1, 4))) for _ in range(500)]
+    rows = read(save("a.txt", f"subscriber{separator}topic\na{separator}b\n" + "\n".join(lines)))
+    layout = rows.source.parts[0].layout
+    assert survey(layout) != "irregular"
+    expected = [
+        fields if not fault and all(fields) else None for _, fields, fault in records(layout)
+    ]
+    found = [None if row.fault else [row.subscriber, row.topic] for row in rows.frame.collect()]
+    assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "subscriber,topic\na,x\n\nb\nc,y,z\n", "line 4: expected 2 fields and found 1"),
+        ("a.csv", 'subscriber,topic\n"a\nb",x\nc,\n', "line 4: topic is empty"),
+        ("a.txt.gz", gzip.compress(b"# edges\n1 2\n1 3\n1 2 3\n"), "line 4: expected 2 fields"),
+        ("a.jsonl", JSON + '{"subscriber": "a", "top', "line 4: is not one whole JSON object"),
+        ("a.jsonl", JSON + JSON.replace("\n", ""), "line 4: is not one whole JSON object"),
+        ("a.jsonl", JSON + '{"subscriber": 1, "topic": ["x"]}', "line 4: topic is a list"),
+        ("a.parquet", as_parquet(subscriber=[1, None], topic=[1, 2]), "row 2: subscriber is empty"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_the_first_fault_is_named_with_its_place(read, save, name, content, message):
+    with pytest.raises(InputError, match=f"{name}, {message}.*--skip-malformed"):
+        read(save(name, content)).require_sound(1, 3, skip=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("source,target\n1,2\n", "has no column 'subscriber'.*Pass --subscriber-column"),
+        ("subscriber,weight\na,2\n", "has no column 'topic'.*Pass --topic-column"),
+        ("client,follower,topic\na,b,c\n", "each could be 'subscriber'.*--subscriber-column"),
+        ('[\n{"subscriber": 1}\n]', "line 1: is one JSON document"),
+        (as_parquet(subscriber=[1.5], topic=[1]), "'subscriber' holds double"),
+        ("\n", "is empty"),
+    ],
+    ids=["direction", "no guess", "two candidates", "document", "float ids", "empty"],
+)
+def test_unusable_files_are_refused_without_spark(save, content, message):
+    with pytest.raises(InputError, match=message):
+        open_source(save("input", content), [SUBSCRIBER, TOPIC])
+
+
+def test_rates_are_finite_numbers_in_their_column_s_format(read, save):
+    path = save("a.csv", "topic;rate\na;1.234,5\nb;1e3\nc;-1\nd;NaN\ne;1e999\nf;1d\n")
+    rows, rate = parse_rates(read(path, TOPIC, RATE), None)
+    assert [row.fault or row.value for row in rows.frame.withColumn("value", rate).collect()] == [
+        1234.5,
+        1000,
+        "rate '-1' is negative",
+        "rate 'NaN' is not finite",
+        "rate '1e999' is not finite",
+        "rate '1d' is not a number",
+    ]
+
+
+def test_a_doubtful_rate_needs_its_decimal_mark(read, save):
+    rows = read(save("a.csv", 'topic,rate\na,5\nb,"1,234"\n'), TOPIC, RATE)
+    with pytest.raises(InputError, match=r"line 3: rate '1,234' could be .* --decimal"):
+        parse_rates(rows, None)
+    rows, rate = parse_rates(rows, ".")
+    assert [row.rate for row in rows.values(rate=rate).collect()] == [5, 1234]
+
+
+def test_epoch_and_iso_times_agree(read, save):
+    same = [f"1714555800{zeros}" for zeros in ("", ".0", "000", "000000", "000000000")]
+    same += ["2024-05-01T09:30:00Z", "2024-05-01 11:30:00+02:00", "2024/05/01 09:30"]
+    path = save(
+        "a.csv", "topic,time\n" + "".join(f"a,{t}\n" for t in [*same, "01/05/2024", "9:30"])
+    )
+
+    def times(path, time_format=None):
+        rows, time = parse_times(read(path, TOPIC, TIME), time_format)
+        return [row.time for row in rows.values(time=time).collect()]
+
+    instant = 1714555800 * 10**6
+    assert times(path) == [instant] * len(same) + [None, None]
+    assert times(path, "dd/MM/yyyy")[-2] == instant - 34200 * 10**6
+    for unit in ("us", "ns"):
+        column = pa.array([instant], pa.timestamp("us")).cast(pa.timestamp(unit))
+        assert times(save(f"{unit}.parquet", as_parquet(topic=["a"], time=column))) == [instant]
