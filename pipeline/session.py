@@ -75,8 +75,9 @@ def _start(master: str) -> SparkSession:
                 return builder.getOrCreate()
         except (PySparkException, Py4JError) as error:
             log.seek(0)
-            said = log.read().decode(errors="replace").strip().splitlines()[-3:]
-            cause = _root_cause(error) if isinstance(error, Py4JError) else " ".join(said)
+            messages = re.findall(r"^\S.*", log.read().decode(errors="replace"), re.MULTILINE)
+            launched = isinstance(error, Py4JError)
+            cause = _root_cause(error) if launched or not messages else messages[-1]
             raise InputError(f"Spark did not start with --master {master}: {cause}") from error
 
 
