@@ -51,7 +51,7 @@ GROUPS: dict[str, tuple[str, Group]] = {
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a group's flags in place of the argument of its name, which gets them as a dict."""
+    """Show Typer a group's flags in place of the argument of its name, which gets a dict."""
     signature = inspect.signature(command)
     groups = [name for name in signature.parameters if name in GROUPS]
 

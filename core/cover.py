@@ -111,7 +111,7 @@ def _search(
         steps -= top - depth + 1
         if position < small and spent + missing * space.ratio[order[position]] < best * _BELOW:
             if spent + cost[order[position]] < best:
-                best, stack[top] = spent + cost[order[position]], position
+                best, stack[top] = float(spent + cost[order[position]]), position
                 _record(space, items, top + 1)
             depth, position = top, position + 1
         elif depth == 0:
@@ -135,10 +135,10 @@ def _relax(space: CoverSpace, small: int, need: float) -> tuple[float, float]:
     """The LP's value, and its price for a unit of weight."""
     spent, price = 0.0, 0.0
     for i in space.order[:small]:
-        price = space.ratio[i]
+        price = float(space.ratio[i])
         if space.weight[i] >= need:
             break
-        spent, need = spent + space.cost[i], need - space.weight[i]
+        spent, need = spent + float(space.cost[i]), need - float(space.weight[i])
     return spent + need * price, price
 
 
@@ -162,7 +162,7 @@ def _tabulate(
     for position in range(small):
         if price * weight[order[position]] - cost[order[position]] > gap:
             stack[fixed], fixed = position, fixed + 1
-            spent, need = spent + cost[order[position]], need - weight[order[position]]
+            spent, need = spent + cost[order[position]], need - float(weight[order[position]])
     end, width = fixed, int(need) + 1
     for position in range(small):
         if abs(price * weight[order[position]] - cost[order[position]]) <= gap:
@@ -173,7 +173,7 @@ def _tabulate(
     table[0], table[1:] = 0.0, np.inf
     for level in range(fixed, end):
         item, row = order[stack[level]], (level - fixed) * width
-        _add_item(table, space.choice[row : row + width], int(weight[item]), cost[item])
+        _add_item(table, space.choice[row : row + width], int(weight[item]), float(cost[item]))
     if spent + table[-1] >= best:
         return best, best
     _record(space, items, fixed)

@@ -132,7 +132,7 @@ class ModelBuilder:
             integer=integer,
             start=matrix.indptr.astype(np.int64),
             index=matrix.indices.astype(np.int32),
-            value=matrix.data,
+            value=matrix.data.astype(np.float64, copy=False),
             row_lower=row_lower,
             row_upper=row_upper,
             offset=self.offset,

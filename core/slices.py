@@ -12,7 +12,7 @@ _SECONDS = 0.05
 
 
 def slices(start: Ints, deadline: Deadline) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of CSR rows, sized to take the caller a moment each, until the deadline."""
+    """Consecutive ranges of CSR rows, each a moment's work for the caller, until the deadline."""
     first, entries = 0, _FIRST_ENTRIES
     while first < len(start) - 1 and not deadline.expired:
         last = int(np.searchsorted(start, start[first] + entries))

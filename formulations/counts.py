@@ -56,7 +56,7 @@ def add_counts(
 ) -> Counts:
     """Add n ≤ most · y for the topics, which have `total` pairs and earn `gain` for each.
 
-    `most` is by topic, or by topic and machine. The symmetry is broken best with large topics first.
+    `most` is by topic, or by topic and machine. Large topics should come first.
     """
     by_kind = np.argsort(kind, kind="stable")
     rank = np.empty(len(kind), np.int64)

@@ -13,7 +13,7 @@ from ..problems.workload import Workload
 
 @dataclass(frozen=True)
 class PairColumns:
-    """x[p, m] places pair ``pairs[p]`` on machine m, and y[t, m] hosts topic ``topics[t]`` there."""
+    """x[p, m] places pair ``pairs[p]`` on machine m, and y[t, m] hosts ``topics[t]`` there."""
 
     workload: Workload
     pairs: Ints

@@ -1,4 +1,4 @@
-"""The small instances that ship with the package. ``examples/README.md`` gives their optima."""
+"""The small instances that ship with the package. ``examples/optima.toml`` gives their optima."""
 
 from pathlib import Path
 from typing import Any

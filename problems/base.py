@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import pyarrow as pa
@@ -93,12 +94,12 @@ class Instance(ABC, Generic[Plan]):
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:
         """The plan that these tables hold, and a violation for each row that is part of none."""
 
-    @property
+    @cached_property
     @abstractmethod
     def objective_step(self) -> float | None:
         """An amount of which every plan's objective is a whole multiple, if one is known."""
 
-    @property
+    @cached_property
     @abstractmethod
     def whole_objective(self) -> bool:
         """Whether every objective is a whole number, so that a proof must meet it exactly."""

@@ -68,4 +68,5 @@ class Result:
         head = f"{self.problem} by {self.method}: {self.status}"
         if self.objective is None or self.bound is None:
             return "\n".join([head, *self.notes])
-        return f"{head}, objective {show(self.objective)}, bound {show(self.bound)}, gap {self.gap:.4%}"
+        figures = f"objective {show(self.objective)}, bound {show(self.bound)}"
+        return f"{head}, {figures}, gap {self.gap:.4%}"

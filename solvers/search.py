@@ -143,7 +143,7 @@ class Search(Generic[Problem]):
         on_solution: Callable[[Floats], object],
         start: Floats | None = None,
     ) -> Outcome:
-        """Solve a model that is exact or a relaxation, so that its bound is one for the instance."""
+        """Solve an exact model or a relaxation: its bound must hold for the instance."""
         self.metrics["formulation"] = name
         self.progress.say(f"{name} model on {self.settings.backend}: {model.describe()}")
         source = f"{name} model on {self.settings.backend}"

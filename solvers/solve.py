@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import config
 
 from ..core.deadline import Deadline, compile_seconds
 from ..core.errors import InputError
@@ -126,7 +127,7 @@ def _why_stopped(search: Search[Any]) -> Any:
 @contextmanager
 def _threads(count: int) -> Iterator[None]:
     earlier = numba.get_num_threads()
-    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))  # pyright: ignore[reportAttributeAccessIssue]
+    numba.set_num_threads(min(count, getattr(config, "NUMBA_NUM_THREADS", 1)))
     try:
         yield
     finally:

@@ -54,7 +54,7 @@ def _pack(
         found, rest = _find_hosts(fleet, topic, left, emptiest_first, hosts)
         per_machine = max(pairs_fitting(fleet, topic, -1, 1), 1)
         if compare_costs and not _cheaper_to_distribute(
-            left, found, rest, per_machine, machine_price, host_price[topic]
+            left, found, rest, per_machine, machine_price, float(host_price[topic])
         ):
             found = 0
         used = 0

@@ -30,8 +30,8 @@ def _pack(fleet: Fleet, topic: Indices, selected: Flags) -> tuple[Indices, bool]
     for pair in range(len(topic)):
         if not selected[pair]:
             continue
-        t = topic[pair]
-        machine, copies = np.int64(latest[t]), 0
+        t = int(topic[pair])
+        machine, copies = int(latest[t]), 0
         if machine < 0 or pairs_fitting(fleet, t, machine, 0) == 0:
             machine, copies = first_fitting(fleet, t, 1, machine + 1), 1
         if machine < 0:

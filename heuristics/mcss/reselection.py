@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from ...bounds.mcss.sharing import Needs
-from ...core.arrays import Flags, Floats, Ints
+from ...core.arrays import Flags, Floats
 from ...core.cover import cheapest_cover, cover_space
 from ...core.deadline import Deadline
 from ...core.slices import slices
@@ -16,10 +16,10 @@ def reselect(
 ) -> Flags:
     """A pair costs `pair`, plus `host` where it needs one more copy of its topic.
 
-    A subscriber whom `taken` leaves short gets a cover too. Stops early when a pass changes nothing.
+    A subscriber whom `taken` leaves short gets a cover too. A pass without a change is the last.
     """
     taken, needs = taken.copy(), Needs.of(choices)
-    topics = np.column_stack([host, pair, choices.per_copy, choices.counts(taken)])
+    topics = np.column_stack([host, pair, choices.per_copy, choices.counts(taken)]).astype(float)
     for _ in range(passes):
         changes = sum(
             _pass(needs, topics, taken, *part) for part in slices(choices.start, deadline)
@@ -31,9 +31,9 @@ def reselect(
 
 @njit(cache=True)
 def _pass(needs: Needs, topics: Floats, taken: Flags, first: int, last: int) -> int:
-    """A row of `topics` has the host cost, the pair cost, the pairs a copy serves, and the pairs."""
+    """A row of `topics` has the host and pair costs, the pairs a copy serves, and the pairs."""
     space, changes = cover_space(needs.longest), 0
-    start: Ints = needs.start
+    start = needs.start
     for subscriber in range(first, last):
         base, items = start[subscriber], start[subscriber + 1] - start[subscriber]
         current, covered = 0.0, 0.0

@@ -93,7 +93,7 @@ def _select_block(
         else:
             order = np.empty(high - low)
             for i in range(low, high):
-                order[i - low] = uniform_for(seed, subscriber, topic[base + i])
+                order[i - low] = uniform_for(seed, subscriber, int(topic[base + i]))
             _take_in_order(rate, taken, low + np.argsort(order), tau, slack * tau)
 
 
@@ -131,7 +131,7 @@ def _take_fitting(
     for i in candidates[np.argsort(-rate[candidates[:count]], kind="mergesort")]:
         if slack < remaining and rate[i] <= remaining + slack:
             taken[i] = True
-            remaining -= rate[i]
+            remaining -= float(rate[i])
     return remaining
 
 
@@ -140,4 +140,4 @@ def _take_in_order(rate: Floats, taken: Flags, order: Ints, remaining: float, sl
     for i in order:
         if remaining > slack and rate[i] > 0:
             taken[i] = True
-            remaining -= rate[i]
+            remaining -= float(rate[i])

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Family:
-    """A generator ``NAME.py:generate(rng, problem, parameters, **knobs)``, and its default knobs."""
+    """A generator ``NAME.py:generate(rng, problem, parameters, **knobs)`` and its knobs."""
 
     problems: tuple[str, ...]
     knobs: dict[str, Any]
@@ -40,7 +40,7 @@ KNOBS = {
 def generate(
     family: str, problem: str | None = None, *, seed: int = 0, **given: Any
 ) -> "Instance[Any]":
-    """One of the papers' workloads. `given` holds the family's knobs and the problem's parameters."""
+    """One of the papers' workloads. `given` has the family's knobs and any parameters."""
     import numpy as np
 
     from ..folders import with_parameters

@@ -32,8 +32,8 @@ def explain_infeasibility(
     limit = int(np.argmax(alone[topic] > limits.capacity))
     shortfall, others = needs[subscriber] - gets[subscriber], int(short.sum()) - 1
     message = (
-        f"subscriber {workload.subscriber_id(subscriber)!r} needs {show(needs[subscriber])} and can "
-        f"get {show(gets[subscriber])}, which is {show(shortfall)} short"
+        f"subscriber {workload.subscriber_id(subscriber)!r} needs {show(needs[subscriber])} and "
+        f"can get {show(gets[subscriber])}, which is {show(shortfall)} short"
         + (f" (other subscribers who fall short: {others:,})" if others else "")
         + f". Its topic {workload.topic_id(topic)!r} takes {show(alone[topic, limit])} to receive "
         f"and send once, and a machine's {limits.names[limit]} is {show(limits.capacity[limit])}. "

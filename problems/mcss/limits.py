@@ -49,7 +49,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Prices:
-    """A plan costs `machine` for each machine, ``host[t]`` for each copy of t, ``pair[t]`` a pair."""
+    """The price of a machine, of each copy of a topic, and of each of its pairs."""
 
     machine: float
     host: Floats

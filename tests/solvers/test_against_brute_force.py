@@ -1,0 +1,63 @@
+"""Every row of the table of methods: bound, optimum and plan stand in the right order."""
+
+from functools import cache
+
+import pytest
+
+import pubsubopt
+from pubsubopt.solvers.backends.choice import BACKENDS
+from pubsubopt.solvers.methods import METHODS
+from support.brute_force import optimum
+from support.tiny import RATE_KINDS, random_instance, random_mcss, with_several_limits
+
+
+@cache
+def solved(problem, seed, kind):
+    instance = random_instance(problem, seed, kind)
+    return instance, optimum(instance)
+
+
+def assert_sound(instance, result, best):
+    if best is None:
+        assert result.status == "infeasible"
+        return
+    sign, slack = -1 if instance.maximize else 1, 1e-12 * best
+    assert pubsubopt.check(instance, result).violations == []
+    assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
+    assert sign * result.metrics["paper_bound"] <= sign * best + 1e-9 * best
+    assert not any("discarded" in note or "failed" in note for note in result.notes)
+    if result.status == "optimal":
+        assert result.objective == pytest.approx(best, rel=0 if instance.whole_objective else 1e-6)
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
+def test_every_method(method, kind):
+    for seed in range(20 if method.searches else 60):
+        instance, best = solved(method.problem, seed, kind)
+        result = pubsubopt.solve(instance, method.name)
+        assert_sound(instance, result, best)
+        if method.searches and kind != "wide":
+            assert result.status in ("optimal", "infeasible")
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("problem", "formulation"),
+    [(method.problem, name) for method in METHODS for name in method.formulations],
+)
+def test_every_formulation_on_every_backend(problem, formulation, backend):
+    for seed in range(100, 104):
+        instance, best = solved(problem, seed, "decimal" if seed % 2 else "whole")
+        result = pubsubopt.solve(instance, "ilp", backend=backend, formulation=formulation)
+        assert_sound(instance, result, best)
+        assert result.status in ("optimal", "infeasible")
+
+
+@pytest.mark.parametrize("method", ["gsp-cbp", "rsp-ffbp", "auto", "ilp"])
+def test_mcss_with_several_limits(method):
+    for seed in range(20):
+        instance = with_several_limits(random_mcss(seed), seed)
+        result = pubsubopt.solve(instance, method)
+        assert_sound(instance, result, optimum(instance))
+        assert result.status == "optimal" or method not in ("auto", "ilp")

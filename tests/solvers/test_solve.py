@@ -1,0 +1,109 @@
+"""`solve` as a program calls it."""
+
+import highspy
+import pytest
+
+import pubsubopt
+from pubsubopt.core import model
+from pubsubopt.core.deadline import Deadline
+from pubsubopt.solvers.methods import METHODS, find_method
+from pubsubopt.solvers.search import Search
+from pubsubopt.solvers.settings import Settings
+from support.tiny import tables
+
+ALL_FORMULATIONS = [(method.problem, name) for method in METHODS for name in method.formulations]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": "gsp-cpb"}, "Did you mean 'gsp-cbp'"),
+        ({"backend": "cplex"}, "unknown backend"),
+        ({"timeout": -1}, "timeout is -1"),
+        ({"timeout": float("nan")}, "timeout is nan"),
+        ({"gap": 5}, "gap is 5"),
+        ({"threads": 0}, "threads is 0"),
+        ({"method": "gsp-cbp", "options": {"step": "c"}}, "Did you mean 'steps'"),
+        ({"method": "gsp-cbp", "options": {"steps": "z"}}, "must be one of a, b, c, d, e"),
+        ({"method": "gsp-cbp", "formulation": "paper"}, "need --method ilp"),
+        ({"method": "ilp", "formulation": "papre"}, "Did you mean 'paper'"),
+        ({"method": "ilp", "write_model": "model.txt"}, "must end in .mps or .lp"),
+        ({"backend": "pulp", "pulp_solver": "nonesuch"}, "cannot reach the solver 'nonesuch'"),
+    ],
+)
+def test_a_wrong_argument_is_named(arguments, message):
+    with pytest.raises(pubsubopt.InputError, match=message):
+        pubsubopt.solve(pubsubopt.example("mcss-tiny"), **arguments)
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
+@pytest.mark.parametrize("follows", [{}, {"s": ["idle"]}], ids=["no pairs", "rate 0"])
+def test_nothing_to_do_is_solved_by_the_empty_plan(method, follows):
+    parameters = {"mcss": {"capacity": 5}, "maxdatarcvd": {"machines": 2, "capacity": 5}}
+    data = tables({"idle": 0, "unheard": 99}, follows)
+    instance = pubsubopt.from_tables(method.problem, **data, **parameters[method.problem])
+    result = pubsubopt.solve(instance, method.name)
+    assert (result.status, result.objective, result.bound, result.gap) == ("optimal", 0, 0, 0)
+    assert all(len(table) == 0 for table in result.tables().values())
+
+
+@pytest.mark.parametrize("suffix", [".mps", ".lp"])
+@pytest.mark.parametrize(("problem", "formulation"), ALL_FORMULATIONS)
+def test_a_written_model_has_the_instances_optimum(problem, formulation, suffix, tmp_path):
+    instance, path = pubsubopt.example(f"{problem}-tiny"), tmp_path / f"model{suffix}"
+    pubsubopt.solve(instance, "ilp", formulation=formulation, write_model=path, timeout=0)
+    highs = highspy.Highs()
+    highs.silent()
+    highs.readModel(str(path))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(pubsubopt.solve(instance).objective)
+
+
+@pytest.mark.parametrize(("problem", "formulation"), ALL_FORMULATIONS)
+def test_a_model_too_large_for_memory_is_refused(problem, formulation, monkeypatch):
+    monkeypatch.setattr(model, "memory_bytes", lambda: 1000)
+    with pytest.raises(pubsubopt.InputError, match=r"about [\d,]+ non-zeros .* auto"):
+        pubsubopt.solve(pubsubopt.example(problem), "ilp", formulation=formulation)
+
+
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd"])
+def test_a_start_is_kept_when_there_is_no_time_to_beat_it(problem):
+    instance = pubsubopt.example(problem)
+    best, hasty = pubsubopt.solve(instance, "ilp"), pubsubopt.solve(instance, "ilp", timeout=0)
+    assert (hasty.status, hasty.stopped) == ("feasible", "timeout")
+    assert hasty.objective != best.objective
+    assert pubsubopt.solve(instance, "ilp", timeout=0, start=best).objective == best.objective
+
+
+def test_a_start_that_fails_the_check_is_reported():
+    start = {"assignments": {"subscriber": [], "topic": [], "machine": []}}
+    result = pubsubopt.solve(pubsubopt.example("mcss-tiny"), start=start)
+    assert result.status == "optimal"
+    assert "the start was not used" in result.notes[0]
+
+
+def test_a_search_stops_at_the_gap_asked_for():
+    result = pubsubopt.solve(pubsubopt.example("maxdatarcvd"), "ilp", gap=0.2)
+    assert (result.status, result.stopped, result.metrics["formulation"]) == (
+        "feasible",
+        "done",
+        "none",
+    )
+    assert 0 < result.gap <= 0.2
+
+
+def test_a_bound_past_a_checked_plan_is_no_proof():
+    instance = pubsubopt.example("mcss")
+    settings = Settings(
+        find_method("mcss", "ilp"), {}, "highs", "auto", "HiGHS", 9, 0.0, 0, 1, None
+    )
+    search, heuristic = (
+        Search(instance, settings, Deadline()),
+        pubsubopt.solve(instance, "rsp-ffbp"),
+    )
+    search.bound_quickly()
+    search.prove(heuristic.objective + 1, "a faulty solver")
+    search.offer(heuristic._plan, "heuristic")
+    assert not search.optimal
+    assert search.bound == heuristic.bound
+    assert "a faulty solver was discarded" in search.notes[0]

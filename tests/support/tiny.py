@@ -1,0 +1,94 @@
+"""Seeded random instances, small enough for brute force unless a size is given."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+
+import pubsubopt
+from pubsubopt.problems.mcss.limits import Limits, Prices
+
+RATE_KINDS = ("whole", "decimal", "irrational", "wide")
+
+
+def tables(rates, follows):
+    """From {topic: rate} and {subscriber: topics}."""
+    pairs = [(subscriber, topic) for subscriber, topics in follows.items() for topic in topics]
+    return {
+        "topics": {"topic": list(rates), "rate": list(rates.values())},
+        "subscriptions": {"subscriber": [s for s, _ in pairs], "topic": [t for _, t in pairs]},
+    }
+
+
+def draw_rate(rng, kind):
+    if rng.random() < 0.05:
+        return 0.0
+    if kind == "wide":
+        return 10 ** rng.uniform(-6, 12)
+    return {
+        "whole": float(rng.randint(1, 9)),
+        "decimal": rng.randint(1, 90) / 10,
+        "irrational": rng.uniform(0.5, 9),
+    }[kind]
+
+
+def random_tables(rng, kind, topics, subscribers, pairs):
+    rates = {f"t{t}": draw_rate(rng, kind) for t in range(rng.randint(max(1, topics // 2), topics))}
+    every = [(f"s{v}", topic) for v in range(subscribers) for topic in rates]
+    follows = {}
+    for subscriber, topic in rng.sample(every, min(len(every), rng.randint(pairs // 2, pairs))):
+        follows.setdefault(subscriber, []).append(topic)
+    return tables(rates, follows), list(rates.values())
+
+
+def some_sum(rng, rates, kind, terms):
+    """Often a sum of rates, so that limits are met exactly."""
+    total = sum(rng.choice(rates) for _ in range(terms))
+    if rng.random() < 0.5:
+        total *= rng.uniform(0.8, 1.3)
+    return round(total) if kind == "whole" else round(total, 1) if kind == "decimal" else total
+
+
+def random_mcss(seed, kind="whole", topics=4, subscribers=4, pairs=7):
+    rng = random.Random(f"mcss {seed} {kind}")
+    data, rates = random_tables(rng, kind, topics, subscribers, pairs)
+    capacity = some_sum(rng, rates, kind, rng.randint(2, 6))
+    return pubsubopt.from_tables(
+        "mcss",
+        **data,
+        tau="all" if rng.random() < 0.25 else some_sum(rng, rates, kind, rng.randint(1, 2)),
+        capacity=max(capacity, 2 * max(rates)) if rng.random() < 0.85 else capacity,
+        vm_cost=rng.choice([0, 0.25, 1, 8, 36]),
+        traffic_cost=rng.choice([0, 0.125, 1, 1, 2]),
+    )
+
+
+def with_several_limits(instance, seed):
+    """Bytes in, bytes out and messages, each with its own limit, and separate prices."""
+    rng = np.random.default_rng(seed)
+    rate = instance.workload.rate
+    data = rate * rng.integers(1, 4, len(rate))
+    host, pair = np.column_stack([data, 0 * data, rate]), np.column_stack([0 * data, data, rate])
+    capacity = np.ceil((host + pair).max(axis=0) * rng.uniform(1, 2.5, 3))
+    return replace(
+        instance,
+        limits=Limits(("max_in", "max_out", "max_messages"), capacity, host, pair),
+        prices=Prices(
+            instance.prices.machine, data * rng.integers(0, 3), data * rng.integers(0, 2)
+        ),
+    )
+
+
+def random_maxdatarcvd(seed, kind="whole", topics=4, subscribers=4, pairs=7, machines=3):
+    rng = random.Random(f"maxdatarcvd {seed} {kind}")
+    data, rates = random_tables(rng, kind, topics, subscribers, pairs)
+    count, longest = rng.randint(1, machines), max(5, pairs // machines)
+    capacity = [some_sum(rng, rates, kind, rng.randint(2, longest)) for _ in range(count)]
+    if rng.random() < 0.4:
+        capacity = capacity[:1] * count
+    fleet = {"machine": [f"vm{m}" for m in range(count)], "capacity": capacity}
+    return pubsubopt.from_tables("maxdatarcvd", **data, machines=fleet)
+
+
+def random_instance(problem, seed, kind="whole", **sizes):
+    return globals()[f"random_{problem}"](seed, kind, **sizes)
