@@ -1,5 +1,6 @@
 """The entry points ``pubsubopt`` and ``solve``."""
 
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -39,7 +40,8 @@ def _root(
     """Plan publish/subscribe systems: a checked plan, a valid bound and the gap between them."""
 
 
-def main(arguments: list[str] | None = None) -> None:
+def run(arguments: list[str]) -> None:
+    """Run a command, and end with SystemExit."""
     log, handler = logging.getLogger("pubsubopt"), logging.StreamHandler(sys.stderr)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
@@ -54,6 +56,15 @@ def main(arguments: list[str] | None = None) -> None:
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Collecting garbage among the libraries' own objects would be a third of a small solve."""
+    gc.set_threshold(500_000)
+    try:
+        run(sys.argv[1:] if arguments is None else arguments)
+    finally:
+        gc.freeze()
 
 
 def solve_main() -> None:

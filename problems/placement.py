@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numba import njit
 
 from ..core.arrays import Indices, Ints
 from ..core.arrow import compute, from_numpy, numbered
@@ -14,8 +15,6 @@ from .workload import Workload, pair_keys
 
 ASSIGNMENTS = {"assignments": (Column("subscriber"), Column("topic"), Column("machine"))}
 UNSERVED = -1
-
-_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -55,18 +54,35 @@ class Chunks:
 
 
 def chunks_of(workload: Workload, plan: Placement) -> Chunks:
-    """Count the pairs of each topic on each machine, a block at a time to bound the memory."""
-    keys, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for first in range(0, workload.pairs, _BLOCK):
-        machine = plan.machine[first : first + _BLOCK]
-        served = machine != UNSERVED
-        block = pair_keys(workload.topic[first : first + _BLOCK][served], machine[served])
-        distinct, count = np.unique(block, return_counts=True)
-        keys.append(distinct)
-        counts.append(count)
-    distinct, where = np.unique(np.concatenate(keys), return_inverse=True)
-    count = np.bincount(where, np.concatenate(counts), len(distinct)).astype(np.int64)
-    return Chunks(distinct >> 32, distinct & 0xFFFFFFFF, count)
+    """Count the pairs of each topic on each machine."""
+    keys, counts = _runs(workload.topic, plan.machine, workload.topics)
+    order = np.argsort(keys, kind="stable")
+    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    keys, counts = (
+        keys[order[first]],
+        np.add.reduceat(counts[order], first) if len(first) else counts,
+    )
+    return Chunks(keys >> 32, keys & 0xFFFFFFFF, counts)
+
+
+@njit(cache=True)
+def _runs(topic: Indices, machine: Indices, topics: int) -> tuple[Ints, Ints]:
+    """The key (topic, machine) and length of each run of a topic's pairs on one machine."""
+    latest = np.zeros((topics, 2), np.int32)  # the machine of a topic's open run, and its length
+    keys, counts = [0][:0], [0][:0]
+    for pair in range(len(topic)):
+        t, served = topic[pair], machine[pair] != UNSERVED
+        if served & (latest[t, 0] != machine[pair]) & (latest[t, 1] > 0):
+            keys.append(int(t) << 32 | int(latest[t, 0]))
+            counts.append(int(latest[t, 1]))
+            latest[t, 1] = 0
+        latest[t, 0] = machine[pair] if served else latest[t, 0]
+        latest[t, 1] += served
+    for t in range(topics):
+        if latest[t, 1] > 0:
+            keys.append(t << 32 | int(latest[t, 0]))
+            counts.append(int(latest[t, 1]))
+    return np.array(keys), np.array(counts)
 
 
 def assignments_table(workload: Workload, machine: Indices, machine_ids: pa.Array) -> pa.Table:

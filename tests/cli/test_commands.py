@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pubsubopt.cli.app import main
+from pubsubopt.cli import app
 from pubsubopt.instances.bundled import EXAMPLES
 
 
@@ -19,7 +19,7 @@ def run(capsys, tmp_path, monkeypatch):
 
     def run(line):
         with pytest.raises(SystemExit) as exit:
-            main(line.split())
+            app.run(line.split())
         return exit.value.code, *capsys.readouterr()
 
     return run

@@ -1,0 +1,59 @@
+"""What the benchmarks share: warm kernels, the NumPy baseline, whole commands, and tables."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import pubsubopt
+from pubsubopt.solvers.methods import methods_of
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+"""Public data sets, kept beside the checkout. docs/benchmarks.md says where they come from."""
+
+
+def compile_kernels(problem: str) -> None:
+    for method in methods_of(problem):
+        pubsubopt.solve(pubsubopt.example(problem), method)
+
+
+def numpy_pass(workload: Any) -> float:
+    """The seconds of one NumPy pass over the pairs: the fastest of seven."""
+    times = []
+    for _ in range(7):
+        began = time.perf_counter()
+        np.add.reduceat(workload.rate[workload.topic], workload.start[:-1])
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def run_command(*arguments: object) -> tuple[str, float, float]:
+    """A command's output, its wall time and its peak memory in GB.
+
+    A small process stands in between, because a child's peak starts at its parent's size.
+    """
+    command = [sys.executable, __file__, *map(str, arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    seconds, memory = map(float, lines[-1].split())
+    return "\n".join(lines[:-1]), seconds, memory
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time as it is measured."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+if __name__ == "__main__":
+    began = time.perf_counter()
+    child = subprocess.Popen([sys.executable, "-P", "-m", "pubsubopt", *sys.argv[1:]])
+    _, status, usage = os.wait4(child.pid, 0)
+    unit = 1 if sys.platform == "darwin" else 1024
+    print(time.perf_counter() - began, usage.ru_maxrss * unit / 1e9)
+    sys.exit(os.waitstatus_to_exitcode(status))
