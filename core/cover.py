@@ -12,9 +12,10 @@ from numba import njit
 from .arrays import Flags, Floats, Ints
 
 TABLE_CELLS = 1 << 22
+QUICK_CELLS = 1 << 17
 TABLE_NEED = 1 << 17
-SEARCH_STEPS = 20_000
 
+_CELLS_PER_STEP = 200
 _BELOW = 1 - 1e-13
 
 
@@ -34,8 +35,8 @@ class CoverSpace(NamedTuple):
 
 
 @njit(cache=True)
-def cover_space(items: int) -> CoverSpace:
-    """Space for knapsacks of up to this many items."""
+def cover_space(items: int, cells: int = TABLE_CELLS) -> CoverSpace:
+    """Space for knapsacks of up to this many items. `cells` limits the effort for each."""
     return CoverSpace(
         np.empty(items),
         np.empty(items),
@@ -46,7 +47,7 @@ def cover_space(items: int) -> CoverSpace:
         np.empty(items),
         np.empty(items),
         np.empty(TABLE_NEED + 1),
-        np.empty(TABLE_CELLS, np.bool_),
+        np.empty(cells, np.bool_),
     )
 
 
@@ -85,7 +86,8 @@ def _cover_with_several(
         space.ratio[i] = space.cost[i] / space.weight[i]
     sort_by(space.order, small, space.ratio)
     tabular = whole and need <= TABLE_NEED
-    steps = min(small * need / 8, SEARCH_STEPS) if tabular else SEARCH_STEPS
+    steps = len(space.choice) / _CELLS_PER_STEP
+    steps = min(small * need / 8, steps) if tabular else steps
     best, proven = _search(space, items, small, need, best, 2 * small + int(steps))
     if proven:
         return best, best
@@ -167,7 +169,7 @@ def _tabulate(
     for position in range(small):
         if abs(price * weight[order[position]] - cost[order[position]]) <= gap:
             stack[end], end = position, end + 1
-    if (end - fixed) * width > TABLE_CELLS:
+    if (end - fixed) * width > len(space.choice):
         return min(relaxed, best), best
     table = space.table[:width]
     table[0], table[1:] = 0.0, np.inf

@@ -16,7 +16,7 @@ import numpy as np
 from numba import njit, prange
 
 from ...core.arrays import Flags, Floats, Indices, Ints
-from ...core.cover import cheapest_cover, cover_space
+from ...core.cover import QUICK_CELLS, TABLE_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline
 from ...core.slices import slices
 from ...formulations.mcss.choices import Choices
@@ -44,15 +44,26 @@ class Needs(NamedTuple):
         return cls(*arrays, choices.whole, choices.longest)
 
 
+class Picks(NamedTuple):
+    """The latest `price` of each pair and whether it is `taken`.
+
+    For each subscriber, `least` bounds the cost of its cover, and is that cost where `proven`.
+    """
+
+    price: Floats
+    taken: Flags
+    least: Floats
+    proven: Flags
+
+
 class Sharing:
     """The prices for one measure. `bound` is the best so far, and `taken` the latest choice."""
 
     def __init__(self, choices: Choices, measure: Measure) -> None:
         copies = choices.copies(choices.forced)
-        self._needs = Needs.of(choices)
         self._fixed = measure.total(copies, choices.forced)
         self._topics = topics = np.flatnonzero(choices.candidates)
-        self._needs = self._needs._replace(
+        self._needs = Needs.of(choices)._replace(
             topic=(np.cumsum(choices.candidates > 0, dtype=np.int32) - 1)[choices.topic]
         )
         self._pair, self._host = measure.pair[topics], measure.host[topics]
@@ -61,27 +72,32 @@ class Sharing:
         self._optional = choices.forced[topics] == 0
         self._overflow = np.zeros(len(topics))
         self._share = 1 / choices.candidates[choices.topic]
-        self._price = np.full(len(choices.topic), np.nan)
-        self._least = np.zeros(choices.subscribers)
         self._growth = _FIRST_GROWTH
         self.taken = np.zeros(len(choices.topic), np.bool_)
+        price, least = np.full(len(choices.topic), np.nan), np.zeros(choices.subscribers)
+        self._picks = Picks(price, self.taken, least, np.zeros(len(least), np.bool_))
         self.bound = self._fixed
 
-    def sweep(self, deadline: Deadline) -> bool:
-        """Let every subscriber choose, then move the prices. False if the deadline came first."""
+    def sweep(self, deadline: Deadline, exact: bool = True) -> bool:
+        """Let every subscriber choose, then move the prices. False if the deadline came first.
+
+        Unless the sweep is `exact`, a hard knapsack is given up early, at its LP's bound.
+        """
+        picks, cells = self._picks, TABLE_CELLS if exact else QUICK_CELLS
+        if exact:
+            picks.price[np.repeat(~picks.proven, np.diff(self._needs.start))] = np.nan
         per_pair = self._overflow * self._host / self._per_copy
         shared = (1 - self._overflow) * self._host * self._optional
         tariff = np.column_stack([self._pair + per_pair, shared])
-        state = (self._share, self._price, self.taken, self._least)
         for first, last in slices(self._needs.start, deadline):
-            choose(self._needs, tariff, *state, first, last)
-            if last == len(self._least):
-                gross, refund = float(self._least.sum()), float(np.sum(per_pair * self._spare))
+            choose(self._needs, tariff, self._share, picks, cells, first, last)
+            if last == len(picks.least):
+                gross, refund = float(picks.least.sum()), float(np.sum(per_pair * self._spare))
                 total = self._fixed + gross - refund - 1e-12 * (gross + refund)
                 self.bound = max(self.bound, total)
                 self._move_prices()
                 return True
-        return len(self._least) == 0
+        return len(picks.least) == 0
 
     def _move_prices(self) -> None:
         takers, paid = tally(self._needs.topic, self._share, self.taken, len(self._topics))
@@ -94,14 +110,7 @@ class Sharing:
 
 @njit(cache=True, parallel=True)
 def choose(
-    needs: Needs,
-    tariff: Floats,
-    share: Floats,
-    price: Floats,
-    taken: Flags,
-    least: Floats,
-    first: int,
-    last: int,
+    needs: Needs, tariff: Floats, share: Floats, picks: Picks, cells: int, first: int, last: int
 ) -> None:
     """Solve the knapsacks of subscribers `first` to `last`, but for those whose prices stand.
 
@@ -109,21 +118,15 @@ def choose(
     """
     for lane in prange(_LANES):
         low, high = lane * (last - first) // _LANES, (lane + 1) * (last - first) // _LANES
-        _choose_lane(needs, tariff, share, price, taken, least, first + low, first + high)
+        _choose_lane(needs, tariff, share, picks, cells, first + low, first + high)
 
 
 @njit(cache=True)
 def _choose_lane(
-    needs: Needs,
-    tariff: Floats,
-    share: Floats,
-    price: Floats,
-    taken: Flags,
-    least: Floats,
-    first: int,
-    last: int,
+    needs: Needs, tariff: Floats, share: Floats, picks: Picks, cells: int, first: int, last: int
 ) -> None:
-    space = cover_space(needs.longest)
+    space = cover_space(needs.longest, cells)
+    price, taken, least, proven = picks
     for subscriber in range(first, last):
         base, items = needs.start[subscriber], needs.start[subscriber + 1] - needs.start[subscriber]
         settled = True
@@ -135,7 +138,8 @@ def _choose_lane(
             continue
         for i in range(items):
             price[base + i], space.weight[i] = space.cost[i], needs.weight[base + i]
-        least[subscriber] = cheapest_cover(space, items, needs.need[subscriber], needs.whole)[0]
+        lower, found = cheapest_cover(space, items, needs.need[subscriber], needs.whole)
+        least[subscriber], proven[subscriber] = lower, lower == found
         for i in range(items):
             taken[base + i] = space.taken[i]
 

@@ -1,52 +1,100 @@
-"""Improve a selection: each subscriber in turn takes its cheapest cover, given all the others."""
+"""Improve a selection: each subscriber in turn takes its cheapest cover, given all the others.
+
+At true prices only a copy's last user gains by leaving it, so a copy that a few share stays.
+Annealing therefore prices a copy with u of its p places in use at (u / p) ** softness of its cost.
+That draws subscribers from nearly empty copies to nearly full ones, and is the true price at
+softness 0. Softness and a noise on the prices fall to 0 together.
+"""
 
 import numpy as np
 from numba import njit
 
 from ...bounds.mcss.sharing import Needs
 from ...core.arrays import Flags, Floats
-from ...core.cover import cheapest_cover, cover_space
+from ...core.cover import QUICK_CELLS, TABLE_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline
+from ...core.random import uniform_for
 from ...core.slices import slices
 from ...formulations.mcss.choices import Choices
 
+_FIRST_SOFTNESS = 0.4
+_HOST, _PAIR, _PER_COPY, _PAID, _COUNT = range(5)
 
-def reselect(
-    choices: Choices, host: Floats, pair: Floats, taken: Flags, passes: int, deadline: Deadline
-) -> Flags:
-    """A pair costs `pair`, plus `host` where it needs one more copy of its topic.
 
-    A subscriber whom `taken` leaves short gets a cover too. A pass without a change is the last.
-    """
-    taken, needs = taken.copy(), Needs.of(choices)
-    topics = np.column_stack([host, pair, choices.per_copy, choices.counts(taken)]).astype(float)
-    for _ in range(passes):
-        changes = sum(
-            _pass(needs, topics, taken, *part) for part in slices(choices.start, deadline)
+class Reselection:
+    """A pair costs `pair`, plus `host` where it needs one more copy of its topic."""
+
+    def __init__(self, choices: Choices, host: Floats, pair: Floats) -> None:
+        self._choices, self._needs = choices, Needs.of(choices)
+        paid_places = choices.copies(choices.forced) * choices.per_copy
+        self._topics = np.column_stack([host, pair, choices.per_copy, paid_places, paid_places])
+
+    def descend(self, taken: Flags, passes: int, deadline: Deadline, exact: bool = False) -> Flags:
+        """A subscriber whom `taken` leaves short gets a cover too. Ends when nothing changes."""
+        taken = self._begin(taken)
+        for _ in range(passes):
+            if self._pass(taken, 0.0, 0, TABLE_CELLS if exact else QUICK_CELLS, deadline) == 0:
+                break
+        return taken
+
+    def anneal(self, taken: Flags, passes: int, seed: int, deadline: Deadline) -> Flags:
+        taken = self._begin(taken)
+        for step, heat in enumerate(np.linspace(1, 0, passes, endpoint=False)):
+            self._pass(taken, heat, seed + step, QUICK_CELLS, deadline)
+        return taken
+
+    def _begin(self, taken: Flags) -> Flags:
+        self._topics[:, _COUNT] = self._choices.counts(taken)
+        return taken.copy()
+
+    def _pass(self, taken: Flags, heat: float, seed: int, cells: int, deadline: Deadline) -> int:
+        return sum(
+            _choose_again(self._needs, self._topics, taken, heat, seed, cells, first, last)
+            for first, last in slices(self._needs.start, deadline)
         )
-        if changes == 0:
-            break
-    return taken
 
 
 @njit(cache=True)
-def _pass(needs: Needs, topics: Floats, taken: Flags, first: int, last: int) -> int:
-    """A row of `topics` has the host and pair costs, the pairs a copy serves, and the pairs."""
-    space, changes = cover_space(needs.longest), 0
+def _choose_again(
+    needs: Needs,
+    topics: Floats,
+    taken: Flags,
+    heat: float,
+    seed: int,
+    cells: int,
+    first: int,
+    last: int,
+) -> int:
+    """Returns how many subscribers changed their cover."""
+    space, changes = cover_space(needs.longest, cells), 0
     start = needs.start
     for subscriber in range(first, last):
         base, items = start[subscriber], start[subscriber + 1] - start[subscriber]
         current, covered = 0.0, 0.0
         for i in range(items):
             t, mine = needs.topic[base + i], taken[base + i]
-            copies = (topics[t, 3] - mine) / topics[t, 2]
-            space.cost[i] = topics[t, 1] + topics[t, 0] * (copies == np.floor(copies))
+            share = _share_of_copy(topics, t, topics[t, _COUNT] - mine, heat * _FIRST_SOFTNESS)
+            if heat > 0 and share > 0:
+                share *= np.exp(heat * (2 * uniform_for(seed, subscriber, int(t)) - 1))
+            space.cost[i] = topics[t, _PAIR] + topics[t, _HOST] * share
             space.weight[i] = needs.weight[base + i]
             current, covered = current + mine * space.cost[i], covered + mine * space.weight[i]
         best = cheapest_cover(space, items, needs.need[subscriber], needs.whole)[1]
         if best < (current * (1 - 1e-12) if covered >= needs.need[subscriber] else np.inf):
             changes += 1
             for i in range(items):
-                topics[needs.topic[base + i], 3] += int(space.taken[i]) - int(taken[base + i])
+                topics[needs.topic[base + i], _COUNT] += int(space.taken[i]) - int(taken[base + i])
                 taken[base + i] = space.taken[i]
     return changes
+
+
+@njit(cache=True, inline="always")
+def _share_of_copy(topics: Floats, topic: int, others: float, softness: float) -> float:
+    """What one more pair adds to the copies' cost. Those that forced pairs need are paid for."""
+    if others < topics[topic, _PAID]:
+        return 0.0
+    places = topics[topic, _PER_COPY]
+    used = others - places * np.floor(others / places)
+    if softness == 0:
+        return 1.0 if used == 0 else 0.0
+    return ((used + 1) / places) ** softness - (used / places) ** softness

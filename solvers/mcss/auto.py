@@ -18,6 +18,7 @@ def auto(search: Search[Mcss]) -> None:
     stages = Stages(search)
     stages.improve(stages.taken, search.deadline.part(0.25))
     stages.share_copies(search.while_improving())
+    stages.anneal(search.deadline.part(0.8))
     if not small:
         _other_heuristics(search)
     close_with_models(stages, _LARGEST_MODEL, search.while_improving)

@@ -47,6 +47,7 @@ def ilp(search: Search[Mcss]) -> None:
                 stages.solve_exactly(exact, search.deadline)
     if named is None:
         stages.share_copies(search.deadline.part(0.3))
+        stages.anneal(search.deadline.part(0.3))
         close_with_models(stages, math.inf, search.deadline.part)
 
 

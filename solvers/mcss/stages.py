@@ -12,7 +12,7 @@ from ...formulations.mcss.arcflow import ArcFlowModel
 from ...formulations.mcss.choices import presolve
 from ...formulations.mcss.compact import CompactModel
 from ...formulations.mcss.merged import add_merged
-from ...heuristics.mcss.reselection import reselect
+from ...heuristics.mcss.reselection import Reselection
 from ...heuristics.mcss.tight_packing import TightPacker
 from ...heuristics.spread import spread
 from ...problems.mcss.instance import Mcss
@@ -22,6 +22,7 @@ from ..search import Search
 ExactModel = CompactModel | ArcFlowModel
 
 _SWEEPS = 120
+_ANNEALING_PASSES = (8, 24, 72, 216, 648)
 _PACKING_WORK = 600_000
 """Attempts × topics that the packer may spend on one selection."""
 _MOST_ATTEMPTS = 400
@@ -36,6 +37,7 @@ class Stages:
         search.bound_quickly(choices=choices)
         self.bound = quick_bound(self.instance, choices)
         self._measures = measures_of(self.instance)
+        self._reselection = Reselection(choices, *self._topic_costs())
         self._rng = np.random.default_rng(search.settings.seed)
         self._own_plan: Placement | None = None
         self._own_cost = self._least_cost = np.inf
@@ -51,15 +53,28 @@ class Stages:
         """Whether a perfect packing of `taken` would beat the best plan."""
         return self.search.improves(self._least_cost * (1 + 1e-9))
 
-    def improve(self, taken: Flags, deadline: Deadline, passes: int = 8) -> None:
-        """Let each subscriber choose again, at its load's share of a machine too, and pack."""
-        host, pair = np.zeros((2, self.instance.workload.topics))
-        for measure in self._measures:
-            worth = measure.price + self.instance.prices.machine / max(measure.per_machine, 1e-100)
-            host, pair = host + worth * measure.host, pair + worth * measure.pair
-        self.pack(
-            reselect(self.choices, host, pair, taken, passes, deadline), deadline, "reselection"
-        )
+    def improve(self, taken: Flags, deadline: Deadline, source: str = "reselection") -> None:
+        """Let each subscriber choose again, and pack."""
+        taken = self._reselection.descend(taken, 8, deadline)
+        self.pack(self._reselection.descend(taken, 1, deadline, exact=True), deadline, source)
+
+    def anneal(self, deadline: Deadline) -> None:
+        """Anneal the best selection for ever longer, while that closes a fair part of the gap."""
+        search, idle = self.search, 0
+        for passes in _ANNEALING_PASSES if self.choices.subscribers else ():
+            began, earlier = deadline.elapsed, self._least_cost
+            seed = int(self._rng.integers(2**62))
+            taken = self._reselection.anneal(self.taken, passes, seed, deadline)
+            if deadline.expired:
+                return
+            self.improve(taken, deadline, "annealing")
+            gained = earlier - self._least_cost > 0.02 * (earlier - self.bound.cost)
+            idle = 0 if gained else idle + 1
+            if idle == 2 or search.closed:
+                return
+            if deadline.remaining < 2 * (deadline.elapsed - began):
+                search.cut_short = True
+                return
 
     def pack(self, taken: Flags, deadline: Deadline, source: str) -> None:
         if self.search.deadline.expired:
@@ -81,15 +96,16 @@ class Stages:
         sharings = [Sharing(self.choices, measure) for measure in self._measures]
         history = []
         for sweep in range(1, _SWEEPS + 1):
-            if not all(sharing.sweep(deadline) for sharing in sharings):
+            level = sweep > 20 and history[-1] <= history[-20] * (1 + 1e-8)
+            milestone = level or sweep in (4, 12, 24) or sweep % 40 == 0
+            if not all(sharing.sweep(deadline, exact=milestone) for sharing in sharings):
                 return
             least = [sharing.bound for sharing in sharings]
             bound = cost_bound(self.instance, self._measures, least, self.bound.machines)
             self.bound = max(self.bound, bound, key=lambda candidate: candidate.cost)
             self.search.prove(bound.cost, "Lagrangian")
             history.append(sum(least))
-            level = sweep > 20 and history[-1] <= history[-20] * (1 + 1e-8)
-            if level or sweep in (4, 12, 24) or sweep % 40 == 0:
+            if milestone:
                 for sharing in sharings:
                     self.improve(sharing.taken, deadline)
             if level:
@@ -137,13 +153,21 @@ class Stages:
 
         self.search.run_model(exact.name, exact.model, deadline, use, self._start_for(exact))
 
+    def _topic_costs(self) -> tuple[Floats, Floats]:
+        """What a copy and a pair cost, with their loads' share of a machine."""
+        host, pair = np.zeros((2, self.instance.workload.topics))
+        for measure in self._measures:
+            worth = measure.price + self.instance.prices.machine / max(measure.per_machine, 1e-100)
+            host, pair = host + worth * measure.host, pair + worth * measure.pair
+        return host, pair
+
     def _pack_or_mend(self, taken: Flags, source: str) -> None:
         """A solver's tolerance can leave a subscriber a hair short."""
         deadline = self.search.deadline.part(0.2)
         if self.choices.is_covered_by(taken):
             self.pack(taken, deadline, source)
         else:
-            self.improve(taken, deadline, passes=1)
+            self.improve(taken, deadline)
 
     def _offer(self, taken: Flags, chunks: Chunks, source: str) -> bool:
         plan = spread(self.instance.workload, chunks, self.choices.selection(taken))
