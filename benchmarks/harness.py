@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,15 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def run_parts(*parts: Callable[[], None]) -> None:
+    """Run the parts that the command line names, or all of them."""
+    known = {part.__name__.replace("_", "-"): part for part in parts}
+    if not set(sys.argv[1:]) <= set(known):
+        sys.exit(f"the parts of this benchmark are: {', '.join(known)}")
+    for name in sys.argv[1:] or known:
+        known[name]()
 
 
 if __name__ == "__main__":

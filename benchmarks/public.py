@@ -1,5 +1,6 @@
 """Public data sets as instances. docs/benchmarks.md credits them."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import cache
@@ -42,8 +43,10 @@ _scratch = tempfile.TemporaryDirectory()
 
 @cache
 def ingested(name: str) -> Path:
-    folder = Path(_scratch.name) / name
-    run_command("ingest", *WORKLOADS[name], "--out", folder)
+    """The workload's folder. It is kept between runs in $BENCHMARK_CACHE, if that is set."""
+    folder = Path(os.environ.get("BENCHMARK_CACHE", _scratch.name)) / name
+    if not folder.exists():
+        run_command("ingest", *WORKLOADS[name], "--out", folder)
     return folder
 
 
