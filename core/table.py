@@ -1,5 +1,6 @@
 """A table that knows where its rows came from, so that an error can name the place."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,18 +8,22 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from .arrays import Floats
+from .arrays import Flags, Floats
 from .arrow import compute, to_numpy
 from .errors import InputError
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column of one of our tables: text ids, or numbers."""
+    """A column of one of our tables: text ids, or numbers.
+
+    A `numbered` one stands for as many as the table has of NAME0, NAME1, and so on.
+    """
 
     name: str
     kind: Literal["id", "number"] = "id"
     optional: bool = False
+    numbered: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,20 @@ class Table:
 
     def amounts(self, name: str) -> Floats:
         """A column of finite numbers, none of them negative."""
+        values = self.numbers(name)
+        self._refuse(name, values, values < 0, "negative")
+        return values
+
+    def vectors(self, stem: str) -> Floats:
+        """The numbered columns STEM0, STEM1, ... side by side. There may be none."""
+        count = sum(bool(re.fullmatch(rf"{stem}\d+", name)) for name in self.data.column_names)
+        values = np.empty((len(self), count))
+        for axis in range(count):
+            values[:, axis] = self.numbers(f"{stem}{axis}")
+        return values
+
+    def numbers(self, name: str) -> Floats:
+        """A column of finite numbers."""
         column = self._column(name)
         if column.null_count:
             raise self.error(_first(compute.is_null(column)), f"{name} is empty")
@@ -66,11 +85,13 @@ class Table:
             values = to_numpy(column.cast(pa.float64(), safe=False))
         except pa.ArrowException:
             values = np.array([self._number(name, *cell) for cell in enumerate(column.to_pylist())])
-        for wrong, cause in ((~np.isfinite(values), "not finite"), (values < 0, "negative")):
-            if wrong.any():
-                row = int(np.argmax(wrong))
-                raise self.error(row, f"{name} {values[row]:g} is {cause}")
+        self._refuse(name, values, ~np.isfinite(values), "not finite")
         return values + 0.0  # a writable copy, with no negative zero
+
+    def _refuse(self, name: str, values: Floats, wrong: Flags, cause: str) -> None:
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            raise self.error(row, f"{name} {values[row]:g} is {cause}")
 
     def _number(self, name: str, row: int, cell: Any) -> float:
         try:

@@ -45,12 +45,21 @@ def find_columns(
 ) -> dict[Column, int]:
     """The position of each of the columns that is there. All but the optional ones must be."""
     positions = {}
-    for column in columns:
+    for column in [each for column in columns for each in _spelled_out(column, found)]:
         if (at := find_column(source, found, column.name)) is not None:
             positions[column] = at
         elif not column.optional:
             raise InputError(missing_column(source, found, column.name))
     return positions
+
+
+def _spelled_out(column: Column, found: Sequence[str]) -> list[Column]:
+    """A numbered column as NAME0, NAME1, ...: as many as were found, so that a hole is missed."""
+    if not column.numbered:
+        return [column]
+    count = sum(bool(re.fullmatch(rf"{column.name}\d+", plain(header))) for header in found)
+    axes = range(max(count, not column.optional))
+    return [Column(f"{column.name}{axis}", column.kind) for axis in axes]
 
 
 def missing_column(source: object, found: Sequence[str], name: str) -> str:
