@@ -87,6 +87,10 @@ class Instance(ABC, Generic[Plan]):
     @abstractmethod
     def check(self, plan: Plan) -> Verdict: ...
 
+    def costly_metrics(self, plan: Plan) -> dict[str, Any]:
+        """Measures of a valid plan that are taken once, and not at each check of a search."""
+        return {}
+
     @abstractmethod
     def plan_tables(self, plan: Plan) -> dict[str, pa.Table]: ...
 

@@ -21,7 +21,8 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
     """
     read, faults = read_plan(instance, plan)
     verdict = instance.check(read)
-    return replace(verdict, violations=[*faults, *verdict.violations])
+    metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
+    return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

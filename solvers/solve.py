@@ -102,6 +102,9 @@ def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) 
                 run_method(search, **settings.options)
                 stopped = _why_stopped(search)
                 search.bound_quickly()
+                if search.plan is not None:
+                    with search.timing("check"):
+                        search.metrics = instance.costly_metrics(search.plan) | search.metrics
         else:
             stopped = "done"
     search.seconds["compile"] = compile_seconds() - compiled
