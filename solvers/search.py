@@ -114,7 +114,7 @@ class Search(Generic[Problem]):
         quick_bounds = load_entry(self.instance.problem, "bounds:quick_bounds")
         with self.timing("bound"):
             bounds = quick_bounds(self.instance, **known)
-            self.metrics["paper_bound"] = plain(bounds["paper"])
+            self.metrics["paper_bound"] = plain(bounds["paper"]) if "paper" in bounds else None
             for source, bound in bounds.items():
                 self.prove(bound, source)
 
