@@ -85,5 +85,14 @@ class Child:
 
 def _environment(scratch: str) -> dict[str, str]:
     """The parent's module path, and a temporary folder that goes when the child does."""
-    path = os.pathsep.join(entry for entry in sys.path[1:] if entry)
-    return {**os.environ, "PYTHONPATH": path, "TMPDIR": scratch}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(_module_path()), "TMPDIR": scratch}
+
+
+def _module_path() -> list[str]:
+    """The first entry is often the user's own folder, whose modules must not shadow a solver's.
+
+    So it goes last, unless this package came from there: the child must run the same copy.
+    """
+    entries = [str(Path(entry).absolute()) for entry in sys.path if isinstance(entry, str)]
+    ours = Path(entries[0], "pubsubopt").resolve() == Path(__file__).resolve().parents[2]
+    return entries if ours else [*entries[1:], entries[0]]

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.backend import Outcome
 from ...core.deadline import Deadline
+from ...core.machine import cores
 from ...core.model import Model
 from .child import Child
 from .conditioning import Conditioned, condition
@@ -50,7 +51,8 @@ class ProcessBackend:
     """Starts its child on the first solve and keeps it for the next, until `close`."""
 
     def __init__(self, name: str, threads: int, seed: int = 0, pulp_solver: str = "HiGHS") -> None:
-        self.name, self.threads, self.seed, self.pulp_solver = name, threads, seed, pulp_solver
+        self.name, self.seed, self.pulp_solver = name, seed, pulp_solver
+        self.threads = min(threads, cores())  # HiGHS's idle threads spin, and starve the busy one
         self.failures: list[str] = []
         self._child: Child | None = None
 

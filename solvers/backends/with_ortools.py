@@ -45,6 +45,9 @@ def _run_cp_sat(request: Request, report: Report) -> Outcome:
     solver.parameters.relative_gap_limit = request.gap
     solver.parameters.absolute_gap_limit = 0.0
     solver.parameters.catch_sigint_signal = False
+    # In 9.15 this part of presolve cuts off optima where coefficients are large, and the solver
+    # then proves a false bound: https://github.com/google/or-tools/issues/5293
+    solver.parameters.presolve_inclusion_work_limit = 0
     solver.best_bound_callback = lambda bound: report("bound", bound)
     status = solver.solve(model, _Stream(report))
     if status == cp_model.MODEL_INVALID:

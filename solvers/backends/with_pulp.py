@@ -14,8 +14,11 @@ import pulp
 from ...core.arrays import Floats, Ints
 from ...core.backend import Outcome
 from ...core.model import Model
+from ...core.numbers import is_whole
 from . import with_highs
 from .protocol import Report, Request
+
+_HAIR = 1e-7
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ def _run_other(translation: _Translation, request: Request) -> Outcome:
         duals = translation.duals(prices, model.rows) if proven else None
         return Outcome("optimal" if proven else "stopped", values, duals=duals)
     if proven:
-        return Outcome("optimal", values, model.objective(values))
+        return Outcome("optimal", values, _proven_bound(model, values))
     return Outcome("stopped", values, _logged_bound(log, model.offset))
 
 
@@ -128,6 +131,12 @@ def _read_status(problem: Any, stats: Any) -> tuple[bool, bool, bool]:
     if isinstance(stats, int):  # PuLP 3, where only sol_status tells a timeout from a proof
         return problem.sol_status == 1, problem.sol_status in (1, 2), stats == -1
     return stats.status == 1, stats.has_solution, stats.status == -1
+
+
+def _proven_bound(model: Model, values: Floats) -> float:
+    """Where costs are fractions, CBC calls a point optimal that is a hair worse than the best."""
+    objective = model.objective(values)
+    return objective if is_whole(model.cost) else objective - _HAIR * abs(objective)
 
 
 def _logged_bound(log: Path, offset: float) -> float | None:

@@ -1,16 +1,22 @@
 """One contract for all backends."""
 
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import pubsubopt
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.core.errors import InputError
+from pubsubopt.core.machine import cores
 from pubsubopt.core.model import ModelBuilder
 from pubsubopt.solvers.backends.choice import pulp_name
 from pubsubopt.solvers.backends.process import ProcessBackend
+from support.tiny import tables
 
 
 def knapsack(weight=(3, 4, 5), capacity=9, integer=True):
@@ -60,12 +66,15 @@ def test_a_start_does_not_change_the_optimum(backend, start):
     assert backend.solve(knapsack(), Deadline(30), start=np.array(start, float)).bound == 111
 
 
-def test_cbc_through_pulp():
+def cbc_name():
     try:
-        solver = pulp_name("cbc")
+        return pulp_name("cbc")
     except InputError:
         pytest.skip("this PuLP comes without CBC")
-    with ProcessBackend("pulp", 1, pulp_solver=solver) as cbc:
+
+
+def test_cbc_through_pulp():
+    with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
         outcome = cbc.solve(knapsack(), Deadline(30), start=np.array([0, 1, 0, 0.0]))
         assert (outcome.status, outcome.bound) == ("optimal", 111)
         assert cbc.solve(knapsack(capacity=2), Deadline(30)).status == "infeasible"
@@ -76,3 +85,52 @@ def test_cbc_through_pulp():
 def test_highspy_and_ortools_share_a_process(order):
     modules = ["highspy", "ortools.sat.python.cp_model"][::order]
     assert subprocess.run([sys.executable, "-c", f"import {', '.join(modules)}"]).returncode == 0
+
+
+def lettered(rates, follows, **parameters):
+    """An MCSS instance with topics a, b, ... and a word of them for each subscriber."""
+    data = tables(dict(zip("abcd", rates, strict=True)), dict(enumerate(follows.split())))
+    return pubsubopt.from_tables("mcss", **data, **parameters)
+
+
+def test_cp_sat_keeps_the_optimum_among_large_coefficients():
+    rates = [4.447606588256692, 1.3238484707022038, 3.391094598646586, 2.976600792019101]
+    instance = lettered(
+        rates, "dcba b bad acb", tau=rates[2], capacity=13.462998920326786, traffic_cost=0.001
+    )
+    result = pubsubopt.solve(instance, "ilp", backend="ortools", formulation="paper")
+    assert result.bound <= 2.0200980308
+    assert (result.status, result.objective) == ("optimal", pytest.approx(2.0200980308))
+
+
+def test_cbc_proves_no_more_than_it_can_tell_apart():
+    rates = [300_000_000, 199_999_998, 299_999_998, 300_000_001]
+    instance = lettered(
+        rates, "abc ca c abd", tau=rates[3], capacity=699_999_997, traffic_cost=1 / rates[3]
+    )
+    result = pubsubopt.solve(
+        instance, "ilp", backend="pulp", pulp_solver=cbc_name(), formulation="compact"
+    )
+    assert result.status == "optimal"
+    assert result.bound <= 17.333333248889
+
+
+def test_a_backend_gets_no_more_threads_than_cores():
+    assert ProcessBackend("highs", 4096).threads == cores()
+
+
+def test_the_child_runs_the_copy_that_is_first_on_the_module_path(tmp_path):
+    copy, root = tmp_path / "pubsubopt", Path(pubsubopt.__file__).parent
+    for folder in ("core", "solvers/backends"):
+        shutil.copytree(root / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "__init__.py").touch()
+    (copy / "solvers/backends/worker.py").write_text("raise SystemExit('the copy')")
+    program = (
+        "from pubsubopt.solvers.backends.child import Child\n"
+        "child = Child('highs'); print(child.replies(60)); child.kill()"
+    )
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", program], env=environment, capture_output=True, text=True
+    )
+    assert "the copy" in done.stdout
