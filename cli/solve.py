@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
 from . import exits
@@ -45,6 +46,8 @@ def solve(
     require_format(format)
     if out is not None:
         require_replaceable(out, "plan", [folder])
+        if write_model is not None and write_model.resolve().is_relative_to(out.resolve()):
+            raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
     began = time.monotonic()
     loaded = load(folder, **parameters)
     load_seconds = time.monotonic() - began
@@ -53,6 +56,8 @@ def solve(
     result.seconds["load"] = load_seconds
     if out is not None and result.objective is not None:
         result.save(out, format)
+    elif out is not None:
+        note(f"There is no plan, so {out} is left as it was.")
     if as_json:
         print_json(result.to_dict())
     else:

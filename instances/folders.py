@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..core.errors import InputError, unknown_name
 from ..core.table import Table
-from ..problems.base import Instance
+from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .output import staged_folder
@@ -80,6 +80,7 @@ def save(
     instance: Instance[Any], folder: str | os.PathLike[str], format: str | None = None
 ) -> None:
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
+    require_instance(instance, "save")
     with staged_folder(Path(folder), "instance") as stage:
         write_tables(stage, instance.tables(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})

@@ -21,6 +21,13 @@ _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
 
 def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
     """Raise unless a folder of this kind can be written at `out` without losing a user's file."""
+    try:
+        _require_replaceable(out, kind, inputs)
+    except (OSError, RuntimeError) as error:  # before Python 3.13, a loop of links is the latter
+        raise InputError(f"{out}: cannot write: {getattr(error, 'strerror', error)}") from error
+
+
+def _require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path]) -> None:
     target = out.resolve()
     for source in inputs:
         if source.resolve().is_relative_to(target):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import pyarrow as pa
 
 from ..core.arrays import Ints
+from ..core.errors import InputError
 from ..core.table import Column, Table
 
 Plan = TypeVar("Plan")
@@ -118,3 +119,8 @@ class Instance(ABC, Generic[Plan]):
 
     def __repr__(self) -> str:
         return f"<{self.problem} instance: {self.describe()}>"
+
+
+def require_instance(given: object, function: str) -> None:
+    if not isinstance(given, Instance):
+        raise InputError(f"{function} takes an instance, as load() returns, not {given!r}")

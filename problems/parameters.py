@@ -9,7 +9,7 @@ from ..core.errors import InputError, unknown_name
 from ..core.units import parse_duration
 
 MOST_MACHINES = 10_000_000
-LARGEST_AMOUNT = 1e100
+SMALLEST_AMOUNT, LARGEST_AMOUNT = 1e-100, 1e100
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,10 @@ def amount(value: Any) -> float:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    if not 0 <= number <= LARGEST_AMOUNT:
+    if not 0 <= number < math.inf:
         raise ValueError("must be a finite number, 0 or more")
+    if number and not SMALLEST_AMOUNT <= number <= LARGEST_AMOUNT:
+        raise ValueError(f"must be 0, or from {SMALLEST_AMOUNT:g} to {LARGEST_AMOUNT:g}")
     return int(number) if number.is_integer() and number < 2**53 else number
 
 

@@ -14,7 +14,7 @@ from ..core.numbers import LARGEST_EXACT, is_whole
 from ..core.table import Column, Table
 from .base import TableSource
 from .ids import number_ids, positions, unique_ids
-from .parameters import LARGEST_AMOUNT
+from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 
 TOPICS = (Column("topic"), Column("rate", "number"))
 SUBSCRIPTIONS = (Column("subscriber"), Column("topic"))
@@ -115,6 +115,8 @@ class Workload:
 
     def require_exact_sums(self, topics: Table) -> None:
         """No plan carries more than twice the full cost; that must be a sum we can rely on."""
+        for row in np.flatnonzero((self.rate > 0) & (self.rate < SMALLEST_AMOUNT))[:1].tolist():
+            raise topics.error(row, f"rate {self.rate[row]:g} is too small. Use 0, or another unit")
         limit = LARGEST_EXACT if is_whole(self.rate) else LARGEST_AMOUNT
         if self.topics and (self.rate.max() > LARGEST_AMOUNT or 2 * self.full_cost >= limit):
             row = int(np.argmax(self.rate))

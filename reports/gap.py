@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, unknown_name
-from ..problems.base import Instance
+from ..problems.base import Instance, require_instance
 from ..solvers.methods import DEFAULT_FORMULATION, Method, find_method, methods_of
 from ..solvers.result import Result, relative_gap
 from ..solvers.solve import solve
@@ -75,14 +75,18 @@ def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **setting
     among the methods. `settings` are those of `solve`; each method takes what applies to it.
     Ctrl-C ends the comparison with the results so far.
     """
+    require_instance(instance, "gap")
     known = methods_of(instance.problem)
     if isinstance(methods, str):
         methods = methods.split(",")
     names = methods or [name for name, method in known.items() if not method.searches]
-    chosen = [find_method(instance.problem, name.strip()) for name in dict.fromkeys(names)]
+    chosen = [find_method(instance.problem, name) for name in dict.fromkeys(map(str.strip, names))]
     needs_reference = not any(method.searches for method in chosen)
     chosen += [known["ilp"]] if needs_reference else []
     _require_known_options(settings.get("options") or {}, chosen)
+    formulation = settings.get("formulation", DEFAULT_FORMULATION)
+    if formulation != DEFAULT_FORMULATION and not any(method.formulations for method in chosen):
+        raise InputError("--formulation needs ilp among the methods")
     results = []
     for method in chosen:
         try:

@@ -56,14 +56,13 @@ def generate(
     knobs = {name: given.pop(name, default) for name, default in known.knobs.items()}
     for name in given.keys() - PARAMETERS.keys():
         raise InputError(unknown_name(f"setting of {family}", name, [*knobs, *PARAMETERS]))
-    for name, value in knobs.items():
-        _check_knob(name, value)
+    knobs = {name: _parse_knob(name, value) for name, value in knobs.items()}
     generator = import_module(f".{family.replace('-', '_')}", __package__).generate
     rng = np.random.default_rng(seed)
     return with_parameters(lambda parameters: generator(rng, problem, parameters, **knobs), given)
 
 
-def _check_knob(name: str, value: Any) -> None:
+def _parse_knob(name: str, value: Any) -> Any:
     kind = KNOBS[name][0]
     if kind in (int, float):
         try:
@@ -73,3 +72,6 @@ def _check_knob(name: str, value: Any) -> None:
         if not valid:
             wanted = "a whole number" if kind is int else "a number"
             raise InputError(f"{flag(name)} is {value!r}: must be {wanted} above 0")
+    elif kind is bool and value not in (False, True):
+        raise InputError(f"{name} is {value!r}: must be True or False")
+    return kind(value)

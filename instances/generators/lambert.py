@@ -6,10 +6,13 @@ import numpy as np
 
 from ...core.arrow import numbered
 from ...core.errors import InputError, unknown_name
+from ...core.machine import memory_bytes
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.workload import Workload
 
 RATES = {"homogeneous": (10, 10), "low": (8, 19), "high": (1, 19)}
+
+_BYTES_PER_ROW = 100
 
 
 def generate(
@@ -26,6 +29,9 @@ def generate(
         raise InputError(unknown_name("distribution of rates", rates, RATES))
     if per_subscriber > publishers:
         raise InputError(f"a subscriber cannot follow {per_subscriber} of {publishers} publishers")
+    pairs = subscribers * per_subscriber
+    if (publishers + subscribers + pairs) * _BYTES_PER_ROW > memory_bytes():
+        raise InputError(f"{publishers:,} publishers and {pairs:,} pairs are too many for memory")
     followed = [rng.choice(publishers, per_subscriber, replace=False) for _ in range(subscribers)]
     workload = Workload.from_pairs(
         numbered("p", publishers),

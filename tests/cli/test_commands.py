@@ -87,8 +87,9 @@ def test_a_hand_made_plan_needs_no_result_file(run):
 
 
 def test_an_infeasible_instance(run):
-    code, out, _ = run("solve tiny --capacity 3 --out plan")
+    code, out, err = run("solve tiny --capacity 3 --out plan")
     assert code == 3
+    assert "plan is left as it was" in err
     assert "It would do to have capacity" in out
     assert not Path("plan").exists()
     assert run("gap tiny --capacity 3")[0] == 3
@@ -104,6 +105,10 @@ def test_an_infeasible_instance(run):
         ("solve tiny --out tiny", "would replace the input"),
         ("solve tiny --out .", "would replace the input"),
         ("solve tiny --format xlsx", "unknown format"),
+        (f"solve tiny --out {'long' * 99}", "cannot write"),
+        ("solve tiny --method ilp --out plan --write-model plan/a.mps", "must be outside plan"),
+        ("solve tiny --traffic-cost 1e-320", "from 1e-100 to 1e+100"),
+        ("gap tiny --methods auto --formulation paper", "needs ilp"),
         ("gap tiny --methods gs", "unknown method for mcss 'gs'"),
         ("gap tiny --option step=a", "Did you mean 'steps'"),
         ("check tiny tiny", "has no assignments.csv"),
@@ -126,3 +131,10 @@ def test_gap_sets_heuristics_beside_the_optimum(run):
     assert worst["gap_to_best"] == pytest.approx(1 - worst["objective"] / fleet["best"])
     assert fleet["best"] == fleet["bound"] < fleet["paper_bound"]
     assert "the optimum is" in run("gap tiny --methods gsp-cbp --option steps=b")[1]
+
+
+def test_an_output_that_links_to_itself(run):
+    Path("loop").symlink_to("loop")
+    code, _, err = run("generate lambert --out loop")
+    assert code == 2
+    assert "loop: cannot write" in err

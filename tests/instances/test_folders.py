@@ -138,3 +138,15 @@ def test_a_failed_write_leaves_the_earlier_output(tmp_path, monkeypatch):
         result.save(tmp_path / "plan")
     assert pubsubopt.check(instance, tmp_path / "plan").valid
     assert [path.name for path in tmp_path.iterdir()] == ["plan"]
+
+
+def test_a_rate_too_small_to_compute_with(tmp_path):
+    folder = folder_with(tmp_path, {"topics.csv": "topic,rate\n007,0\n7,1e-310\n"})
+    with pytest.raises(InputError, match="line 3: rate 1e-310 is too small"):
+        pubsubopt.load(folder)
+
+
+@pytest.mark.parametrize("function", ["gap", "save"])
+def test_a_path_is_no_instance(function):
+    with pytest.raises(InputError, match=f"{function} takes an instance"):
+        getattr(pubsubopt, function)("folder", "other")

@@ -56,6 +56,9 @@ def test_the_seed_decides(family, knobs):
         ("lambert", {"scale": 2}, "unknown setting of lambert 'scale'"),
         ("lambert", {"publishers": 3}, "cannot follow 5 of 3"),
         ("lambert", {"tau": 3}, "--tau has no effect"),
+        ("lambert", {"subscribers": 10**13}, "too many for memory"),
+        ("lambert", {"publishers": 10**20}, "too many for memory"),
+        ("spotify", {"unequal": "no"}, "True or False"),
         ("spotify", {"scale": 0}, "above 0"),
         ("spotify", {"scale": 1e6}, "too many for memory"),
     ],
@@ -63,3 +66,7 @@ def test_the_seed_decides(family, knobs):
 def test_wrong_settings(family, given, message):
     with pytest.raises(pubsubopt.InputError, match=message):
         pubsubopt.generate(family, **given)
+
+
+def test_a_whole_number_may_be_written_as_a_float():
+    assert pubsubopt.generate("lambert", subscribers=2e1).workload.subscribers == 20
