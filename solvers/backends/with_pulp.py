@@ -78,11 +78,17 @@ def _expression(variables: list[Any], coefficients: list[float]) -> Any:
 def _run_highs(translation: _Translation, request: Request, report: Report) -> Outcome:
     """PuLP loads HiGHS, and we run it: PuLP's own status calls a timeout optimal."""
     outcomes: list[Outcome] = []
+    costless = not request.model.cost.any()
+    if costless:  # PuLP 4 would add a column of its own, so one of ours has a cost while it loads
+        cost = [1.0] + [0.0] * (request.model.columns - 1)
+        translation.problem.setObjective(_expression(translation.variables, cost))
 
     class Streaming(pulp.HiGHS):
         def callSolver(self, lp: Any, **_: object) -> None:
             if lp.solverModel.getNumCol() != request.model.columns:
                 raise RuntimeError("PuLP changed the model's columns")
+            if costless:
+                lp.solverModel.changeColCost(0, 0.0)
             lp.solverModel.changeObjectiveOffset(request.model.offset)
             outcomes.append(with_highs.run_loaded(lp.solverModel, request, report))
 

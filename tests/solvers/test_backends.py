@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,13 @@ def test_a_linear_model_has_duals(backend):
     assert outcome.duals == pytest.approx([0, 1.2, 0])
 
 
+def test_a_model_without_costs(backend):
+    model = replace(knapsack(), cost=np.zeros(4))
+    outcome = backend.solve(model, Deadline(30))
+    assert (outcome.status, outcome.bound) == ("optimal", 100)
+    assert model.admits(outcome.values)
+
+
 def test_an_infeasible_model(backend):
     outcome = backend.solve(knapsack(capacity=2), Deadline(30))
     assert (outcome.status, outcome.values) == ("infeasible", None)
@@ -87,32 +95,22 @@ def test_highspy_and_ortools_share_a_process(order):
     assert subprocess.run([sys.executable, "-c", f"import {', '.join(modules)}"]).returncode == 0
 
 
-def lettered(rates, follows, **parameters):
-    """An MCSS instance with topics a, b, ... and a word of them for each subscriber."""
-    data = tables(dict(zip("abcd", rates, strict=True)), dict(enumerate(follows.split())))
-    return pubsubopt.from_tables("mcss", **data, **parameters)
-
-
 def test_cp_sat_keeps_the_optimum_among_large_coefficients():
     rates = [4.447606588256692, 1.3238484707022038, 3.391094598646586, 2.976600792019101]
-    instance = lettered(
-        rates, "dcba b bad acb", tau=rates[2], capacity=13.462998920326786, traffic_cost=0.001
+    data = tables(dict(zip("abcd", rates, strict=True)), {0: "dcba", 1: "b", 2: "bad", 3: "acb"})
+    instance = pubsubopt.from_tables(
+        "mcss", **data, tau=rates[2], capacity=13.462998920326786, traffic_cost=0.001
     )
     result = pubsubopt.solve(instance, "ilp", backend="ortools", formulation="paper")
     assert result.bound <= 2.0200980308
     assert (result.status, result.objective) == ("optimal", pytest.approx(2.0200980308))
 
 
-def test_cbc_proves_no_more_than_it_can_tell_apart():
-    rates = [300_000_000, 199_999_998, 299_999_998, 300_000_001]
-    instance = lettered(
-        rates, "abc ca c abd", tau=rates[3], capacity=699_999_997, traffic_cost=1 / rates[3]
-    )
-    result = pubsubopt.solve(
-        instance, "ilp", backend="pulp", pulp_solver=cbc_name(), formulation="compact"
-    )
-    assert result.status == "optimal"
-    assert result.bound <= 17.333333248889
+def test_cbc_is_believed_on_fractional_costs_only_with_a_margin():
+    model = replace(knapsack(), cost=np.array([0, 4, 5, 6 * 2**0.5]), offset=0.0)
+    with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
+        outcome = cbc.solve(model, Deadline(30))
+    assert 1e-8 < outcome.bound / (5 + 6 * 2**0.5) - 1 < 1e-6
 
 
 def test_a_backend_gets_no_more_threads_than_cores():
@@ -127,7 +125,7 @@ def test_the_child_runs_the_copy_that_is_first_on_the_module_path(tmp_path):
     (copy / "solvers/backends/worker.py").write_text("raise SystemExit('the copy')")
     program = (
         "from pubsubopt.solvers.backends.child import Child\n"
-        "child = Child('highs'); print(child.replies(60)); child.kill()"
+        "child = Child('highs'); print(child.replies(20)); child.kill()"
     )
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     done = subprocess.run(
