@@ -54,7 +54,10 @@ class Table:
                 f"{self.source}: column {name!r} holds {column.type}, "
                 "but ids are text or whole numbers"
             )
-        text = column.cast(pa.large_string())
+        try:
+            text = column.cast(pa.large_string())
+        except pa.ArrowException as error:
+            raise InputError(f"{self.source}: column {name!r} is not text: {error}") from None
         if text.null_count:
             raise self.error(_first(compute.is_null(text)), f"{name} is empty")
         lengths = compute.binary_length(text)

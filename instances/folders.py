@@ -32,6 +32,8 @@ def load(
     InputError
         With the file, the row and the cause.
     """
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"load takes the path of a folder, not {folder!r}")
     return load_with_defaults(Path(folder), problem, parameters, {})
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import InputError
 from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables
-from ..problems.base import Instance, Verdict
+from ..problems.base import Instance, Verdict, require_instance
 from .result import Result
 
 PlanSource = Result | str | os.PathLike[str] | Mapping[str, Any]
@@ -19,6 +20,7 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
 
     The plan is a `Result`, a plan folder, or tables by name (Arrow, pandas, Spark or dicts).
     """
+    require_instance(instance, "check")
     read, faults = read_plan(instance, plan)
     verdict = instance.check(read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
@@ -31,4 +33,7 @@ def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]
         plan = plan.tables()
     if isinstance(plan, Mapping):
         return instance.read_plan(as_tables(plan, instance.plan_schema))
+    if not isinstance(plan, str | os.PathLike):
+        names = " and ".join(instance.plan_schema)
+        raise InputError(f"a plan is a result, a folder, or a dict with its tables: {names}")
     return instance.read_plan(read_plan_tables(Path(plan), instance.plan_schema))

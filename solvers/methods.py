@@ -57,6 +57,8 @@ class Method:
         return load_entry(self.problem, self.entry)
 
     def parse_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        if not isinstance(given, Mapping):
+            raise InputError(f"options is {given!r}: must be a dict of names and values")
         parsed = {name: option.default for name, option in self.options.items()}
         for name, value in given.items():
             if name not in self.options:

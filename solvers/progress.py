@@ -47,7 +47,8 @@ class Progress:
     def update(self, objective: float | None, bound: float | None, source: str, plan: bool) -> None:
         if (objective, bound) != self._state:
             self._state = (objective, bound)
-            self._news = f"* {source}" if plan else self._news or f"  {source}"
+            if plan or not self._news.startswith("*"):
+                self._news = f"{'*' if plan else ' '} {source}"
             self._write(after=_SHORTEST_PAUSE)
 
     def _tick(self) -> None:

@@ -43,6 +43,7 @@ class Search(Generic[Problem]):
         self.metrics: dict[str, Any] = {}
         self.notes: list[str] = []
         self.cut_short = False  # whether work was left undone for lack of time
+        self.solved_in_vain = False  # whether the last model was solved and left a gap
         self.seconds: dict[str, float] = defaultdict(float)
         self.progress = Progress(deadline, enabled=settings.method.searches)
         self._sign = -1.0 if instance.maximize else 1.0
@@ -62,7 +63,8 @@ class Search(Generic[Problem]):
         if not self._bounds:
             return None
         best = max(self._bounds.values())
-        if self.objective is not None and relative_gap(self._sign * best, self.objective) < 1e-13:
+        near = relative_gap(self._sign * best, self.objective) < 1e-13
+        if near and not self.instance.whole_objective:
             return self.objective  # the same number, summed in another order
         reached = math.inf if self.objective is None else self._sign * self.objective
         return self._sign * min(best, reached) + 0.0
@@ -147,7 +149,7 @@ class Search(Generic[Problem]):
         self.metrics["formulation"] = name
         self.progress.say(f"{name} model on {self.settings.backend}: {model.describe()}")
         source = f"{name} model on {self.settings.backend}"
-        return self.backend.solve(
+        outcome = self.backend.solve(
             model,
             deadline,
             start=start,
@@ -155,6 +157,8 @@ class Search(Generic[Problem]):
             on_solution=on_solution,
             on_bound=lambda bound: self.prove(bound, source),
         )
+        self.solved_in_vain = outcome.status == "optimal" and not self.closed
+        return outcome
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:

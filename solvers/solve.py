@@ -17,7 +17,7 @@ from ..core.errors import InputError
 from ..core.machine import cores
 from ..core.numbers import plain
 from ..core.version import VERSION
-from ..problems.base import Infeasibility, Instance
+from ..problems.base import Infeasibility, Instance, require_instance
 from .backends.choice import pulp_name
 from .check import PlanSource, read_plan
 from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
@@ -26,6 +26,10 @@ from .search import Search
 from .settings import Settings
 
 _NEARLY_OUT = 0.01
+_TOO_FINE = (
+    "the last model was solved and a gap is left. Where that comes from numbers too close for the "
+    "solver to tell apart, --backend ortools can close it"
+)
 _BACKEND_PACKAGES = {"highs": ("highspy",), "ortools": ("ortools",), "pulp": ("pulp", "highspy")}
 
 
@@ -70,8 +74,7 @@ def solve(
     InputError
         For a wrong argument, or a model too large for memory.
     """
-    if not isinstance(instance, Instance):
-        raise InputError(f"solve takes an instance, as load() returns, not {instance!r}")
+    require_instance(instance, "solve")
     chosen = find_method(instance.problem, method)
     settings = Settings(
         method=chosen,
@@ -122,9 +125,9 @@ def _offer_start(search: Search[Any], start: PlanSource) -> None:
 
 def _why_stopped(search: Search[Any]) -> Any:
     out_of_time = search.settings.method.searches and search.deadline.remaining <= _NEARLY_OUT
-    if search.closed or not (search.cut_short or out_of_time):
-        return "done"
-    return "interrupted" if search.deadline.interrupted else "timeout"
+    if search.deadline.interrupted:
+        return "interrupted"
+    return "timeout" if (search.cut_short or out_of_time) and not search.closed else "done"
 
 
 @contextmanager
@@ -146,6 +149,8 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
     )
     metrics = (search.verdict.metrics if search.verdict else {}) | search.metrics
     notes = [*instance.notes, *search.notes, *dict.fromkeys(search.backend.failures)]
+    if search.solved_in_vain and stopped == "done" and not (search.closed or search.notes):
+        notes += [_TOO_FINE] * (settings.method.name == "ilp" and settings.backend != "ortools")
     status = "optimal" if search.optimal else "unknown" if objective is None else "feasible"
     if infeasibility is not None:
         status, metrics = "infeasible", {"infeasibility": infeasibility.facts}

@@ -1,11 +1,14 @@
 """`solve` as a program calls it."""
 
+import signal
+
 import highspy
 import pytest
 
 import pubsubopt
 from pubsubopt.core import model
 from pubsubopt.core.deadline import Deadline
+from pubsubopt.heuristics.mcss.selection import greedy_selection
 from pubsubopt.solvers.methods import METHODS, find_method
 from pubsubopt.solvers.search import Search
 from pubsubopt.solvers.settings import Settings
@@ -107,3 +110,41 @@ def test_a_bound_past_a_checked_plan_is_no_proof():
     assert not search.optimal
     assert search.bound == heuristic.bound
     assert "a faulty solver was discarded" in search.notes[0]
+
+
+def test_a_whole_objective_must_meet_its_bound_to_the_last_unit():
+    """Two machines do, and first fit takes three: a difference of 1 in 4e14."""
+    rates = dict(zip("abcdef", [4e13, 4e13, 3e13, 3e13, 3e13, 3e13], strict=True))
+    data = tables(rates, {"s": rates})
+    instance = pubsubopt.from_tables("mcss", **data, capacity=20e13, traffic_cost=1)
+    result = pubsubopt.solve(instance, "gsp-ffbp")
+    assert (result.status, result.objective, result.bound) == ("feasible", 4e14 + 3, 4e14 + 2)
+
+
+def test_ctrl_c_during_a_heuristic_ends_a_comparison(monkeypatch):
+    def interrupted(instance):
+        signal.raise_signal(signal.SIGINT)
+        return greedy_selection(instance)
+
+    monkeypatch.setattr("pubsubopt.solvers.mcss.paper.greedy_selection", interrupted)
+    results = pubsubopt.gap(pubsubopt.example("mcss-tiny")).results
+    assert [(result.stopped, result.objective) for result in results] == [("interrupted", 66)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda instance: pubsubopt.check("folder", "plan"), "check takes an instance"),
+        (lambda instance: pubsubopt.gap("folder"), "gap takes an instance"),
+        (lambda instance: pubsubopt.check(instance, 7), "a dict with its tables: assignments"),
+        (lambda instance: pubsubopt.load(None), "the path of a folder"),
+        (lambda instance: pubsubopt.solve(instance, options="steps=a"), "must be a dict"),
+        (
+            lambda instance: pubsubopt.from_tables("mcss", **tables({b"\xff": 1}, {}), capacity=1),
+            "'topic' is not text",
+        ),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(pubsubopt.InputError, match=message):
+        call(pubsubopt.example("mcss-tiny"))
