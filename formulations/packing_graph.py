@@ -25,12 +25,16 @@ SLACK = -1
 
 @dataclass(frozen=True)
 class PackingGraph:
-    """Arc a leads from node `tail[a]` to `head[a]`, and places `item[a]` or is `SLACK`."""
+    """Arc a leads from node `tail[a]` to `head[a]`, and places `item[a]` or is `SLACK`.
+
+    The fillings of the i-th smaller machine are the paths that begin with slack up to `entry[i]`.
+    """
 
     nodes: int
     tail: Ints
     head: Ints
     item: Ints
+    entry: Ints
 
     def add_flow(self, builder: ModelBuilder, machines: Ints, item_rows: Ints, most: int) -> Ints:
         """Add a flow of the size of the column `machines`, and each item's arcs to its row."""
@@ -58,14 +62,15 @@ class PackingGraph:
             machines.append(items)
         return machines
 
-    def flow_of(self, machines: list[list[int]]) -> Floats | None:
+    def flow_of(self, machines: list[list[int]], entry: int = 0) -> Floats | None:
         """The flow of these fillings, or None if one of them is no path.
 
         From each node, the arc of the next item that ends first is never a worse choice.
         """
         flow, slack = np.zeros(len(self.item)), np.flatnonzero(self.item == SLACK)
         for items, times in Counter(tuple(sorted(items)) for items in machines).items():
-            node = 0
+            node = entry
+            flow[slack[:entry]] += times
             for item in items:
                 arcs = np.flatnonzero((self.item == item) & (self.tail >= node))
                 if len(arcs) == 0:
@@ -78,10 +83,11 @@ class PackingGraph:
         return flow
 
 
-def packing_graph(weight: Ints, most: Ints, capacity: int) -> PackingGraph:
+def packing_graph(weight: Ints, most: Ints, capacity: int, *smaller: int) -> PackingGraph:
     """The graph for items of falling `weight`, with at least the fillings that keep to `most`."""
     most = np.minimum(most, capacity // weight)
-    tail, head, item = _arcs(weight, most, capacity, _fullest(weight, most, capacity))
+    blocked = capacity - np.array(smaller, np.int64)
+    tail, head, item = _arcs(weight, most, capacity, _fullest(weight, most, capacity), blocked)
     loads, node = np.unique(np.concatenate([tail, head, [capacity]]), return_inverse=True)
     chain = np.arange(max(len(loads), 2))
     return PackingGraph(
@@ -89,6 +95,7 @@ def packing_graph(weight: Ints, most: Ints, capacity: int) -> PackingGraph:
         np.concatenate([node[: len(tail)], chain[:-1]]),
         np.concatenate([node[len(tail) : -1], chain[1:]]),
         np.concatenate([item, np.full(len(chain) - 1, SLACK)]),
+        np.searchsorted(loads, blocked),
     )
 
 
@@ -108,11 +115,15 @@ def _fullest(weight: Ints, most: Ints, capacity: int) -> Indices:
 
 
 @njit(cache=True)
-def _arcs(weight: Ints, most: Ints, capacity: int, fullest: Indices) -> tuple[Ints, Ints, Ints]:
+def _arcs(
+    weight: Ints, most: Ints, capacity: int, fullest: Indices, blocked: Ints
+) -> tuple[Ints, Ints, Ints]:
     """Item by item, extend each load that the heavier items reach."""
     tails, heads, items = [0][:0], [0][:0], [0][:0]
     reached = np.zeros(capacity + 1, np.bool_)
     reached[0] = True
+    for load in blocked:
+        reached[load] = True
     for item in range(len(weight)):
         copies = np.zeros(capacity + 1, np.int64)  # that may still be placed from each load
         for load in np.flatnonzero(reached):

@@ -25,3 +25,16 @@ def test_paths_and_fillings_agree():
             if weight @ counts <= capacity:
                 items = np.repeat(np.arange(len(weight)), counts).tolist()
                 assert graph.fillings(graph.flow_of([items])) == [items]
+
+
+def test_a_smaller_machine_has_its_own_fillings_and_no_others():
+    rng = np.random.default_rng(1)
+    for _ in range(60):
+        rooms = rng.integers(0, 40, 3).tolist()
+        weight = np.unique(rng.integers(1, 25, 4))[::-1].copy()
+        most = rng.integers(1, 3, len(weight))
+        graph = packing_graph(weight, most, 40, *rooms)
+        for counts in product(*(range(n + 1) for n in most)):
+            items = np.repeat(np.arange(len(weight)), counts).tolist()
+            for room, entry in zip(rooms, graph.entry, strict=True):
+                assert (graph.flow_of([items], entry) is not None) == (weight @ counts <= room)
