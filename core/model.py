@@ -18,6 +18,8 @@ class Model:
     """Optimise ``cost·x + offset`` with ``row_lower ≤ Ax ≤ row_upper`` and ``0 ≤ x ≤ upper``.
 
     A is in CSR form: `start`, `index`, `value`. `blocks` names consecutive runs of columns.
+    `interior` asks for an interior-point method on an LP, where the backend has one: it is not
+    slowed by degeneracy, and its solution and duals lie amid the optimal ones, not at a vertex.
     """
 
     cost: Floats
@@ -31,6 +33,7 @@ class Model:
     offset: float = 0.0
     maximize: bool = False
     blocks: tuple[tuple[str, int], ...] = ()
+    interior: bool = False
 
     @property
     def columns(self) -> int:

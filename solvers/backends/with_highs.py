@@ -41,12 +41,14 @@ def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
         "threads": request.threads,
         "random_seed": request.seed,
     }
+    integer = bool(request.model.integer.any())
+    if request.model.interior and not integer:
+        options |= {"solver": "ipx", "run_crossover": "choose", "presolve": "off"}
     for name, value in options.items():
         require(highs.setOptionValue(name, value), f"set {name}")
     if request.start is not None:
         columns = np.arange(len(request.start), dtype=np.int32)
         require(highs.setSolution(len(columns), columns, request.start), "take the start")
-    integer = bool(request.model.integer.any())
     if integer:
         _stream(highs, report)
     highs.run()

@@ -51,10 +51,11 @@ def test_rows_of_any_scale(backend, scale):
     assert backend.solve(model, Deadline(30)).bound == 110
 
 
-def test_a_linear_model_has_duals(backend):
-    outcome = backend.solve(knapsack(integer=False), Deadline(30))
+@pytest.mark.parametrize("interior", [False, True])
+def test_a_linear_model_has_duals(backend, interior):
+    outcome = backend.solve(replace(knapsack(integer=False), interior=interior), Deadline(30))
     assert outcome.values[1:] == pytest.approx([1, 1, 0.4])
-    assert outcome.duals == pytest.approx([0, 1.2, 0])
+    assert outcome.duals == pytest.approx([0, 1.2, 0], abs=1e-7)
 
 
 def test_a_model_without_costs(backend):
