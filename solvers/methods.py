@@ -72,7 +72,7 @@ class Method:
 
 _CBP = {"steps": Option("e", one_of(*"abcde"))}
 _MCSS_MODELS = ("auto", "compact", "arcflow", "paper")
-_FLEET_MODELS = ("auto", "compact", "paper")
+_FLEET_MODELS = ("auto", "compact", "arcflow", "paper")
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True),

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from ...core.arrays import Floats, Ints
 from ...core.numbers import BOUND_SHARE, PLAN_SHARE, TOLERANCE, in_whole_units, is_whole
+
+Filling = tuple[Ints, Ints]
+"""What a machine serves: topics, and the number of pairs of each."""
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,15 @@ class Demand:
         amounts, (room, ceiling), unit = in_whole_units(amounts, limits)
         rate, count = amounts[: len(rate)], audience * usable
         return cls(rate, count, room, ceiling, unit or 1.0, unit is not None or is_whole(rate))
+
+    def per_copy(self, topics: Ints, room: float | Floats) -> Ints:
+        """The most pairs of each of these topics, none of rate 0, that a machine can serve."""
+        return np.clip(np.floor(room / self.rate[topics]) - 1, 0, self.count[topics]).astype(
+            np.int64
+        )
+
+
+@njit(cache=True)
+def pairs_fitting(room: float, rate: float, count: int) -> int:
+    """How many of `count` pairs fit into the room, beside their copy."""
+    return int(max(0.0, min(float(count), np.floor(room / rate) - 1)))

@@ -1,48 +1,111 @@
-"""`ilp` for MaxDataRcvd."""
+"""`ilp` for MaxDataRcvd: the merged knapsack and its packing, and only then a model."""
 
-from ...core.arrays import Floats
+import math
+from collections.abc import Callable
+
 from ...core.deadline import Deadline
-from ...core.model import require_room
+from ...core.errors import InputError
+from ...core.model import fits_in_memory, require_room
+from ...formulations.maxdatarcvd.arcflow import ArcFlowModel
 from ...formulations.maxdatarcvd.compact import CompactModel
 from ...formulations.maxdatarcvd.paper import paper_model, paper_size
 from ...heuristics.maxdatarcvd.greedy import greedy_schedule
-from ...heuristics.maxdatarcvd.trim import trim_overloads
 from ...heuristics.spread import spread
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ...problems.placement import chunks_of
 from ..exact import solve_paper_model, write_if_asked
 from ..search import Search
 from .paper import both_heuristics
+from .priced_flow import solve_flow
+from .stages import Stages
+
+ExactModel = ArcFlowModel | CompactModel
+
+_MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
+_SMALL_FLOW = 200_000
+"""Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
+_FIRST_MOVES = 100
+_NONZEROS_PER_MOVE = {ArcFlowModel: 200, CompactModel: 1}
+"""Repacking comes first, for about as long as the model would take to do as well."""
 
 
 def ilp(search: Search[MaxDataRcvd]) -> None:
-    instance = search.instance
     search.metrics["formulation"] = "none"
     if search.settings.formulation == "paper":
-        solve_paper_model(
-            search,
-            paper_size(instance),
-            lambda: paper_model(instance),
-            lambda: spread(instance.workload, greedy_schedule(instance.demand)),
-        )
+        _paper_ilp(search)
         return
+    stages, named = begin(search), _MODELS.get(search.settings.formulation)
+    if named or search.settings.write_model or not (search.closed or stages.can_merge):
+        kind, size = _choose_model(stages, named)
+        require_room(kind.name, size, "auto")
+        if search.settings.write_model or (named and search.has_time_for(size, search.deadline)):
+            exact = kind(stages.demand)
+            write_if_asked(search, exact.model)
+            if named:
+                _solve(stages, exact, search.deadline)
+    if not named:
+        close_gap(stages, math.inf, search.deadline.part)
+
+
+def begin(search: Search[MaxDataRcvd]) -> Stages:
+    """The quick bounds and the quick plans."""
     search.bound_quickly()
+    stages = Stages(search)
+    stages.pack_economically()
     both_heuristics(search)
-    size = CompactModel.size(instance.demand)
-    if search.settings.write_model or not search.closed:
-        require_room(CompactModel.name, size, "auto")
-    if search.settings.write_model or search.has_time_for(size, search.deadline):
-        exact = CompactModel(instance.demand)
-        write_if_asked(search, exact.model)
-        solve_exactly(search, exact, search.deadline)
+    return stages
 
 
-def solve_exactly(search: Search[MaxDataRcvd], exact: CompactModel, deadline: Deadline) -> None:
+def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline]) -> None:
+    """Run the stages, with models of up to `largest` non-zeros, each for `part(share)`."""
+    search = stages.search
+    stages.merge()
+    stages.repack(_FIRST_MOVES, part(0.4), afresh=True)
+    if search.deadline.expired:
+        return
+    kind, size = _choose_model(stages)
+    affordable = size <= largest and fits_in_memory(size)
+    moves = size / _NONZEROS_PER_MOVE[kind] if affordable else math.inf
+    if size > _SMALL_FLOW or (kind is CompactModel and moves > _FIRST_MOVES):
+        stages.repack(moves, part(0.1))
+        stages.generate_patterns(part(0.6))
+    stages.repack(moves - _FIRST_MOVES, part(0.7 if affordable else 1.0))
+    if affordable and search.has_time_for(size, finishing := part(1.0)):
+        _solve(stages, kind(stages.demand), finishing)
+    elif size <= largest and not affordable and not search.closed:
+        search.notes.append(
+            f"the {kind.name} model, of about {size:,.0f} non-zeros, is too large for this "
+            "machine's memory and was not built"
+        )
+
+
+def _choose_model(
+    stages: Stages, named: type[ExactModel] | None = None
+) -> tuple[type[ExactModel], float]:
+    """The exact model to take, and about how many non-zeros it has."""
+    size = {kind: kind.size(stages.demand) for kind in ([named] if named else _MODELS.values())}
+    if named is None:
+        flows = size[ArcFlowModel] <= max(size[CompactModel], _SMALL_FLOW)
+        named = ArcFlowModel if flows else CompactModel
+    if size[named] == math.inf:
+        raise InputError(
+            "the arcflow model needs rates with a common unit, and capacities of at most some "
+            "thousand such units. Use --formulation compact"
+        )
+    return named, size[named]
+
+
+def _solve(stages: Stages, exact: ExactModel, deadline: Deadline) -> None:
+    if isinstance(exact, ArcFlowModel):
+        solve_flow(stages, exact, deadline)
+    else:
+        stages.solve_compact(exact, deadline)
+
+
+def _paper_ilp(search: Search[MaxDataRcvd]) -> None:
     instance = search.instance
-
-    def use(values: Floats) -> None:
-        chunks = trim_overloads(instance.demand, exact.read(values))
-        search.offer(spread(instance.workload, chunks), f"{exact.name} model")
-
-    start = exact.write(chunks_of(instance.workload, search.plan))
-    search.run_model(exact.name, exact.model, deadline, use, start)
+    solve_paper_model(
+        search,
+        paper_size(instance),
+        lambda: paper_model(instance),
+        lambda: spread(instance.workload, greedy_schedule(instance.demand)),
+    )

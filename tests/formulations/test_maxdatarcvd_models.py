@@ -3,6 +3,7 @@
 import pytest
 
 from pubsubopt.core.deadline import Deadline
+from pubsubopt.formulations.maxdatarcvd.arcflow import ArcFlowModel
 from pubsubopt.formulations.maxdatarcvd.compact import CompactModel
 from pubsubopt.formulations.maxdatarcvd.paper import paper_model
 from pubsubopt.heuristics.maxdatarcvd.greedy import greedy_schedule
@@ -20,11 +21,14 @@ def assert_solved(instance, plan, outcome):
     assert best * (1 - 1e-12) <= outcome.bound <= best * (1 + 1e-6) + 1e-9
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_compact_model(backend, kind):
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [*((CompactModel, kind) for kind in KINDS), (ArcFlowModel, "whole"), (ArcFlowModel, "decimal")],
+)
+def test_our_models(backend, model, kind):
     for seed in range(24):
         instance = random_maxdatarcvd(seed, kind)
-        exact = CompactModel(instance.demand)
+        exact = model(instance.demand)
         outcome = backend.solve(exact.model, Deadline(60))
         assert_solved(instance, spread(instance.workload, exact.read(outcome.values)), outcome)
 

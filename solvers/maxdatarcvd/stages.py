@@ -1,0 +1,112 @@
+"""The stages that `auto` and `ilp` share. Each ends at once when plan and bound meet."""
+
+import math
+
+import numpy as np
+
+from ...bounds.maxdatarcvd.merged import merged_knapsack
+from ...bounds.maxdatarcvd.patterns import ColumnGeneration
+from ...core.arrays import Floats
+from ...core.deadline import Deadline, clock
+from ...core.model import fits_in_memory
+from ...formulations.maxdatarcvd.compact import CompactModel
+from ...heuristics.maxdatarcvd.economical import economical_schedule
+from ...heuristics.maxdatarcvd.neighbourhoods import Fleet
+from ...heuristics.maxdatarcvd.trim import trim_overloads
+from ...heuristics.spread import spread
+from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ...problems.placement import Chunks, chunks_of
+from ..search import Search
+
+_MOST_OPTIONS = 3_000_000
+_BOUND_EFFORT = 10_000
+_MOVES = 25
+_ROUNDINGS = 8
+_TOPICS_PER_MOVE = 1000
+"""A round begins with a pass over the topics, so a larger instance makes longer rounds."""
+_CHECKING_SHARE = 0.1
+
+
+class Stages:
+    def __init__(self, search: Search[MaxDataRcvd]) -> None:
+        self.search, self.demand = search, search.instance.demand
+        self._rng = np.random.default_rng(search.settings.seed)
+
+    @property
+    def can_merge(self) -> bool:
+        """Whether the merged knapsack, with an option for each pair, is small enough to solve."""
+        options = int(self.demand.count.sum())
+        return options <= _MOST_OPTIONS and fits_in_memory(options)
+
+    def chunks(self) -> Chunks:
+        return chunks_of(self.search.instance.workload, self.search.plan)
+
+    def offer(self, chunks: Chunks, source: str) -> None:
+        chunks = trim_overloads(self.demand, chunks)
+        self.search.offer(spread(self.search.instance.workload, chunks), source)
+
+    def pack_economically(self) -> None:
+        if not self.search.deadline.expired:
+            self.offer(economical_schedule(self.demand), "economical topics")
+
+    def merge(self) -> None:
+        """Prove the bound of the merged knapsack."""
+        search, demand = self.search, self.demand
+        if self.can_merge and not search.deadline.expired:
+            search.metrics["formulation"] = "merged"
+            topics = np.flatnonzero(demand.count)
+            rate, count = demand.rate[topics], demand.count[topics]
+            _, bound = merged_knapsack(rate, count, demand.ceiling, demand.whole, _BOUND_EFFORT)
+            search.prove(bound * demand.unit, "merged knapsack")
+
+    def repack(self, moves: float, deadline: Deadline, afresh: bool = False) -> None:
+        """Improve the best plan a few machines at a time; if `afresh`, first all at once."""
+        if deadline.expired or len(self.demand.room) == 0:
+            return
+        fleet = Fleet(self.demand, self.chunks(), self._rng)
+        if afresh and self.can_merge:
+            fleet.repack_all(deadline.part(0.5))
+        next_check, batch = 0.0, max(_MOVES, len(self.demand.count) // _TOPICS_PER_MOVE)
+        while moves > 0 and fleet.value < self._enough() and not deadline.expired:
+            if (began := clock()) >= next_check:
+                self._offer_fleet(fleet)
+                next_check = began + (clock() - began) / _CHECKING_SHARE
+            fleet.improve(batch, self._enough(), deadline)
+            moves -= batch
+        self._offer_fleet(fleet)
+
+    def generate_patterns(self, deadline: Deadline) -> None:
+        """Prove the bound of the pattern LP, and round its solution after each of its stages."""
+        if deadline.expired or not self.can_merge:
+            return
+        search, demand = self.search, self.demand
+        search.metrics["formulation"] = "patterns"
+        fleet = Fleet(demand, self.chunks(), self._rng)
+        generation = ColumnGeneration(demand, fleet.fillings, fleet.value)
+        generating, master = deadline.part(0.85), generation.master
+        while master.fluid.any() and not generating.expired:
+            for bound in generation.next_stage(search.backend, generating):
+                search.prove(bound * demand.unit, "prices of patterns")
+            for _ in range(1 if master.fluid.any() and not generating.expired else _ROUNDINGS):
+                if master.solution and not deadline.expired:
+                    fleet = Fleet(demand, master.rounded(self._rng), self._rng)
+                    fleet.complete(deadline)
+                    fleet.improve(_MOVES, self._enough(), deadline)
+                    self._offer_fleet(fleet, "rounded patterns")
+
+    def solve_compact(self, compact: CompactModel, deadline: Deadline) -> None:
+        def use(values: Floats) -> None:
+            self.offer(compact.read(values), "compact model")
+
+        start = compact.write(self.chunks())
+        self.search.run_model(compact.name, compact.model, deadline, use, start)
+
+    def _enough(self) -> float:
+        """The value, in the demand's unit, that would close the gap."""
+        search = self.search
+        bound = math.inf if search.bound is None else search.bound
+        return bound * (1 - search.backend_gap) / self.demand.unit
+
+    def _offer_fleet(self, fleet: Fleet, source: str = "repacking") -> None:
+        if self.search.improves(fleet.value * self.demand.unit * (1 - 1e-14)):
+            self.offer(fleet.chunks(), source)
