@@ -1,18 +1,17 @@
 """MaxDataRcvd: the grid and the tables of Lambert and Sakellariou, then large and real workloads.
 
-Arguments name the parts to run (default: all). `baseline` and `real` take `PART:N` for one row.
+Arguments name the parts to run; the default is all.
 """
 
 import math
 import statistics
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
-from harness import compile_kernels, print_table
+from harness import compile_kernels, print_table, run_parts
 from public import ingested
 
 import pubsubopt
@@ -20,17 +19,18 @@ import pubsubopt
 RATES = ("homogeneous", "low", "high")
 MACHINES = range(5, 55, 5)
 LIMIT = 60
+CELL = ["Publishers", "Capacity", "Rates"]
+BESIDE = [*CELL, "Machines", "Formulation", "`ilp`", "Paper's model", "Ratio"]
 
 BASELINE_CELLS = [  # publishers, capacity, rates, machines
     (100, 200, "homogeneous", 5),
     (100, 500, "homogeneous", 10),
     (100, 500, "high", 5),
     (100, 200, "low", 10),
-    (100, 500, "low", 30),
-    (100, 200, "high", 20),
+    (100, 500, "high", 30),
     (1000, 200, "homogeneous", 15),
     (1000, 500, "homogeneous", 20),
-    (1000, 200, "low", 5),
+    (1000, 200, "low", 15),
     (1000, 500, "high", 10),
 ]
 PUBLISHED = {  # Tables III and IV: the share received in percent, by publishers and machines
@@ -45,8 +45,6 @@ PUBLISHED = {  # Tables III and IV: the share received in percent, by publishers
 REAL_FLEETS = [  # workload, machines, whether their capacities differ
     ("college", 10, False),
     ("college", 100, True),
-    ("lastfm", 50, False),
-    ("twitch-PTBR", 20, True),
     ("twitch-ENGB", 100, True),
     ("twitch-DE", 100, False),
 ]
@@ -62,7 +60,7 @@ def seconds(result: Any) -> float:
     return sum(result.seconds[stage] for stage in ("solve", "bound", "check"))
 
 
-def grid() -> Iterator[list[object]]:
+def _grid() -> Iterator[list[object]]:
     """Each cell has the instances proven of five, and the longest time."""
     times, models = [], []
     for row in product((100, 1000), (200, 500), RATES):
@@ -79,8 +77,8 @@ def grid() -> Iterator[list[object]]:
     print("Formulations:", {name: models.count(name) for name in sorted(set(models))})
 
 
-def baseline(cells: list[Any]) -> Iterator[list[object]]:
-    for cell in cells:
+def _baseline(publishers: int) -> Iterator[list[object]]:
+    for cell in [cell for cell in BASELINE_CELLS if cell[0] == publishers]:
         instance = lambert(*cell)
         ours = pubsubopt.solve(instance, "ilp", timeout=LIMIT)
         paper = pubsubopt.solve(instance, "ilp", timeout=LIMIT, formulation="paper", backend="pulp")
@@ -92,7 +90,7 @@ def baseline(cells: list[Any]) -> Iterator[list[object]]:
         yield [*cell, ours.metrics["formulation"], *outcomes, ratio]
 
 
-def shares() -> Iterator[list[object]]:
+def _shares() -> Iterator[list[object]]:
     for (publishers, machines), published in PUBLISHED.items():
         instances = [lambert(publishers, 500, RATES[0], machines, seed=seed) for seed in range(50)]
         results = {
@@ -107,7 +105,7 @@ def shares() -> Iterator[list[object]]:
         yield [publishers, machines, *cells, sum(r.status == "optimal" for r in results["ilp"])]
 
 
-def large() -> Iterator[list[object]]:
+def _large() -> Iterator[list[object]]:
     """The paper's instances of ten times the size, on 50 to 500 machines."""
     for row in product((1000, 10_000), (2000, 5000), RATES):
         instances = (lambert(*row, 10 * m, subscribers=1000, per_subscriber=50) for m in MACHINES)
@@ -117,7 +115,7 @@ def large() -> Iterator[list[object]]:
         yield [*row, f"{within} of {len(results)}", f"{widest:.3%}", f"{longest:.2f} s"]
 
 
-def spotify() -> Iterator[list[object]]:
+def _spotify() -> Iterator[list[object]]:
     instance = pubsubopt.generate("spotify", "maxdatarcvd", unequal=True)
     for method, gap in (("gs", 0), ("mkpbs", 0), ("auto", 0.001), ("auto", 0)):
         result = pubsubopt.solve(instance, method, timeout=30, gap=gap)
@@ -125,9 +123,9 @@ def spotify() -> Iterator[list[object]]:
         yield [f"`{name}`", f"{result.gap:.3%}", f"{seconds(result):.1f} s"]
 
 
-def real(fleets: list[Any]) -> Iterator[list[object]]:
+def _public() -> Iterator[list[object]]:
     """The capacities add up to half the full cost; unequal ones are 0.5 to 1.5 times the mean."""
-    for name, machines, unequal in fleets:
+    for name, machines, unequal in REAL_FLEETS:
         instance = pubsubopt.load(
             ingested(name), problem="maxdatarcvd", machines=machines, capacity=1
         )
@@ -140,25 +138,37 @@ def real(fleets: list[Any]) -> Iterator[list[object]]:
         yield [name, fleet, *gaps, results[-1].bound_source]
 
 
-CELL = ["Publishers", "Capacity", "Rates"]
-PARTS = {
-    "grid": (grid, None, [*CELL, *map(str, MACHINES)]),
-    "baseline": (
-        baseline,
-        BASELINE_CELLS,
-        [*CELL, "Machines", "Model", "`ilp`", "Paper's", "Ratio"],
-    ),
-    "shares": (shares, None, ["Publishers", "Machines", "`ilp`", "`gs`", "`mkpbs`", "Proven"]),
-    "large": (large, None, [*CELL, "Within 0.1%", "Widest gap", "Longest"]),
-    "spotify": (spotify, None, ["Method", "Gap", "Time"]),
-    "real": (real, REAL_FLEETS, ["Workload", "Machines", "`gs`", "`mkpbs`", "`ilp`", "Bound from"]),
-}
+def grid() -> None:
+    print_table("Tables I and II, by machines", [*CELL, *map(str, MACHINES)], _grid())
+
+
+def table_1() -> None:
+    print_table("Table I beside the paper's model", BESIDE, _baseline(100))
+
+
+def table_2() -> None:
+    print_table("Table II beside the paper's model", BESIDE, _baseline(1000))
+
+
+def shares() -> None:
+    header = ["Publishers", "Machines", "`ilp`", "`gs`", "`mkpbs`", "Proven"]
+    print_table("Tables III and IV", header, _shares())
+
+
+def large() -> None:
+    print_table("50,000 pairs", [*CELL, "Within 0.1%", "Widest gap", "Longest"], _large())
+
+
+def spotify() -> None:
+    print_table("spotify, 1,000 unequal machines", ["Method", "Gap", "Time"], _spotify())
+
+
+def public() -> None:
+    header = ["Workload", "Machines", "`gs`", "`mkpbs`", "`ilp`", "Bound from"]
+    print_table("Public workloads", header, _public())
+
 
 if __name__ == "__main__":
     compile_kernels("maxdatarcvd")
-    pubsubopt.solve(lambert(100, 200, "low", 5), "ilp")  # reaches the kernels of arc flow
-    for argument in sys.argv[1:] or PARTS:
-        name, _, row = argument.partition(":")
-        measure, cases, header = PARTS[name]
-        rows = measure() if cases is None else measure([cases[int(row)]] if row else cases)
-        print_table(name, header, rows)
+    pubsubopt.solve(lambert(100, 200, "low", 5), "ilp")  # loads the kernels of arc flow
+    run_parts(grid, table_1, table_2, shares, large, spotify, public)
