@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...bounds.maxdatarcvd.weights import linear_prices, weight_bound
+from ...bounds.maxdatarcvd.weights import WeightBound
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from ...formulations.maxdatarcvd.arcflow import ArcFlowModel
@@ -25,7 +25,7 @@ def solve_flow(stages: Stages, flow: ArcFlowModel, deadline: Deadline) -> None:
     search.metrics["formulation"] = flow.name
     search.progress.say(f"{flow.name} model on {search.settings.backend}: {flow.model.describe()}")
     narrowing = _Narrowing(stages, flow)
-    narrowing.set_prices(linear_prices(flow))
+    narrowing.set_prices(narrowing.lagrangian.quick_prices(narrowing.best))
     duals = search.backend.solve(flow.relaxed(narrowing.allowed), deadline.part(0.7)).duals
     if duals is not None:
         narrowing.set_prices(flow.prices(duals))
@@ -44,6 +44,7 @@ class _Narrowing:
 
     def __init__(self, stages: Stages, flow: ArcFlowModel) -> None:
         self.stages, self.search, self.flow = stages, stages.search, flow
+        self.lagrangian = WeightBound(flow)
         self.allowed = np.ones(flow.model.columns, np.bool_)
         self.bound, self.regret = math.inf, np.zeros(flow.model.columns)
 
@@ -55,7 +56,7 @@ class _Narrowing:
         return round((amount or 0.0) / self.flow.demand.unit)
 
     def set_prices(self, prices: Floats) -> None:
-        self.bound, self.regret = weight_bound(self.flow, prices, self.allowed)
+        self.bound, self.regret = self.lagrangian.at(prices, self.allowed)
         self.allowed = self.arcs_for(self.best + 1)
         self._prove(max(self.bound, self.best), "prices of chunk weights")
 

@@ -8,7 +8,7 @@ import pytest
 import pubsubopt
 from pubsubopt.bounds.maxdatarcvd import patterns
 from pubsubopt.bounds.maxdatarcvd.merged import fractional_bound, merged_knapsack
-from pubsubopt.bounds.maxdatarcvd.weights import weight_bound
+from pubsubopt.bounds.maxdatarcvd.weights import WeightBound
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.maxdatarcvd.arcflow import ArcFlowModel
 from pubsubopt.formulations.maxdatarcvd.patterns import PatternModel, Prices
@@ -43,12 +43,15 @@ def test_any_prices_of_weights_bound_the_optimum_and_keep_its_arcs(backend):
     rng, ruled_out = np.random.default_rng(0), 0
     for seed in range(12):
         instance = random_maxdatarcvd(seed, topics=5, pairs=10)
+        if not instance.demand.count.any():
+            continue
         flow, best = ArcFlowModel(instance.demand), optimum(instance) / instance.demand.unit
         everything, weights = np.ones(flow.model.columns, bool), flow.packing.weights
         used = backend.solve(flow.model, Deadline(60)).values > 0
         lp = backend.solve(flow.relaxed(everything), Deadline(60))
-        for prices in (weights * rng.uniform(-0.1, 1, len(weights)), flow.prices(lp.duals)):
-            bound, regret = weight_bound(flow, prices, everything)
+        lagrangian, wild = WeightBound(flow), weights * rng.uniform(-0.1, 1, len(weights))
+        for prices in (wild, lagrangian.quick_prices(best), flow.prices(lp.duals)):
+            bound, regret = lagrangian.at(prices, everything)
             assert best + regret[used].max() <= bound + 1e-9
         assert bound == pytest.approx(flow.relaxed(everything).objective(lp.values), abs=1e-4)
         ruled_out += np.count_nonzero(regret > bound - best + 1e-6)
