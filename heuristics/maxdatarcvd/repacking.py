@@ -49,7 +49,7 @@ def merge_and_pack(
         fillings.append((topics, pairs))
         left[topics] -= pairs
         target[topics] -= pairs
-        to_match -= pairs @ rate[topics]
+        to_match -= float(pairs @ rate[topics])
         target = target if fits else None
     return fillings
 
