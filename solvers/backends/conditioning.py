@@ -44,19 +44,22 @@ def condition(model: Model, integers_only: bool) -> Conditioned:
     sign = -1.0 if model.maximize else 1.0
     cost, scale = sign * model.cost, 1.0
     if model.integer.any():
-        cost, scale = _objective(cost, model.upper, integers_only)
+        cost, scale = _objective(cost, model, integers_only)
         model = _rows(model, integers_only)
     scale *= sign
     ready = replace(model, cost=cost, offset=model.offset * scale, maximize=False)
     return Conditioned(ready, scale, integers_only)
 
 
-def _objective(cost: Floats, upper: Floats, integers_only: bool) -> tuple[Floats, float]:
+def _objective(cost: Floats, model: Model, integers_only: bool) -> tuple[Floats, float]:
+    """In whole steps where it has any. Otherwise large, so that absolute tolerances are slight."""
+    upper = model.upper
+
     def size(costs: Floats) -> float:
         reach = np.abs(costs) @ np.maximum(upper, 1) if integers_only else np.abs(costs).max()
         return float(reach)
 
-    unit = common_unit(cost)
+    unit = None if cost[~model.integer].any() else common_unit(cost)
     if unit is not None and size(cost) / unit <= (_INTEGER_TOP if integers_only else 2.0**30):
         return np.rint(cost / unit), 1 / unit
     scale = float(_power_below((_INTEGER_TOP if integers_only else _FLOAT_TOP) / size(cost)))

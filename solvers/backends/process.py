@@ -53,6 +53,7 @@ class ProcessBackend:
     def __init__(self, name: str, threads: int, seed: int = 0, pulp_solver: str = "HiGHS") -> None:
         self.name, self.seed, self.pulp_solver = name, seed, pulp_solver
         self.threads = min(threads, cores())  # HiGHS's idle threads spin, and starve the busy one
+        self.integers_only = name == "ortools"  # whether an integer model may have no other column
         self.failures: list[str] = []
         self._child: Child | None = None
 
@@ -68,7 +69,7 @@ class ProcessBackend:
     ) -> Outcome:
         if deadline.expired:
             return Outcome("stopped")
-        progress = _Progress(condition(model, self.name == "ortools"), on_solution, on_bound)
+        progress = _Progress(condition(model, self.integers_only), on_solution, on_bound)
         if model.columns == 0:
             return _without_columns(progress)
         if start is not None and not progress.conditioned.model.admits(start):
