@@ -16,6 +16,7 @@ from ...core.arrays import Flags, Floats, Ints
 from ...core.model import ModelBuilder
 from ...core.numbers import in_whole_units
 from ...problems.mcss.instance import Mcss
+from ..cover_cuts import cover_cuts
 from .choices import Choices
 
 
@@ -89,32 +90,15 @@ def limit_in_units(instance: Mcss, limit: int, topics: Ints) -> tuple[Floats, Fl
 
 
 def _add_covers(builder: ModelBuilder, merged: Merged) -> None:
-    """Each subscriber's need, with two cover cuts.
-
-    It takes at least as many topics as its largest would need, and at least one besides the
-    smallest ones, where those together fall short.
-    """
+    """Each subscriber's need, with its cover cuts."""
     choices = merged.choices
     owner = np.repeat(np.arange(choices.subscribers), np.diff(choices.start))
     builder.add(
         builder.rows(choices.subscribers, lower=choices.need)[owner], merged.taken, choices.weight
     )
-    if choices.subscribers == 0:
-        return
-    order = np.lexsort((choices.weight, owner))
-    share = choices.weight[order] / choices.need[owner]
-    running = np.cumsum(share)
-    up_to = running - (running - share)[choices.start[:-1]][owner]
-    from_top = up_to[choices.start[1:] - 1][owner] - up_to + share
-    short = 1 - 1e-6  # the running sums carry rounding, so a cut is made only with room to spare
-    fewest = np.bincount(owner, from_top < short) + 1
-    for lower, members, useful in (
-        (fewest, np.ones(len(owner), np.bool_), fewest > 1),
-        (np.ones(len(fewest)), up_to >= short, np.bincount(owner, up_to < short) > 0),
-    ):
-        rows = builder.rows(int(useful.sum()), lower=lower[useful])
-        members = members & useful[owner]
-        builder.add(rows[(np.cumsum(useful) - 1)[owner[members]]], merged.taken[order[members]])
+    for cuts in cover_cuts(choices.start, choices.weight, choices.need):
+        rows = builder.rows(len(cuts.owner), lower=cuts.least)
+        builder.add(rows[cuts.cut], merged.taken[cuts.item])
 
 
 def _add_copies(builder: ModelBuilder, merged: Merged, fewest: int) -> None:
