@@ -71,9 +71,10 @@ def _print(table: dict[str, Any]) -> None:
                 for row in table["methods"]
             ],
         )
+        paper = table["paper_bound"]
         say(
             f"  Our bound is {figure(table['bound'])} ({table['bound_source']}); "
-            f"the paper's is {figure(table['paper_bound'])}."
+            f"the paper's {'does not apply' if paper is None else f'is {figure(paper)}'}."
         )
     for remark in table["notes"]:
         say(f"  {remark[0].upper()}{remark[1:]}.")

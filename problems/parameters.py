@@ -41,6 +41,15 @@ def _amount_or_all(value: Any) -> float | str:
         raise ValueError(f'{error}, or "all"') from None
 
 
+def _amount_or_percentage(value: Any) -> float | str:
+    try:
+        if isinstance(value, str) and value.strip().endswith("%"):
+            return f"{amount(value.strip()[:-1])}%"
+        return amount(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or a percentage such as "10%"') from None
+
+
 def _machine_count(value: Any) -> int:
     number = amount(value)
     if not isinstance(number, int) or number > MOST_MACHINES:
@@ -58,6 +67,7 @@ PARAMETERS = {
     "vm_cost": Parameter(amount, "The cost of a machine (default 1)."),
     "traffic_cost": Parameter(amount, "The cost of a unit of load (default 0)."),
     "machines": Parameter(_machine_count, "The size of a fleet of equal machines."),
+    "budget": Parameter(_amount_or_percentage, "What the topics may cost: a number, or as '10%'."),
     "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
 }
 

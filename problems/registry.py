@@ -8,7 +8,7 @@ from ..core.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from .base import Instance
 
-PROBLEMS = {"mcss": "Mcss", "maxdatarcvd": "MaxDataRcvd"}
+PROBLEMS = {"mcss": "Mcss", "maxdatarcvd": "MaxDataRcvd", "b3m": "B3m", "fb3m": "Fb3m"}
 """Each problem's instance class, which lives in ``problems/NAME/instance.py``."""
 
 

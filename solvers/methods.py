@@ -73,6 +73,13 @@ class Method:
 _CBP = {"steps": Option("e", one_of(*"abcde"))}
 _MCSS_MODELS = ("auto", "compact", "arcflow", "paper")
 _FLEET_MODELS = ("auto", "compact", "paper")
+_BUDGET_MODELS = ("auto", "compact", "paper")
+_FB3M_GREEDY = {
+    "type": Option("both", one_of("both", "g", "r")),
+    "updates": Option("lazy", one_of("lazy", "eager")),
+}
+_SOLVED_AS = {"fb3m": "b3m"}
+"""The problems whose methods live in the package of another."""
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True),
@@ -85,6 +92,12 @@ METHODS = (
     Method("maxdatarcvd", "ilp", "ilp:ilp", searches=True, formulations=_FLEET_MODELS),
     Method("maxdatarcvd", "gs", "paper:gs"),
     Method("maxdatarcvd", "mkpbs", "paper:mkpbs"),
+    Method("b3m", "auto", "auto:auto", searches=True),
+    Method("b3m", "ilp", "ilp:ilp", searches=True, formulations=_BUDGET_MODELS),
+    Method("b3m", "greedy", "paper:paper_greedy"),
+    Method("fb3m", "auto", "auto:auto", searches=True),
+    Method("fb3m", "ilp", "ilp:ilp", searches=True, formulations=_BUDGET_MODELS),
+    Method("fb3m", "greedy", "paper:paper_greedy", options=_FB3M_GREEDY),
 )
 
 
@@ -101,4 +114,5 @@ def find_method(problem: str, name: str) -> Method:
 
 def load_entry(problem: str, entry: str) -> Callable[..., Any]:
     module, function = entry.split(":")
-    return getattr(import_module(f".{problem}.{module}", __package__), function)
+    package = _SOLVED_AS.get(problem, problem)
+    return getattr(import_module(f".{package}.{module}", __package__), function)

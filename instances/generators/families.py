@@ -24,7 +24,7 @@ FAMILIES = {
         ("maxdatarcvd",),
         {"publishers": 100, "subscribers": 100, "per_subscriber": 5, "rates": "homogeneous"},
     ),
-    "spotify": Family(("mcss", "maxdatarcvd"), {"scale": 1.0, "unequal": False}),
+    "spotify": Family(("mcss", "maxdatarcvd", "b3m", "fb3m"), {"scale": 1.0, "unequal": False}),
 }
 
 KNOBS = {

@@ -10,7 +10,9 @@ from ...core.arrays import Floats, Ints
 from ...core.arrow import numbered
 from ...core.errors import InputError
 from ...core.machine import memory_bytes
+from ...problems.b3m.instance import B3m
 from ...problems.base import Instance
+from ...problems.fb3m.instance import Fb3m
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
 from ...problems.workload import Workload
@@ -20,6 +22,7 @@ MEAN_RATE, RATE_SIGMA = 2763, 2.0
 POPULARITY_SHAPE, APPETITE_SHAPE = 1.5, 1.8
 
 _BYTES_PER_PAIR = 100
+_BUDGETED = {"b3m": B3m, "fb3m": Fb3m}
 
 
 def generate(
@@ -32,6 +35,10 @@ def generate(
         return _fleet(rng, workload, parameters, unequal)
     if unequal:
         raise InputError("--unequal needs --problem maxdatarcvd")
+    if problem in _BUDGETED:
+        return _BUDGETED[problem].from_workload(
+            workload, {"tau": 27, "budget": "10%", **parameters}
+        )
     least = max(math.ceil(workload.full_cost / 1000), 2 * int(workload.rate.max()))
     capacity = parameters.get("capacity", least)
     prices = {"vm_cost": 36, "traffic_cost": 4 / (capacity or 1)}

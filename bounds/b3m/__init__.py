@@ -1,0 +1,1 @@
+"""Upper bounds for B3M and F-B3M."""

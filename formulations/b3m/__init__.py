@@ -1,0 +1,1 @@
+"""Presolve and models of B3M and F-B3M."""

@@ -1,0 +1,128 @@
+"""The integer models. x[t] selects a topic, and z[v] is how far subscriber v is satisfied.
+
+    maximise    Σ profit · x + Σ z
+    subject to  Σ cost · x ≤ budget
+                need[v] · z[v] ≤ Σ rate · x over v's topics
+
+z is binary in B3M and runs from 0 to 1 in F-B3M.
+"""
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, Ints, offsets
+from ...core.model import ModelBuilder
+from ...core.numbers import in_whole_units
+from ..cover_cuts import cover_cuts
+from .coverage import Coverage
+
+_STEPS = 2.0**24
+
+
+def model_size(coverage: Coverage, cuts: bool = True) -> int:
+    """About how many non-zeros the model has."""
+    return (3 if cuts else 1) * (coverage.size + coverage.subscribers)
+
+
+class SelectionModel:
+    """The textbook model of a coverage or, with `cuts`, the compact one of a presolved coverage.
+
+    For a solver that takes `integers_only`, a fraction is counted in units of rate. Where there
+    is no such unit it is counted in 2²⁴ steps, with each rate rounded up.
+    """
+
+    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True) -> None:
+        self.coverage, self._owner = coverage, coverage.owner()
+        self._builder = builder = ModelBuilder(maximize=True, offset=coverage.offset)
+        self._need, self._weight = coverage.need, coverage.rate[coverage.topic]
+        if cuts:
+            self._weight = np.minimum(self._weight, self._need[self._owner])
+        self._counted = coverage.fractional and integers_only
+        if self._counted:
+            self._count_in_steps()
+        self._top = self._need if self._counted else np.ones(coverage.subscribers)
+        full = coverage.worth * coverage.need if coverage.fractional else 1.0
+        self._select = builder.columns("select", coverage.topics, cost=coverage.profit)
+        self._satisfy = builder.columns(
+            "satisfy",
+            coverage.subscribers,
+            cost=full / np.maximum(self._top, 1),
+            upper=self._top,
+            integer=self._counted or not coverage.fractional,
+        )
+        self._per_step = self._need / np.maximum(self._top, 1)
+        self._add_budget(cuts)
+        if cuts and not coverage.fractional:
+            self._add_covers()
+        else:
+            self._add_rows(np.arange(coverage.subscribers), self._per_step, self._weight)
+        if cuts and coverage.fractional:
+            self._add_flow_covers()
+        self.model = builder.build()
+
+    def read(self, values: Floats) -> Flags:
+        return values[self._select] > 0.5
+
+    def write(self, selected: Flags) -> Floats:
+        gets = np.minimum(self._sums(self._weight * selected[self.coverage.topic]), self._need)
+        if not self.coverage.fractional:
+            return np.r_[selected, gets >= self._need].astype(np.float64)
+        return np.r_[selected, gets / np.where(self._need > 0, self._per_step, 1)]
+
+    def _sums(self, of_pairs: Floats) -> Floats:
+        return np.bincount(self._owner, of_pairs, self.coverage.subscribers).astype(np.float64)
+
+    def _count_in_steps(self) -> None:
+        need = self._need
+        exact = (need == 0) | (self.coverage.whole & (need <= _STEPS))
+        self._need = np.where(exact, need, _STEPS)
+        scale = np.divide(self._need, need, out=np.ones(len(need)), where=~exact)[self._owner]
+        self._weight = np.ceil(np.minimum(self._weight, need[self._owner]) * scale)
+
+    def _add_budget(self, cuts: bool) -> None:
+        """The cut: no more topics than the cheapest ones that fit."""
+        builder = self._builder
+        cost, (budget,), _ = in_whole_units(self.coverage.cost, np.array([self.coverage.budget]))
+        builder.add(builder.rows(1, upper=min(budget, 2 * cost.sum())), self._select, cost)
+        if cuts:
+            most = np.count_nonzero(np.cumsum(np.sort(cost)) <= budget * (1 + 1e-9))
+            builder.add(builder.rows(1, upper=most), self._select)
+
+    def _add_rows(
+        self, subscribers: Ints, per_step: Floats, weight: Floats, upper: Floats | float = 0.0
+    ) -> None:
+        """For each of these subscribers: per_step · z − Σ weight · x ≤ upper."""
+        builder, row = self._builder, np.full(self.coverage.subscribers, -1)
+        row[subscribers] = builder.rows(len(subscribers), upper=upper)
+        builder.add(row[subscribers], self._satisfy[subscribers], per_step[subscribers])
+        pairs = np.flatnonzero(row[self._owner] >= 0)
+        topics = self._select[self.coverage.topic[pairs]]
+        builder.add(row[self._owner[pairs]], topics, -weight[pairs])
+
+    def _spare(self) -> Floats:
+        """No less than the weight that each subscriber can do without."""
+        total = self._sums(self._weight)
+        return total - self._need + (not (self.coverage.whole or self._counted)) * 1e-13 * total
+
+    def _add_covers(self) -> None:
+        """A topic that a subscriber cannot do without has z ≤ x. The others cover what is left."""
+        builder, owner, select = self._builder, self._owner, self._select[self.coverage.topic]
+        essential = self._weight > self._spare()[owner]
+        rows = builder.rows(int(essential.sum()), upper=0)
+        builder.add(rows, self._satisfy[owner[essential]])
+        builder.add(rows, select[essential], -1.0)
+        left = self._need - self._sums(self._weight * essential)
+        weight = np.minimum(self._weight, np.maximum(left, 0)[owner]) * ~essential
+        items = np.flatnonzero(weight)
+        subscribers, sizes = np.unique(owner[items], return_counts=True)
+        self._add_rows(subscribers, left, weight)
+        for cuts in cover_cuts(offsets(sizes), weight[items], left[subscribers]):
+            rows = builder.rows(len(cuts.owner), upper=0)
+            builder.add(rows, self._satisfy[subscribers[cuts.owner]], cuts.least)
+            builder.add(rows[cuts.cut], select[items[cuts.item]], -1.0)
+
+    def _add_flow_covers(self) -> None:
+        """Without a topic, a subscriber loses at least its weight beyond what can be spared."""
+        loss = np.maximum(self._weight - np.maximum(self._spare(), 0)[self._owner], 0)
+        losses = self._sums(loss)
+        subscribers = np.flatnonzero((losses > 0) & (self._sums(self._weight) > self._need))
+        self._add_rows(subscribers, self._per_step, loss, (self._need - losses)[subscribers])

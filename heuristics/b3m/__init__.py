@@ -1,0 +1,1 @@
+"""Heuristics for B3M and F-B3M."""

@@ -1,0 +1,1 @@
+"""Budgeted Maximum Multiset Multicover, and what its fractional form shares with it."""

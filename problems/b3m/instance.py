@@ -1,0 +1,144 @@
+"""An instance of Budgeted Maximum Multiset Multicover."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrays import Flags, Floats
+from ...core.arrow import compute, from_numpy
+from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
+from ...core.table import Column, Table
+from ..base import Instance, Schema, TableSource, Verdict, name_each
+from ..ids import positions
+from ..parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT, required
+from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
+from .checker import check_selection
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class B3m(Instance[Flags]):
+    """Select topics within the `budget`, so that most subscribers get min(`tau`, all their rates).
+
+    A plan has a flag for each topic. `tau` is infinite for "all".
+    """
+
+    problem: ClassVar[str] = "b3m"
+    maximize: ClassVar[bool] = True
+    fractional: ClassVar[bool] = False
+    schema: ClassVar[Schema] = {
+        "topics": (*TOPICS, Column("cost", "number", optional=True)),
+        "subscriptions": SUBSCRIPTIONS,
+    }
+    plan_schema: ClassVar[Schema] = {"selected": (Column("topic"),)}
+
+    workload: Workload
+    tau: float
+    cost: Floats
+    budget: float
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
+        required(parameters, "budget", cls.problem)
+        cost = _own_costs(needed(table, "topics"))
+        return cls.from_workload(Workload.from_tables(table), parameters, cost)
+
+    @classmethod
+    def from_workload(
+        cls, workload: Workload, parameters: Mapping[str, Any], cost: Floats | None = None
+    ) -> Self:
+        names = ("tau", "budget", "period")
+        own = {"tau": "all"} | {name: parameters[name] for name in names if name in parameters}
+        cost = workload.rate * workload.audience if cost is None else cost
+        tau = math.inf if own["tau"] == "all" else float(own["tau"])
+        return cls(workload, tau, cost, _budget(own["budget"], cost), own)
+
+    @cached_property
+    def normalized(self) -> bool:
+        """Whether each topic costs its rate for each of its subscribers."""
+        return np.array_equal(self.cost, self.workload.rate * self.workload.audience)
+
+    @cached_property
+    def need_tolerance(self) -> float:
+        return tolerance_for(self.workload.rate, self.tau)
+
+    @cached_property
+    def cost_tolerance(self) -> float:
+        return tolerance_for(self.cost, self.budget)
+
+    @cached_property
+    def objective_step(self) -> float | None:
+        return None if self.fractional else 1.0
+
+    @cached_property
+    def whole_objective(self) -> bool:
+        return not self.fractional
+
+    @property
+    def notes(self) -> list[str]:
+        return self.workload.notes
+
+    def tables(self) -> dict[str, pa.Table]:
+        tables = self.workload.tables()
+        if not self.normalized:
+            tables["topics"] = tables["topics"].append_column("cost", from_numpy(self.cost))
+        return tables
+
+    def describe(self) -> str:
+        return self.workload.describe()
+
+    def check(self, plan: Flags) -> Verdict:
+        return check_selection(self, plan)
+
+    def plan_tables(self, plan: Flags) -> dict[str, pa.Table]:
+        topics = compute.take(self.workload.topic_ids, from_numpy(np.flatnonzero(plan)))
+        return {"selected": pa.Table.from_arrays([topics], ["topic"])}
+
+    def read_plan(self, tables: Mapping[str, Table]) -> tuple[Flags, list[str]]:
+        table = tables["selected"]
+        ids = table.ids("topic")
+        topic = positions(ids, self.workload.topic_ids)
+        selected, repeats = np.zeros(self.workload.topics, np.bool_), topic >= 0
+        selected[topic[topic >= 0]] = True
+        repeats[np.unique(topic, return_index=True)[1]] = False
+
+        def faults(rows: Flags, cause: str) -> list[str]:
+            return name_each(
+                np.flatnonzero(rows),
+                lambda row: f"{table.where(row)}: {cause.format(repr(ids[row].as_py()))}",
+                "such rows",
+            )
+
+        unknown = faults(topic < 0, "unknown topic {}")
+        return selected, unknown + faults(repeats, "topic {} is selected a second time")
+
+
+def _own_costs(topics: Table) -> Floats | None:
+    if "cost" not in topics.data.column_names:
+        return None
+    cost = topics.amounts("cost")
+    for row in np.flatnonzero((cost > 0) & (cost < SMALLEST_AMOUNT))[:1].tolist():
+        raise topics.error(row, f"cost {cost[row]:g} is too small. Use 0, or another unit")
+    limit = LARGEST_EXACT if is_whole(cost) else LARGEST_AMOUNT
+    if np.minimum(cost, limit).sum() >= limit:
+        row = int(np.argmax(cost))
+        raise topics.error(
+            row,
+            f"with cost {cost[row]:g}, the costs add up to more than {limit:.3g}, "
+            "which cannot be summed exactly. Use a larger unit",
+        )
+    return cost
+
+
+def _budget(given: float | str, cost: Floats) -> float:
+    """A percentage of whole costs is rounded down, which keeps their comparison exact."""
+    if not isinstance(given, str):
+        return float(given)
+    budget = Fraction(given.removesuffix("%")) / 100 * Fraction(float(cost.sum()))
+    return float(math.floor(budget) if is_whole(cost) else budget)

@@ -1,0 +1,1 @@
+"""Fractional Budgeted Maximum Multiset Multicover."""

@@ -1,0 +1,1 @@
+"""The methods of B3M and F-B3M."""

@@ -1,0 +1,176 @@
+"""The stages that `auto` and `ilp` are made of, cheapest first."""
+
+import math
+
+import numpy as np
+
+from ...bounds.b3m.sharing import Sharing
+from ...core.arrays import Flags, Floats
+from ...core.deadline import Deadline
+from ...formulations.b3m.coverage import Coverage, Followers, followers_of, relaxed, restrict
+from ...formulations.b3m.models import SelectionModel, model_size
+from ...formulations.b3m.presolve import presolve, settle
+from ...heuristics.b3m.annealing import anneal
+from ...heuristics.b3m.greedy import Run
+from ...heuristics.b3m.repair import repair, round_demand
+from ...heuristics.b3m.tabu import Tabu
+from ...problems.b3m.instance import B3m
+from ..result import relative_gap
+from ..search import Search
+
+_FIRST_SWEEPS, _MOST_SWEEPS = 40, 2560
+_FIRST_GROWTH = 3.0
+_WIDE, _NARROW = 1.4, 1.1
+"""Topics are settled for the prices within this factor of the expected one."""
+_ROUNDS = 12
+_WORTHWHILE = 0.9
+_SMALL = 1_000_000
+"""Up to this size a plan is improved on all the topics, not on the unsettled ones alone."""
+_HEAT = 0.08
+_TABU_TOPICS = 20_000
+_CORE_MODEL = 300_000
+
+
+class Stages:
+    """`coverage` holds every plan as good as the search's. `demand` is that of the best prices."""
+
+    def __init__(self, search: Search[B3m], greedy: Run) -> None:
+        self.search = search
+        self.coverage = presolve(relaxed(search.instance))
+        self.demand: Floats | None = None
+        self._rng = np.random.default_rng(search.settings.seed)
+        self._price, self._bound, self._bound_price = _marginal_price(greedy), math.inf, 0.0
+
+    def share_costs(self, deadline: Deadline) -> bool:
+        """Rounds of ever more sweeps, each turned into a plan, for as long as the gap shrinks.
+
+        False if the deadline ended that.
+        """
+        sweeps, width = _FIRST_SWEEPS, _WIDE
+        for _ in range(_ROUNDS):
+            if deadline.expired:
+                return False
+            before, lowest, highest = self._gap, self._price / width, self._price * width
+            core = settle(self.coverage, lowest, highest, deadline)
+            sharing = Sharing(core, self._price, lowest, highest)
+            self._sweep(sharing, sweeps, deadline.part(0.7))
+            self._round(sharing, sweeps, deadline)
+            self._price = sharing.price
+            if sharing.sweeps < sweeps / 2:
+                return False  # the time that is left would not take another round as far
+            if not lowest * 1.01 < sharing.price < highest / 1.01:
+                width = min(width**2, 1e3)
+            elif sweeps < _MOST_SWEEPS and (
+                self._gap < _WORTHWHILE * before or sweeps == _FIRST_SWEEPS
+            ):
+                sweeps, width = 4 * sweeps, _NARROW if core.size > _SMALL / 10 else _WIDE
+            else:
+                break
+        return True
+
+    def tighten(self, deadline: Deadline) -> None:
+        """Fix the topics on which all plans as good as the best must agree, given the bound."""
+        if self._bound < math.inf and not deadline.expired:
+            margin = self._bound * (1 + 1e-9) - (self.search.objective or 0.0)
+            price = self._bound_price
+            self.coverage = settle(self.coverage, price, price, deadline, margin)
+
+    def walk(self, deadline: Deadline) -> None:
+        """Tabu walks from the best plan, until it has stood for a time that suits its size."""
+        coverage = self.coverage
+        if deadline.expired or not 0 < coverage.topics <= _TABU_TOPICS:
+            return
+        followers = followers_of(coverage)
+        tabu, best = Tabu(coverage, followers, self._rng), self.search.plan[coverage.origin]
+        value, fruitless = coverage.value(best), 0
+        while fruitless <= coverage.size // 2 and not deadline.expired:
+            found = tabu.walk(best)
+            found_value, fruitless = coverage.value(found), fruitless + 1
+            if found_value > value * (1 + 1e-12):
+                self._offer(coverage, followers, found, "tabu search")
+                fruitless = 0
+            if found_value >= value:
+                best, value = found, found_value
+
+    def solve_core(self, deadline: Deadline) -> None:
+        """Solve for the topics on which the plan and the prices disagree. This proves nothing."""
+        if self.demand is None or deadline.expired:
+            return
+        selected = self.search.plan[self.coverage.origin]
+        undecided = np.abs(self.demand[self.coverage.origin] - selected) > 0.01
+        core = restrict(self.coverage, selected & ~undecided, undecided)
+        if 0 < model_size(core) <= min(_CORE_MODEL, 0.7 * model_size(self.coverage)):
+            self.solve(self.build(core), deadline, exact=False)
+
+    def build(self, coverage: Coverage) -> SelectionModel:
+        return SelectionModel(coverage, self.search.backend.integers_only)
+
+    def solve(self, built: SelectionModel, deadline: Deadline, exact: bool = True) -> None:
+        search, coverage, followers = self.search, built.coverage, followers_of(built.coverage)
+        start = built.write(search.plan[coverage.origin])
+
+        def use(values: Floats) -> None:
+            source = "compact model" if exact else "core model"
+            self._offer(coverage, followers, built.read(values), source)
+
+        if exact:
+            search.run_model("compact", built.model, deadline, use, start)
+        else:
+            search.progress.say(f"core model: {built.model.describe()}")
+            gap = min(search.backend_gap, self._gap / 10)
+            search.backend.solve(built.model, deadline, start=start, gap=gap, on_solution=use)
+
+    @property
+    def _gap(self) -> float:
+        return relative_gap(self.search.objective, self.search.bound)
+
+    def _sweep(self, sharing: Sharing, sweeps: int, deadline: Deadline) -> None:
+        """The growth falls to 2 / sweeps by the last sweep or by the deadline, if that is first."""
+        seconds = max(deadline.remaining, 1e-9)
+        while sharing.sweeps < sweeps:
+            progress = max(sharing.sweeps / sweeps, deadline.elapsed / seconds)
+            if not sharing.sweep(
+                _FIRST_GROWTH * (2 / _FIRST_GROWTH / sweeps) ** progress, deadline
+            ):
+                return
+            self.search.prove(sharing.bound, "Lagrangian")
+            if sharing.bound < self._bound:
+                self._bound, self._bound_price = sharing.bound, sharing.bound_price
+
+    def _round(self, sharing: Sharing, passes: int, deadline: Deadline) -> None:
+        """Take the topics in most demand, and anneal from there."""
+        coverage = sharing.coverage
+        if sharing.sweeps == 0 or self.search.deadline.expired:
+            return
+        self.demand = demand = coverage.taken.astype(np.float64)
+        demand[coverage.origin] = sharing.demand
+        if self.coverage.size <= _SMALL or coverage.budget < 0:
+            coverage = self.coverage
+        followers, selected = (
+            followers_of(coverage),
+            round_demand(coverage, demand[coverage.origin]),
+        )
+        self._offer(coverage, followers, selected, "rounded prices")
+        if coverage.topics and not deadline.expired:
+            cooling = (sharing.price, _HEAT, passes, self._rng, deadline.part(0.5))
+            selected = anneal(coverage, followers, selected, *cooling)
+            self._offer(coverage, followers, selected, "annealing")
+
+    def _offer(
+        self, coverage: Coverage, followers: Followers, selected: Flags, source: str
+    ) -> None:
+        selected = repair(coverage, followers, selected, self.search.deadline)
+        if self.search.improves(coverage.value(selected)):
+            self.search.offer(coverage.lift(selected), source)
+
+
+def _marginal_price(greedy: Run) -> float:
+    """What the last tenth of the greedy's spending gained for each unit, or failing that all."""
+    for first in (max(int(np.searchsorted(greedy.spent, 0.9 * greedy.spent[-1])) - 1, 0), 0):
+        gained, spent = (
+            greedy.value[-1] - greedy.value[first],
+            greedy.spent[-1] - greedy.spent[first],
+        )
+        if gained > 0 and spent > 0:
+            return float(gained / spent)
+    return 1 / (float(greedy.spent[-1]) or 1.0)
