@@ -24,7 +24,8 @@ def assert_sound(instance, result, best):
     sign, slack = -1 if instance.maximize else 1, 1e-12 * best
     assert pubsubopt.check(instance, result).violations == []
     assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
-    assert sign * result.metrics["paper_bound"] <= sign * best + 1e-9 * best
+    paper_bound = result.metrics["paper_bound"]
+    assert paper_bound is None or sign * paper_bound <= sign * best + 1e-9 * best
     assert not any("discarded" in note or "failed" in note for note in result.notes)
     if result.status == "optimal":
         assert result.objective == pytest.approx(best, rel=0 if instance.whole_objective else 1e-6)

@@ -6,7 +6,7 @@ from itertools import product
 
 
 def optimum(instance):
-    return {"mcss": mcss_optimum, "maxdatarcvd": maxdatarcvd_optimum}[instance.problem](instance)
+    return globals()[f"{instance.problem}_optimum"](instance)
 
 
 def pairs_of(workload):
@@ -88,3 +88,31 @@ def maxdatarcvd_optimum(instance):
         return max(values)
 
     return best(0, [room * (1 + allowance(room, *rates)) for room in instance.capacity.tolist()])
+
+
+def satisfaction(instance, selected):
+    """The objective of B3M or F-B3M for a set of topics."""
+    rate, wants, gets = instance.workload.rate.tolist(), Counter(), Counter()
+    for subscriber, topic in pairs_of(instance.workload):
+        wants[subscriber] += rate[topic]
+        gets[subscriber] += rate[topic] * (topic in selected)
+    needs = {v: min(instance.tau, wants[v]) for v in wants}
+    if instance.problem == "fb3m":
+        return sum(min(1, gets[v] / need) if need else 1 for v, need in needs.items())
+    return sum(gets[v] >= need * (1 - allowance(instance.tau, *rate)) for v, need in needs.items())
+
+
+def affordable_selections(instance):
+    cost = instance.cost.tolist()
+    ceiling = instance.budget * (1 + allowance(instance.budget, *cost))
+    for flags in product([False, True], repeat=len(cost)):
+        selected = {topic for topic, on in enumerate(flags) if on}
+        if sum(cost[topic] for topic in selected) <= ceiling:
+            yield selected
+
+
+def b3m_optimum(instance):
+    return max(satisfaction(instance, selected) for selected in affordable_selections(instance))
+
+
+fb3m_optimum = b3m_optimum

@@ -90,5 +90,24 @@ def random_maxdatarcvd(seed, kind="whole", topics=4, subscribers=4, pairs=7, mac
     return pubsubopt.from_tables("maxdatarcvd", **data, machines=fleet)
 
 
+def random_b3m(seed, kind="whole", topics=8, subscribers=8, pairs=24, problem="b3m"):
+    rng = random.Random(f"b3m {seed} {kind}")
+    data, rates = random_tables(rng, kind, topics, subscribers, pairs)
+    costs = rates
+    if rng.random() < 0.4:
+        costs = data["topics"]["cost"] = [draw_rate(rng, kind) for _ in rates]
+    budget = some_sum(rng, costs, kind, rng.randint(1, len(rates)))
+    return pubsubopt.from_tables(
+        problem,
+        **data,
+        tau="all" if rng.random() < 0.15 else some_sum(rng, rates, kind, rng.randint(1, 3)),
+        budget=f"{rng.randint(5, 70)}%" if rng.random() < 0.5 else budget,
+    )
+
+
+def random_fb3m(seed, kind="whole", **sizes):
+    return random_b3m(seed, kind, **sizes, problem="fb3m")
+
+
 def random_instance(problem, seed, kind="whole", **sizes):
     return globals()[f"random_{problem}"](seed, kind, **sizes)
