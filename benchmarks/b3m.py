@@ -115,26 +115,34 @@ def lazy() -> Rows:
 
 
 def apricot() -> Rows:
-    """tau 27 and a budget of 10%, at growing sizes until apricot takes over 30 s."""
-    yield ["Scale", "Pairs", "apricot", "`greedy`", "Ratio", "apricot's objective", "Ours"]
-    for scale in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 1):
+    """tau 27 and a budget of 10%. Needs `pip install apricot-select scikit-learn`.
+
+    At each step apricot copies a dense matrix of the selected rows, which its optimiser never
+    reads. That makes it cubic, so it is also timed with the copy turned off.
+    """
+    yield ["apricot", "Pairs", "Its time", "`greedy`", "Ratio", "Its objective", "Ours"]
+    for copying, scale in ((True, 0.002), (True, 0.003), (False, 0.01), (False, 0.04)):
         instance = posed(spotify_workload(scale), "fb3m", 27, "10%")
-        selected, seconds = _apricot_selection(instance)
+        selected, seconds = _apricot_selection(instance, copying)
         theirs, ours = instance.check(selected), pubsubopt.solve(instance, "greedy")
         assert theirs.valid, theirs.violations
         times = [f"{seconds:.1f} s", f"{spent(ours):.3f} s", f"{seconds / spent(ours):,.0f}"]
         objectives = [f"{theirs.objective:,.2f}", f"{ours.objective:,.2f}"]
-        yield [scale, f"{instance.workload.pairs:,}", *times, *objectives]
-        if seconds > 30:
-            return
+        name = "As released" if copying else "Without the copy"
+        yield [name, f"{instance.workload.pairs:,}", *times, *objectives]
 
 
-def _apricot_selection(instance: Any) -> tuple[np.ndarray, float]:
+def _apricot_selection(instance: Any, copying: bool) -> tuple[np.ndarray, float]:
     """F-B3M is its maximum coverage of rate / need. Only the fit is timed, less its compilation.
 
     Its budget is a whole number up to the number of rows, so costs are scaled to match.
     """
     from apricot import MaxCoverageSelection
+
+    class Selection(MaxCoverageSelection):
+        def _select_next(self, *arguments: Any) -> None:
+            self.metric = self.metric if copying else "precomputed"
+            super()._select_next(*arguments)
 
     workload = instance.workload
     owner, rate = workload.subscriber_of_pairs(), workload.rate[workload.topic]
@@ -145,7 +153,7 @@ def _apricot_selection(instance: Any) -> tuple[np.ndarray, float]:
     rows, budget = matrix[followed], len(followed)
     cost = instance.cost[followed] * (budget / (instance.budget + 0.5))
     began = clock()
-    fitted = MaxCoverageSelection(budget, optimizer="lazy").fit(rows, sample_cost=cost)
+    fitted = Selection(budget, optimizer="lazy").fit(rows, sample_cost=cost)
     seconds = clock() - began
     selected = np.zeros(workload.topics, np.bool_)
     selected[followed[fitted.ranking]] = True
