@@ -52,12 +52,20 @@ def _duration(value: Any) -> float:
     return amount(parse_duration(value) if isinstance(value, str) else value)
 
 
+def _yes_no_or_auto(value: Any) -> str:
+    word = ("yes" if value else "no") if isinstance(value, bool) else str(value).strip().lower()
+    if word not in ("yes", "no", "auto"):
+        raise ValueError("must be yes, no or auto")
+    return word
+
+
 PARAMETERS = {
     "tau": Parameter(_amount_or_all, "The rate that satisfies a subscriber, or 'all' (default)."),
     "capacity": Parameter(amount, "The load that one machine can carry, in and out together."),
     "vm_cost": Parameter(amount, "The cost of a machine (default 1)."),
     "traffic_cost": Parameter(amount, "The cost of a unit of load (default 0)."),
     "machines": Parameter(_machine_count, "The size of a fleet of equal machines."),
+    "diameters": Parameter(_yes_no_or_auto, "Measure topic diameters: yes, no, or auto (if cheap)."),
     "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
 }
 

@@ -8,7 +8,7 @@ from ..core.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from .base import Instance
 
-PROBLEMS = {"mcss": "Mcss", "maxdatarcvd": "MaxDataRcvd"}
+PROBLEMS = {"mcss": "Mcss", "maxdatarcvd": "MaxDataRcvd", "wtco": "Wtco"}
 """Each problem's instance class, which lives in ``problems/NAME/instance.py``."""
 
 

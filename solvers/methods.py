@@ -32,6 +32,12 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def count(value: str) -> int:
+    if not value.isdecimal() or int(value) == 0:
+        raise ValueError("must be a whole number above 0")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Method:
     """A row of the table.
@@ -73,6 +79,7 @@ class Method:
 _CBP = {"steps": Option("e", one_of(*"abcde"))}
 _MCSS_MODELS = ("auto", "compact", "arcflow", "paper")
 _FLEET_MODELS = ("auto", "compact", "paper")
+_OVERLAY_MODELS = ("auto", "cuts", "flow", "paper")
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True),
@@ -85,6 +92,14 @@ METHODS = (
     Method("maxdatarcvd", "ilp", "ilp:ilp", searches=True, formulations=_FLEET_MODELS),
     Method("maxdatarcvd", "gs", "paper:gs"),
     Method("maxdatarcvd", "mkpbs", "paper:mkpbs"),
+    Method("wtco", "auto", "auto:auto", searches=True),
+    Method("wtco", "ilp", "ilp:ilp", searches=True, formulations=_OVERLAY_MODELS),
+    Method("wtco", "grmaw", "paper:grmaw"),
+    Method("wtco", "trmaw", "paper:trmaw"),
+    Method("wtco", "pdmaw", "paper:pdmaw"),
+    Method("wtco", "pdrdmaw", "paper:pdrdmaw"),
+    Method("wtco", "dcmaw", "paper:dcmaw", options={"parts": Option(None, count)}),
+    Method("wtco", "gm", "paper:gm"),
 )
 
 

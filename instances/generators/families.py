@@ -25,6 +25,17 @@ FAMILIES = {
         {"publishers": 100, "subscribers": 100, "per_subscriber": 5, "rates": "homogeneous"},
     ),
     "spotify": Family(("mcss", "maxdatarcvd"), {"scale": 1.0, "unequal": False}),
+    "overlay": Family(
+        ("wtco",),
+        {
+            "nodes": 1000,
+            "topics": 200,
+            "min_topics": 20,
+            "max_topics": 100,
+            "popularity": "uniform",
+            "weights": "space",
+        },
+    ),
 }
 
 KNOBS = {
@@ -34,6 +45,12 @@ KNOBS = {
     "rates": (str, "lambert: homogeneous (10; default), low (8 to 19) or high (1 to 19)."),
     "scale": (float, "spotify: the size, as a share of the paper's trace (default 1)."),
     "unequal": (bool, "spotify for maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
+    "nodes": (int, "overlay: the number of nodes (default 1000)."),
+    "topics": (int, "overlay: the number of topics (default 200)."),
+    "min_topics": (int, "overlay: the fewest topics of a node (default 20)."),
+    "max_topics": (int, "overlay: the most topics of a node (default 100)."),
+    "popularity": (str, "overlay: uniform (default), zipf or exponential."),
+    "weights": (str, "overlay: space (coordinates; default), clustered or unit."),
 }
 
 

@@ -1,0 +1,59 @@
+"""The model of partition rows, and its linear relaxation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, offsets
+from ...core.backend import Backend
+from ...core.deadline import Deadline
+from ...problems.wtco.layers import Layers
+from ...problems.wtco.network import Links
+from .partitions import rows_against_fractions
+from .rows import Rows
+
+_NEARLY_TIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The links that a better plan might use, and the rows known so far.
+
+    After a relaxation: its solution `x`, its `bound`, and what each link adds to that at least.
+    """
+
+    links: Links
+    layers: Layers
+    rows: Rows
+    x: Floats
+    bound: float = 0.0
+    surcharge: Floats | None = None
+
+    def relaxed(self, backend: Backend, deadline: Deadline) -> "Cuts | None":
+        """Solve the relaxation, with the costs near 1. None if that is not finished."""
+        weight = self.links.weight
+        unit = float(np.mean(weight)) or 1.0
+        outcome = backend.solve(self.rows.model(weight / unit, integer=False), deadline)
+        if outcome.values is None or outcome.duals is None:
+            return None
+        bound, surcharge = self.rows.priced(weight, outcome.duals * unit)
+        return replace(self, x=outcome.values, bound=bound, surcharge=surcharge)
+
+    def broken_rows(self) -> Rows:
+        return rows_against_fractions(self.layers, self.x)
+
+    def with_rows(self, rows: Rows) -> "Cuts":
+        return replace(self, rows=self.rows + rows)
+
+    def without_slack_rows(self, slack: float) -> "Cuts":
+        return replace(self, rows=self.rows[self.rows.slack(self.x) <= slack])
+
+    def narrowed(self, plan: Flags) -> "Cuts":
+        """Without the links that no plan as light as this one can hold."""
+        weight = self.links.weight
+        least = weight if self.surcharge is None else np.maximum(self.bound + self.surcharge, weight)
+        kept = plan | (least <= weight[plan].sum() * (1 + 1e-9))
+        layers, edges = self.layers, kept[self.layers.link_of_edges()]
+        start = offsets(np.diff(layers.start)[kept])
+        layers = Layers(weight[kept], start, layers.tail[edges], layers.head[edges], layers.topic)
+        return Cuts(self.links[kept], layers, self.rows.on(kept), self.x[kept], self.bound)

@@ -1,0 +1,104 @@
+"""Partition rows: where a topic's subscribers are split into k parts, k − 1 links run between parts.
+
+A *cut* is the case of two parts. Those of single subscribers are in every model from the start, and
+the others are added when a solution breaks them.
+"""
+
+import numpy as np
+from numba import njit
+
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
+from ...problems.wtco.layers import Layers, pieces
+from .rows import Rows
+
+_VIOLATION = 1e-4
+
+
+def first_rows(layers: Layers) -> Rows:
+    alone = np.arange(len(layers.topic), dtype=np.int32)
+    return partition_rows(layers, alone) + cut_rows(layers, alone)
+
+
+def rows_against(layers: Layers, taken: Flags) -> Rows:
+    """Rows that a set of links breaks: none, if it is a valid overlay."""
+    part = pieces(layers, taken)
+    return partition_rows(layers, part, fewest=3) + cut_rows(layers, part)
+
+
+def rows_against_fractions(layers: Layers, x: Floats) -> Rows:
+    """For each topic, the partition that x breaks most among those of a greedy merging."""
+    link = layers.link_of_edges()
+    edges = np.flatnonzero(x[link] > 1e-9)
+    edges = edges[np.argsort(layers.topic[layers.tail[edges]], kind="stable")]
+    audience = np.bincount(layers.topic)
+    per_topic = np.bincount(layers.topic[layers.tail[edges]], minlength=len(audience))
+    part = _weakest_partitions(
+        np.argsort(layers.topic, kind="stable"),
+        offsets(audience),
+        layers.tail[edges],
+        layers.head[edges],
+        x[link[edges]],
+        offsets(per_topic),
+    )
+    return partition_rows(layers, part)
+
+
+def partition_rows(layers: Layers, part: Indices, fewest: int = 2) -> Rows:
+    """A row for each topic with at least the `fewest` parts. A part is named by a vertex of it."""
+    parts = np.bincount(layers.topic[np.unique(part)])
+    across = part[layers.tail] != part[layers.head]
+    topic, link = layers.topic[layers.tail[across]], layers.link_of_edges()[across]
+    return Rows.of(topic, link, parts - 1, len(layers.weight))[parts >= fewest]
+
+
+def cut_rows(layers: Layers, part: Indices) -> Rows:
+    """A row for each part that is not all of its topic: a link leaves it."""
+    across = part[layers.tail] != part[layers.head]
+    sides = np.r_[part[layers.tail[across]], part[layers.head[across]]]
+    names, row = np.unique(sides, return_inverse=True)
+    link = np.tile(layers.link_of_edges()[across], 2)
+    return Rows.of(row, link, np.ones(len(names)), len(layers.weight))
+
+
+@njit(cache=True)
+def _weakest_partitions(
+    members: Ints, first_member: Ints, tail: Indices, head: Indices, x: Floats, first_edge: Ints
+) -> Indices:
+    part, place = np.empty(len(members), np.int32), np.empty(len(members), np.int64)
+    for topic in range(len(first_member) - 1):
+        own = members[first_member[topic] : first_member[topic + 1]]
+        place[own] = np.arange(len(own))
+        between = np.zeros((len(own), len(own)))
+        for edge in range(first_edge[topic], first_edge[topic + 1]):
+            between[place[tail[edge]], place[head[edge]]] = x[edge]
+            between[place[head[edge]], place[tail[edge]]] = x[edge]
+        part[own] = own[_weakest_partition(between)]
+    return part
+
+
+@njit(cache=True)
+def _weakest_partition(between: Floats) -> Ints:
+    """Merge the two parts with the most between them, and keep the stage that falls shortest."""
+    size = len(between)
+    part, weakest, shortest = np.arange(size), np.zeros(size, np.int64), _VIOLATION
+    across, partner = between.sum() / 2, np.zeros(size, np.int64)
+    for one in range(size):
+        partner[one] = np.argmax(between[one])
+    for parts in range(size, 1, -1):
+        if parts - 1 - across > shortest:
+            shortest, weakest = parts - 1 - across, part.copy()
+        kept = 0
+        for one in range(size):
+            kept = one if between[one, partner[one]] > between[kept, partner[kept]] else kept
+        gone = partner[kept]
+        if between[kept, gone] == 0:
+            break
+        across -= between[kept, gone]
+        for one in range(size):
+            total = 0.0 if one in (kept, gone) else between[one, kept] + between[one, gone]
+            between[one, kept] = between[kept, one] = total
+            between[one, gone] = between[gone, one] = 0.0
+            partner[one] = kept if total > between[one, partner[one]] else partner[one]
+            part[one] = kept if part[one] == gone else part[one]
+        partner[kept] = np.argmax(between[kept])
+    return weakest

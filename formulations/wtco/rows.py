@@ -1,0 +1,60 @@
+"""Covering rows over links, and the model that has a column for each link and only such rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.model import Model, ModelBuilder
+
+
+@dataclass(frozen=True)
+class Rows:
+    """``matrix @ x ≥ least``, where x says which links are taken."""
+
+    matrix: Any
+    least: Floats
+
+    @classmethod
+    def of(
+        cls, row: Ints | Indices, link: Ints | Indices, least: np.ndarray, links: int
+    ) -> "Rows":
+        """With a 1 for each (row, link). Repeats add up."""
+        matrix = csr_array((np.ones(len(row)), (row, link)), shape=(len(least), links))
+        return cls(matrix, least.astype(np.float64))
+
+    def __len__(self) -> int:
+        return len(self.least)
+
+    def __getitem__(self, which: Flags | Ints) -> "Rows":
+        return Rows(self.matrix[which], self.least[which])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(vstack([self.matrix, other.matrix], "csr"), np.r_[self.least, other.least])
+
+    def on(self, links: Flags) -> "Rows":
+        """The rows where only these links may be taken."""
+        return Rows(self.matrix[:, links], self.least)
+
+    def slack(self, x: Floats) -> Floats:
+        return self.matrix @ x - self.least
+
+    def model(self, weight: Floats, integer: bool = True) -> Model:
+        builder = ModelBuilder()
+        columns = builder.columns("link", len(weight), cost=weight, integer=integer)
+        self.add_to(builder, columns)
+        return builder.build()
+
+    def add_to(self, builder: ModelBuilder, columns: Ints) -> None:
+        entries, rows = self.matrix.tocoo(), builder.rows(len(self), lower=self.least)
+        builder.add(rows[entries.row], columns[entries.col], entries.data)
+
+    def priced(self, weight: Floats, duals: Floats) -> tuple[float, Floats]:
+        """A lower bound from any prices of the rows, and what taking each link adds to it."""
+        prices = np.maximum(duals, 0)
+        paid = self.matrix.T @ prices
+        bound = prices @ self.least + np.minimum(weight - paid, 0).sum()
+        margin = 1e-12 * (prices @ self.least + paid.sum())
+        return float(bound - margin), np.maximum(weight - paid, 0) * (1 - 1e-12)

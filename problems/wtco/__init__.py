@@ -1,0 +1,1 @@
+"""WTCO: the lightest overlay in which the subscribers of each topic are connected."""

@@ -1,0 +1,127 @@
+"""An instance of WTCO. A plan is an overlay: the ascending keys of its links."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrays import Ints
+from ...core.numbers import LARGEST_EXACT, common_unit, is_whole
+from ...core.table import Table
+from ..base import Infeasibility, Instance, Schema, TableSource, Verdict, name_each
+from ..ids import number_ids, positions
+from ..workload import SUBSCRIPTIONS, Workload, needed
+from .checker import check_overlay, find_infeasibility
+from .diameters import diameter_metrics, is_cheap
+from .network import ENDS, LINKS, NODES, Network, link_keys
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Wtco(Instance[Ints]):
+    """Choose the lightest links that connect each topic's subscribers among themselves.
+
+    Every topic of the `workload` has a subscriber, and its rates mean nothing.
+    """
+
+    problem: ClassVar[str] = "wtco"
+    maximize: ClassVar[bool] = False
+    schema: ClassVar[Schema] = {"subscriptions": SUBSCRIPTIONS, "links": LINKS, "nodes": NODES}
+    plan_schema: ClassVar[Schema] = {"overlay": ENDS}
+
+    workload: Workload
+    network: Network
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
+        subscriptions = needed(table, "subscriptions")
+        subscriber_ids, subscriber = number_ids(subscriptions.ids("subscriber"))
+        topic_ids, topic = number_ids(subscriptions.ids("topic"))
+        rate = np.ones(len(topic_ids))
+        workload = Workload.from_pairs(topic_ids, rate, subscriber_ids, subscriber, topic)
+        network = Network.from_tables(subscriber_ids, table("links"), table("nodes"))
+        return cls.from_parts(workload, network, parameters)
+
+    @classmethod
+    def from_parts(
+        cls, workload: Workload, network: Network, parameters: Mapping[str, Any]
+    ) -> Self:
+        own = {name: parameters[name] for name in ("diameters", "period") if name in parameters}
+        return cls(workload, network, own)
+
+    @property
+    def nodes(self) -> int:
+        """Those that subscribe to something: no other is of use to an overlay."""
+        return self.workload.subscribers
+
+    @property
+    def joins(self) -> int:
+        """How many times two pieces of a topic must become one."""
+        return self.workload.pairs - self.workload.topics
+
+    @cached_property
+    def objective_step(self) -> float | None:
+        if self.network.listed is not None:
+            return common_unit(self.network.listed.weight)
+        return 1.0 if self.network.points is None else None
+
+    @cached_property
+    def whole_objective(self) -> bool:
+        if (listed := self.network.listed) is not None:
+            return is_whole(listed.weight) and bool(listed.weight.sum() < LARGEST_EXACT)
+        return self.network.points is None
+
+    @property
+    def notes(self) -> list[str]:
+        idle = len(self.network.node_ids) - self.nodes
+        unused = [f"nodes without a subscription, left out of the averages: {idle:,}"]
+        return [*self.workload.notes, *self.network.notes, *(unused if idle else [])]
+
+    def tables(self) -> dict[str, pa.Table]:
+        return {"subscriptions": self.workload.tables()["subscriptions"]} | self.network.tables()
+
+    def describe(self) -> str:
+        network, workload = self.network, self.workload
+        weights = "unit weights" if network.points is None else "weights from coordinates"
+        weights = weights if network.listed is None else f"{len(network.listed):,} links"
+        return (
+            f"{self.nodes:,} nodes, {workload.topics:,} topics, {workload.pairs:,} pairs, {weights}"
+        )
+
+    def infeasibility(self) -> Infeasibility | None:
+        return find_infeasibility(self.workload, self.network)
+
+    def check(self, plan: Ints) -> Verdict:
+        return check_overlay(self.workload, self.network, plan)
+
+    def costly_metrics(self, plan: Ints) -> dict[str, Any]:
+        wanted = self.parameters.get("diameters", "auto")
+        if wanted == "yes" or (wanted == "auto" and is_cheap(self.workload)):
+            return diameter_metrics(self.workload, self.network.links(plan))
+        return {}
+
+    def plan_tables(self, plan: Ints) -> dict[str, pa.Table]:
+        return {"overlay": self.network.ends_table(plan)}
+
+    def read_plan(self, tables: Mapping[str, Table]) -> tuple[Ints, list[str]]:
+        table = tables["overlay"]
+        names = table.ids("a"), table.ids("b")
+        a, b = (positions(column, self.network.node_ids) for column in names)
+        sound = np.flatnonzero((a >= 0) & (b >= 0) & (a != b))
+        overlay, first = np.unique(link_keys(a[sound], b[sound]), return_index=True)
+
+        def faults(rows: Ints, cause: str) -> list[str]:
+            def sentence(row: int) -> str:
+                return f"{table.where(row)}: {cause.format(*(end[row].as_py() for end in names))}"
+
+            return name_each(rows, sentence, "such rows")
+
+        return overlay, [
+            *faults(np.flatnonzero(a < 0), "unknown node {0!r}"),
+            *faults(np.flatnonzero(b < 0), "unknown node {1!r}"),
+            *faults(np.flatnonzero((a >= 0) & (a == b)), "links {0!r} to itself"),
+            *faults(np.delete(sound, first), "links {0!r} and {1!r} a second time"),
+        ]

@@ -1,0 +1,32 @@
+"""`auto` for WTCO."""
+
+from functools import partial
+
+from ...problems.wtco.candidates import meetings
+from ...problems.wtco.instance import Wtco
+from ..search import Search
+from .ilp import prove
+from .stages import HOT, Stages
+
+_MOST_EDGES_TO_PROVE = 4000
+_EFFORT = 3000
+"""The moves for each link in the first cooling. Each further one has twice as many."""
+_BOUND_SHARE = 0.12
+_PATIENCE = 2
+
+
+def auto(search: Search[Wtco]) -> None:
+    stages, deadline = Stages(search), search.deadline
+    small = meetings(search.instance.workload.audience) <= _MOST_EDGES_TO_PROVE
+    stages.begin(steps=100 if small else 400)
+    if small:
+        prove(stages, search.while_improving())
+    threads = stages.team.size
+    effort, idle = _EFFORT, 0
+    searching = deadline.part(1.0 if stages.shares is None else 1 - _BOUND_SHARE)
+    while idle < _PATIENCE and not searching.expired:
+        before = search.objective
+        stages.anneal(effort, HOT, threads, searching)
+        effort, idle = 2 * effort, 0 if search.objective != before else idle + 1
+    tasks = [partial(stages.tighten, 1000), partial(stages.anneal, _EFFORT / 4, HOT / 2, 1)]
+    stages.team.run(tasks[:threads], deadline)

@@ -1,0 +1,53 @@
+"""Stages of one search on several threads. The kernels release the interpreter's lock."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ...core.arrays import Ints
+from ...core.deadline import Deadline
+from ...core.machine import cores
+from ...core.numbers import plain
+from ...problems.wtco.instance import Wtco
+from ..search import Search
+
+Outcome = TypeVar("Outcome")
+
+
+class Team:
+    """While tasks run, they reach the search only through this class."""
+
+    def __init__(self, search: Search[Wtco]) -> None:
+        self.search, self.size = search, min(search.settings.threads, cores())
+        self._lock = threading.Lock()
+
+    def offer(self, overlay: Ints, source: str) -> None:
+        with self._lock:
+            self.search.offer(overlay, source)
+
+    def prove(self, bound: float, source: str) -> None:
+        with self._lock:
+            self.search.prove(bound, source)
+
+    def prove_quickly(self, dual: float) -> None:
+        with self._lock:
+            self.search.bound_quickly(dual=dual)
+            self.search.metrics["paper_bound"] = plain(dual)
+            self.search.prove(dual, "paper")
+
+    def run(
+        self, tasks: Sequence[Callable[[Deadline], Outcome]], deadline: Deadline
+    ) -> list[Outcome]:
+        """Run the tasks, each with a fair share of the time that is left when it starts."""
+        together = deadline.part()
+
+        def begin(at: int) -> Outcome:
+            return tasks[at](together.part(1 / (math.ceil(len(tasks) / self.size) - at // self.size)))
+
+        with ThreadPoolExecutor(self.size) as threads:
+            try:
+                return list(threads.map(begin, range(len(tasks))))
+            finally:
+                together.stop()
