@@ -11,7 +11,7 @@ import typer
 from ..core.errors import InputError
 from ..core.units import parse_duration
 from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
-from ..pipeline.report import EventsRead, Input, Report
+from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
 
 T = TypeVar("T")
 
@@ -46,6 +46,9 @@ def ingest(
     out: Annotated[Path, _file("The instance folder to write.")],
     rates: Annotated[Path | None, _file("A table of topics and their rates.")] = None,
     events: Annotated[Path | None, _file("A log with a row for each event.")] = None,
+    latencies: Annotated[
+        Path | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
+    ] = None,
     undirected: Annotated[
         bool, typer.Option("--undirected", help="Add each pair's reverse.")
     ] = False,
@@ -73,11 +76,13 @@ def ingest(
         bool | None,
         _fault("Whether a first row without known names is a header.", "--header/--no-header"),
     ] = None,
-    decimal: Annotated[str | None, _fault("The rates' decimal mark.", metavar=".|,")] = None,
+    decimal: Annotated[
+        str | None, _fault("The decimal mark of rates and latencies.", metavar=".|,")
+    ] = None,
     master: Annotated[str, typer.Option(help="Spark's master.")] = "local[*]",
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Turn raw subscriptions, with rates or an event log, into an instance, on Spark."""
+    """Turn raw subscriptions, with rates, an event log or latencies, into an instance, on Spark."""
     timing = Timing(
         period=_parsed("--period", period, parse_duration),
         since=_parsed("--since", since, lambda text: parse_instant(text, time_format)),
@@ -90,6 +95,7 @@ def ingest(
         out=out,
         rates=rates,
         events=events,
+        latencies=latencies,
         subscriber_column=subscriber_column,
         topic_column=topic_column,
         rate_topic_column=rate_topic_column,
@@ -110,7 +116,7 @@ def ingest(
     from ..pipeline.ingest import ingest as run
 
     report = run(options)
-    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(_summary(report)))
+    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(_summary(report, options)))
 
 
 def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
@@ -120,7 +126,7 @@ def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
         raise InputError(f"{flag}: {error}") from None
 
 
-def _summary(report: Report) -> Iterator[str]:
+def _summary(report: Report, options: Options) -> Iterator[str]:
     for name, read in report.read.items():
         yield from _about_input(name, read)
     period = f" per {report.period:,.10g} s" if report.period else ""
@@ -128,6 +134,8 @@ def _summary(report: Report) -> Iterator[str]:
         f"Wrote {report.out}: {report.pairs:,} pairs, {report.subscribers:,} subscribers, "
         f"{report.topics:,} topics"
     )
+    if not options.has_rates:
+        return
     yield f"  rates sum to {report.total_rate:,.12g}{period}"
     yield f"  topics without subscribers: {report.topics_without_subscribers:,}"
     given = f" (to {report.topics_without_rate:,} topics, given rate {report.default_rate:g})"
@@ -139,9 +147,22 @@ def _summary(report: Report) -> Iterator[str]:
 
 def _about_input(name: str, read: Input) -> Iterator[str]:
     yield f"Read {name} from {read.path}: {read.rows:,} rows"
-    yield "  " + ", ".join(f"{role} from column {at!r}" for role, at in read.columns.items())
+    if read.columns:
+        yield "  " + ", ".join(f"{role} from column {at!r}" for role, at in read.columns.items())
+    if isinstance(read, LatenciesRead):
+        yield from _about_latencies(read)
     if isinstance(read, EventsRead) and read.first:
         yield f"  from {read.first} to {read.last}"
     for key, count in asdict(read).items():
         if key in _REMARKS and (count or key == "duplicates_merged"):
             yield f"  {_REMARKS[key]}: {count:,}"
+
+
+def _about_latencies(read: LatenciesRead) -> Iterator[str]:
+    yield f"  a {read.form} of {read.nodes:,} nodes, which gives {read.links:,} links"
+    yield f"  links averaged over two directions: {read.averaged:,}"
+    yield f"  pairs of nodes without a link: {read.unmeasured_pairs:,}"
+    yield f"  unmeasured entries: {read.empty:,} empty, {read.zero:,} zero, {read.negative:,} negative"
+    yield f"  diagonal entries ignored: {read.diagonal:,}"
+    if read.repeated:
+        yield f"  repeated measurements averaged: {read.repeated:,}"

@@ -11,6 +11,8 @@ from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.settings import write_settings
+from ..instances.tables import write_table
+from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import count_pairs
 from .rates import Rates, rates_from_events, rates_from_table
@@ -29,6 +31,7 @@ def ingest(options: Options) -> Report:
     """
     require_replaceable(options.out, "instance", options.inputs)
     sources = _open_sources(options)
+    latencies = options.latencies and read_latencies(options.latencies, options)
     with (
         spark_session(options.master) as spark,
         staged_folder(options.out, "instance", options.inputs) as folder,
@@ -37,7 +40,12 @@ def ingest(options: Options) -> Report:
         scratch = Scratch(Path(scratch_folder))
         rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
         report = _write_tables(spark, rows, folder, options)
-        settings = {"problem": options.problem, "period": report.period}
+        if latencies:
+            _require_nodes(spark, rows["subscriptions"], latencies, options)
+            write_table(folder, "links", latencies.links, "parquet")
+            report.read["latencies"] = latencies.read
+        problem = options.problem or ("wtco" if latencies else None)
+        settings = {"problem": problem, "period": report.period}
         write_settings(folder, {key: value for key, value in settings.items() if value is not None})
     return report
 
@@ -93,10 +101,11 @@ def _write_tables(
     ).head(1)[0]
     if not math.isfinite(totals["total_rate"]):
         raise InputError(f"{options.inputs[-1]}: the sum of the rates overflows. Rescale them")
-    if options.default_rate is None and totals["topics_without_rate"]:
+    if options.has_rates and options.default_rate is None and totals["topics_without_rate"]:
         _require_rates(rows["subscriptions"], topics.where(unrated), totals, options)
-    table = topics.select("topic", rate.alias("rate")).orderBy("topic")
-    table.write.parquet(f"file:{folder / 'topics.parquet'}")
+    if options.has_rates:
+        table = topics.select("topic", rate.alias("rate")).orderBy("topic")
+        table.write.parquet(f"file:{folder / 'topics.parquet'}")
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
@@ -156,3 +165,21 @@ def _require_rates(rows: RawRows, unrated: DataFrame, totals: Row, options: Opti
         f"{rows.place(row)}: topic {row['topic']!r} {cause}. --default-rate R gives a rate to such "
         f"topics ({totals['topics_without_rate']:,} in all)"
     )
+
+
+def _require_nodes(
+    spark: SparkSession, rows: RawRows, latencies: Latencies, options: Options
+) -> None:
+    """Raise at the first subscriber that the latencies do not name."""
+    ends = (
+        ["subscriber", "topic"] if options.undirected or rows.source.symmetric else ["subscriber"]
+    )
+    sound = rows.frame.where(sql.col("fault").isNull())
+    mentions = sound.select(sql.explode(sql.array(*ends)).alias("node"), "origin")
+    strangers = mentions.join(spark.createDataFrame(latencies.nodes), "node", "anti")
+    if not strangers.isEmpty():
+        row, names = rows.first(strangers), latencies.nodes["node"]
+        raise InputError(
+            f"{rows.place(row)}: subscriber {row['node']!r} is not in {options.latencies}, "
+            f"whose nodes go from {names[0].as_py()!r} to {names[-1].as_py()!r}"
+        )

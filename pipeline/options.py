@@ -64,6 +64,7 @@ class Options:
     out: Path
     rates: Path | None = None
     events: Path | None = None
+    latencies: Path | None = None
     subscriber_column: str | None = None
     topic_column: str | None = None
     rate_topic_column: str | None = None
@@ -86,7 +87,7 @@ class Options:
             raise InputError(unknown_name("problem", self.problem, PROBLEMS))
         if self.rates and self.events:
             raise InputError("pass --rates or --events, not both")
-        if not self.rates and not self.events and self.default_rate is None:
+        if not self.has_rates and not self.latencies and self.problem != "wtco":
             raise InputError(
                 "topics need rates: pass --rates FILE, --events FILE, or --default-rate R for all"
             )
@@ -94,14 +95,22 @@ class Options:
             raise InputError(f"--default-rate {self.default_rate:g} is negative or not finite")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}")
-        self._require("rates", "rate_topic_column", "rate_column", "merge_rates", "decimal")
+        self._require("rates", "rate_topic_column", "rate_column", "merge_rates")
+        if not self.latencies:
+            self._require("rates", "decimal")
         self._require("events", "event_topic_column", "time_column", "time_format")
         if self.timing.needs_times and not self.events:
             raise InputError("--since, --until and --window need --events")
 
     @property
     def inputs(self) -> list[Path]:
-        return [path for path in (self.subscriptions, self.rates, self.events) if path]
+        paths = (self.subscriptions, self.latencies, self.rates, self.events)
+        return [path for path in paths if path]
+
+    @property
+    def has_rates(self) -> bool:
+        """An overlay needs none."""
+        return bool(self.rates or self.events) or self.default_rate is not None
 
     def _require(self, needed: str, *dependents: str) -> None:
         for name in dependents:

@@ -34,6 +34,22 @@ class EventsRead(Input):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LatenciesRead(Input):
+    """The counts from `diagonal` on are of entries, and the two before them of pairs of nodes."""
+
+    form: str
+    nodes: int
+    links: int
+    averaged: int
+    unmeasured_pairs: int
+    diagonal: int
+    empty: int
+    zero: int
+    negative: int
+    repeated: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """The instance's size, and what became of each input."""
 

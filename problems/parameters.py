@@ -65,7 +65,9 @@ PARAMETERS = {
     "vm_cost": Parameter(amount, "The cost of a machine (default 1)."),
     "traffic_cost": Parameter(amount, "The cost of a unit of load (default 0)."),
     "machines": Parameter(_machine_count, "The size of a fleet of equal machines."),
-    "diameters": Parameter(_yes_no_or_auto, "Measure topic diameters: yes, no, or auto (if cheap)."),
+    "diameters": Parameter(
+        _yes_no_or_auto, "Measure topic diameters: yes, no, or auto (if cheap)."
+    ),
     "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
 }
 

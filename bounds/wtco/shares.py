@@ -12,13 +12,12 @@ that no tree gains by it, and what is left goes to the stars. A link too light f
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Flags, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.deadline import Deadline
-from ...core.slices import slices
 from ...problems.workload import Workload
 from ...problems.wtco.layers import Layers, layers_of
 from ...problems.wtco.network import Links
-from .stars import Stars, cheapest_stars, stars_of
+from .stars import star_values, stars_of
 from .trees import bottlenecks, dearest_on_paths, spanning_edges
 
 CORE_PER_NODE = 14
@@ -54,7 +53,7 @@ class Shares:
         """Raise the shares of those who use a link, by a factor of up to 1 + `size`."""
         self._use[spanning_edges(self.layers, self.share)] += 1 - _MEMORY
         if self.with_stars:
-            self.star_values(self.stars, self.star_share, self.in_star, deadline)
+            star_values(self.stars, self.star_share, self.in_star, deadline)
             self._star_use += (1 - _MEMORY) * self.in_star
         _reweigh(self.layers, self.share, self._use, self.star_share, self._star_use, size)
 
@@ -75,14 +74,14 @@ class Shares:
             weight, paid = self.links.weight[chunk], _sums(*wanted(self.links[chunk]))
             self.appeal[chunk] = _appeal(paid, weight)
             if self.with_stars:
-                spare[chunk] = np.maximum((weight - paid) / 2, _FIRST_STAR_SHARE * weight)[:, None]
+                spare[chunk] = _spare(paid, weight)
         needed = self.appeal >= 1 - 2 * _FIRST_STAR_SHARE * self.with_stars - 1e-6
         needed[self.members[self.layers.link_of_edges()[tree]]] = True
         of_stars, used = 0.0, np.zeros(spare.shape, np.bool_)
         if self.with_stars:
             spare[self.members], used[self.members] = self.star_share, self.in_star
             stars = stars_of(self.workload, self.links.keys)
-            of_stars = self.star_values(stars, spare, used, deadline).sum()
+            of_stars = star_values(stars, spare, used, deadline).sum()
             needed |= used.any(axis=1)
             needed[self.members] = True
         else:
@@ -94,12 +93,12 @@ class Shares:
         of_trees = self.share[spanning_edges(self.layers, self.share)].sum()
         return float(of_trees + of_stars) * (1 - _ROUNDING)
 
-    def star_values(self, stars: Stars, cost: Floats, used: Flags, deadline: Deadline) -> Floats:
-        """At most the cost of each node's cheapest star: 0 for those that the deadline cuts off."""
-        values = np.zeros(self.workload.subscribers)
-        for first, last in slices(stars.first * 50, deadline):
-            values[first:last] = cheapest_stars(stars, cost.ravel(), used.ravel(), first, last)
-        return values
+    def star_costs(self, links: Links) -> Floats:
+        """For some candidates, the share of each of their two ends."""
+        at = np.searchsorted(self.links.keys, links.keys)
+        costs = np.repeat(_spare(self.appeal[at] * links.weight, links.weight), 2, axis=1)
+        costs[np.isin(at, self.members)] = self.star_share[np.isin(self.members, at)]
+        return costs
 
     def _renew(self, members: Ints, wanted: Floats, start: Ints, star_share: Floats) -> None:
         """Old members keep their shares, and new ones split the rest as the trees would like."""
@@ -128,8 +127,15 @@ class Shares:
 
 def most(values: np.ndarray, count: int) -> Ints:
     """The positions of the `count` largest values, less those that are 0."""
-    top = np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
+    top = (
+        np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
+    )
     return top[values[top] > 0]
+
+
+def _spare(paid: Floats, weight: Floats) -> Floats:
+    """What a link outside the core has for each of its ends, as a column."""
+    return np.maximum((weight - paid) / 2, _FIRST_STAR_SHARE * weight)[:, None]
 
 
 def _appeal(paid: Floats, weight: Floats) -> Floats:

@@ -11,10 +11,15 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...core.arrays import Flags, Floats, Indices, Ints, offsets
+from ...core.deadline import Deadline
+from ...core.slices import slices
+from ...formulations.wtco.rows import Rows
 from ...problems.workload import Workload
 from ...problems.wtco.network import ends_of
 
 _MOST_BRANCHES = 300_000
+_WORK_OF_AN_END = 50
+_GRID = 60
 _ONE = np.uint64(1)
 
 
@@ -36,12 +41,31 @@ def stars_of(workload: Workload, keys: Ints) -> Stars:
     return Stars(first, ends, node, workload.start, workload.topic, workload.audience)
 
 
-@njit(cache=True, nogil=True)
-def cheapest_stars(stars: Stars, cost: Floats, used: Flags, first: int, last: int) -> Floats:
-    """For each node of the range, at most the cost of its cheapest star, by the `cost` of each end.
+def star_values(stars: Stars, cost: Floats, used: Flags, deadline: Deadline) -> Floats:
+    """At most the cost of each node's cheapest star: 0 for those that the deadline cuts off.
 
-    `used` marks a star of each node, or none, and comes back marking the best that was found.
+    The `cost` is of each end. `used` marks the ends of a star of each node, or none, and comes back
+    marking the best that was found.
     """
+    values = np.zeros(len(stars.first) - 1)
+    for first, last in slices(stars.first * _WORK_OF_AN_END, deadline):
+        values[first:last] = _cheapest_stars(stars, cost.ravel(), used.ravel(), first, last)
+    return values
+
+
+def star_rows(workload: Workload, keys: Ints, cost: Floats, deadline: Deadline) -> Rows:
+    """For each node, that its links cost at least its cheapest star, in small whole numbers."""
+    stars, used = stars_of(workload, keys), np.zeros(cost.size, np.bool_)
+    least = star_values(stars, cost, used, deadline)[stars.node_of_end]
+    whole = np.rint(_GRID * np.minimum(cost.ravel(), least) / (least + 1e-300))
+    least = star_values(stars, whole, used, deadline)
+    whole = np.minimum(whole, least[stars.node_of_end])
+    rows = Rows.of(stars.node_of_end, np.arange(cost.size) // 2, least, len(keys), whole)
+    return rows[least > 0]
+
+
+@njit(cache=True, nogil=True)
+def _cheapest_stars(stars: Stars, cost: Floats, used: Flags, first: int, last: int) -> Floats:
     values, row_of = np.zeros(last - first), np.full(len(stars.audience), -1)
     for node in range(first, last):
         ends = stars.end[stars.first[node] : stars.first[node + 1]]

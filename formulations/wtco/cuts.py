@@ -9,10 +9,12 @@ from ...core.backend import Backend
 from ...core.deadline import Deadline
 from ...problems.wtco.layers import Layers
 from ...problems.wtco.network import Links
-from .partitions import rows_against_fractions
+from .partitions import rows_against, rows_against_fractions
 from .rows import Rows
 
-_NEARLY_TIGHT = 0.1
+_DRAWS = 200
+_ROUNDED = 0.3
+_NEAR_PARTITION, _NEAR_CUT = 0.02, 0.9
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,31 @@ class Cuts:
     def with_rows(self, rows: Rows) -> "Cuts":
         return replace(self, rows=self.rows + rows)
 
-    def without_slack_rows(self, slack: float) -> "Cuts":
-        return replace(self, rows=self.rows[self.rows.slack(self.x) <= slack])
+    def for_branching(self, plan: Flags, rng: np.random.Generator, deadline: Deadline) -> "Cuts":
+        """Add the rows that the search tree is likely to need, since a solver cannot ask for any.
+
+        They are those that x nearly breaks and that a random rounding of x does break, and the cuts
+        that the plan has one link across.
+        """
+        found, x = [self.rows], self.x
+        for _ in range(_DRAWS):
+            if deadline.expired:
+                break
+            rounded = rng.random(len(x)) < x
+            partly = np.where(rng.random(len(x)) < _ROUNDED, rounded, x)
+            found += [rows_against_fractions(self.layers, partly)]
+            found += [rows_against(self.layers, rounded)]
+            found += [rows_against(self.layers, plan & (rng.random(len(x)) > 2 / plan.sum()))]
+        rows = Rows.joined(found).distinct()
+        near = np.where(rows.least == 1, _NEAR_CUT, _NEAR_PARTITION)
+        return replace(self, rows=(self.rows + rows[rows.slack(x) < near]).distinct())
 
     def narrowed(self, plan: Flags) -> "Cuts":
         """Without the links that no plan as light as this one can hold."""
         weight = self.links.weight
-        least = weight if self.surcharge is None else np.maximum(self.bound + self.surcharge, weight)
+        least = (
+            weight if self.surcharge is None else np.maximum(self.bound + self.surcharge, weight)
+        )
         kept = plan | (least <= weight[plan].sum() * (1 + 1e-9))
         layers, edges = self.layers, kept[self.layers.link_of_edges()]
         start = offsets(np.diff(layers.start)[kept])

@@ -45,9 +45,7 @@ def representatives(growth: Growth, nodes: Ints) -> Ints:
     return np.sort(nodes[_greedy_cover(start, piece.astype(np.int32), len(labels))])
 
 
-def neighbourhoods(
-    instance: Wtco, rng: np.random.Generator, deadline: Deadline
-) -> Iterator[Links]:
+def neighbourhoods(instance: Wtco, rng: np.random.Generator, deadline: Deadline) -> Iterator[Links]:
     """The candidates within each of some clusters, for an instance too large to list them all."""
     nodes = np.arange(instance.nodes)
     for part in _parts(nodes, _clusters(instance, nodes, _usual_parts(len(nodes)), rng)):

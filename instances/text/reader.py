@@ -15,7 +15,7 @@ from .fields import BLANKS, PADDING
 from .files import is_gzip
 from .layout import Layout, find_layout
 from .names import find_columns
-from .numbers import SAMPLE, AmbiguousNumberError, find_number_format
+from .numbers import SAMPLE, AmbiguousNumberError, NumberFormat, find_number_format
 from .records import records, text_column
 from .survey import rows_offset, survey
 
@@ -37,7 +37,7 @@ def read_text(path: Path, columns: Sequence[Column]) -> Table:
 
     text = Table(pa.Table.from_arrays(cells, [column.name for column in found]), str(path), locate)
     typed = [
-        _numbers(text, column.name, layout.separator) if column.kind == "number" else cell
+        parse_numbers(text, column.name, layout.separator) if column.kind == "number" else cell
         for column, cell in zip(found, cells, strict=True)
     ]
     return Table(pa.Table.from_arrays(typed, text.data.column_names), str(path), locate)
@@ -96,17 +96,20 @@ def _read_slowly(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray]:
     return [pa.chunked_array(column) for column in chunks]
 
 
-def _numbers(table: Table, name: str, separator: str) -> pa.ChunkedArray:
-    """A text column as float64, with null for an empty cell."""
+def parse_numbers(
+    table: Table, name: str, separator: str, decimal: str | None = None
+) -> pa.ChunkedArray:
+    """A text column as float64, with null for an empty cell. Its cells can show its `decimal`."""
     cells = table.data.column(name)
-    if separator != ";":
+    if decimal == "." or (decimal is None and separator != ";"):
         try:
             return cells.cast(pa.float64())
         except pa.ArrowInvalid:
             pass
     marked = cells.filter(compute.match_substring_regex(cells, "[.,]"))
     try:
-        style = find_number_format(marked.slice(0, SAMPLE).to_pylist(), separator)
+        sample = marked.slice(0, SAMPLE).to_pylist()
+        style = NumberFormat(decimal) if decimal else find_number_format(sample, separator)
     except AmbiguousNumberError as error:
         row = _first(compute.match_substring(cells, error.cell))
         raise table.error(row, f"{name} {error}. Write it without thousands separators") from None

@@ -1,1 +1,168 @@
-def prove(*a): pass
+"""`ilp` for WTCO."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...bounds.wtco.stars import star_rows
+from ...core.arrays import Flags, Floats
+from ...core.deadline import Deadline, clock
+from ...core.model import require_room
+from ...formulations.wtco.cuts import Cuts
+from ...formulations.wtco.flow import NONZEROS_PER_EDGE, FlowModel
+from ...formulations.wtco.paper import paper_rows
+from ...formulations.wtco.partitions import first_rows, rows_against
+from ...formulations.wtco.rows import Rows
+from ...heuristics.wtco.growth import Growth
+from ...heuristics.wtco.regions import mended
+from ...problems.wtco.candidates import candidate_count, candidates, meetings
+from ...problems.wtco.instance import Wtco
+from ...problems.wtco.layers import layers_of, shared_topics
+from ...problems.wtco.network import Links
+from ..exact import write_if_asked
+from ..search import Search
+from .stages import Stages
+
+_COOLINGS, _EFFORT, _HOT = 4, 400, 0.35
+_PATIENCE = 0.3
+"""After an invalid solution, a round goes on for this share of its time, to collect more."""
+
+
+def ilp(search: Search[Wtco]) -> None:
+    instance, formulation = search.instance, search.settings.formulation
+    search.metrics["formulation"] = "none"
+    size = _size(instance)
+    require_room("cuts" if formulation == "auto" else formulation, size, "auto")
+    if search.settings.write_model:
+        links = _useful_links(instance)
+        write_if_asked(search, FlowModel(layers_of(instance.workload, links)).model)
+    if formulation == "paper":
+        _solve_paper_model(search, size)
+        return
+    stages = Stages(search)
+    stages.begin(steps=150)
+    if formulation == "flow":
+        _improve(stages, search.deadline.part(0.3))
+        _solve_flow_model(search, size)
+    else:
+        prove(stages, search.deadline)
+
+
+def prove(stages: Stages, deadline: Deadline) -> None:
+    """A very good plan, then the relaxation with its rows and fixed links, then the branching."""
+    search = stages.search
+    _improve(stages, deadline.part(0.3))
+    if not search.has_time_for(_size(search.instance), deadline):
+        return
+    cuts = _relaxation(stages, deadline.part(0.6))
+    if deadline.expired:
+        return
+    cuts = cuts.for_branching(_taken(search, cuts.links), stages.rng, deadline.part(0.1))
+    _solve_in_rounds(
+        search, "cuts", cuts.links, cuts.rows, partial(rows_against, cuts.layers), deadline
+    )
+
+
+def _size(instance: Wtco) -> float:
+    """The non-zeros of a model, from above."""
+    workload = instance.workload
+    most_shared = np.diff(workload.start).max(initial=0)
+    edges = min(meetings(workload.audience), candidate_count(instance) * most_shared)
+    return NONZEROS_PER_EDGE * edges
+
+
+def _useful_links(instance: Wtco) -> Links:
+    links = candidates(instance, Deadline())
+    assert links is not None
+    return links[shared_topics(instance.workload, links.keys) > 0]
+
+
+def _taken(search: Search[Wtco], links: Links) -> Flags:
+    return np.isin(links.keys, search.plan)
+
+
+def _improve(stages: Stages, deadline: Deadline) -> None:
+    coolings = [partial(stages.anneal, _EFFORT, _HOT, 1)] * _COOLINGS
+    stages.team.run([partial(stages.tighten, 500), *coolings], deadline)
+
+
+def _relaxation(stages: Stages, deadline: Deadline) -> Cuts:
+    """Add the partition rows that the solution breaks, until there are none."""
+    search, workload = stages.search, stages.instance.workload
+    links = _useful_links(stages.instance)
+    layers = layers_of(workload, links)
+    cuts = Cuts(links, layers, first_rows(layers), np.zeros(len(links)))
+    cuts = cuts.narrowed(_taken(search, links))
+    if stages.shares is not None and stages.shares.with_stars:
+        costs = stages.shares.star_costs(cuts.links)
+        cuts = cuts.with_rows(star_rows(workload, cuts.links.keys, costs, deadline))
+    while (relaxed := cuts.relaxed(search.backend, deadline)) is not None:
+        search.metrics["formulation"] = "cuts"
+        search.prove(relaxed.bound, "relaxation of the cuts model")
+        cuts = relaxed.narrowed(_taken(search, relaxed.links))
+        if not len(broken := cuts.broken_rows()):
+            break
+        cuts = cuts.with_rows(broken)
+    return cuts
+
+
+def _solve_in_rounds(
+    search: Search[Wtco],
+    name: str,
+    links: Links,
+    rows: Rows,
+    broken_by: Callable[[Flags], Rows],
+    deadline: Deadline,
+) -> None:
+    """Solve with the rows that are known, and again with those that its solutions broke."""
+    found = [rows]
+    began = give_up = 0.0
+
+    def use(values: Floats) -> None:
+        nonlocal give_up
+        taken = values > 0.5
+        if len(broken := broken_by(taken)):
+            found.append(broken)
+            give_up = min(give_up, clock() + max(1.0, _PATIENCE * (clock() - began)))
+            taken = mended(search.instance, links, taken)
+        search.offer(links.keys[taken], f"{name} model" + (", mended" if len(broken) else ""))
+
+    known = 0
+    while known < len(found) and not deadline.expired:
+        known, began, give_up = len(found), clock(), math.inf
+        start = None if name == "paper" else _taken(search, links).astype(np.float64)
+        model = replace(Rows.joined(found).distinct().model(links.weight), proving=name != "paper")
+        round_ends = Deadline(None, deadline, lambda: clock() > give_up)  # noqa: B023
+        search.run_model(name, model, round_ends, use, start)
+
+
+def _solve_flow_model(search: Search[Wtco], size: float) -> None:
+    if search.has_time_for(size, search.deadline):
+        links = _useful_links(search.instance)
+        flow = FlowModel(layers_of(search.instance.workload, links))
+
+        def use(values: Floats) -> None:
+            search.offer(links.keys[flow.read(values)], "flow model")
+
+        search.run_model(
+            "flow", flow.model, search.deadline, use, flow.write(_taken(search, links))
+        )
+
+
+def _solve_paper_model(search: Search[Wtco], size: float) -> None:
+    """Alone, for comparison: no start, and no link fixed."""
+    instance = search.instance
+    if instance.joins and search.has_time_for(size, search.deadline):
+        links = _useful_links(instance)
+        broken_by = partial(paper_rows, layers_of(instance.workload, links))
+        first = broken_by(np.zeros(len(links), np.bool_))
+        _solve_in_rounds(search, "paper", links, first, broken_by, search.deadline)
+    if search.plan is None:
+        growth = Growth(instance)
+        growth.finish()
+        search.offer(growth.overlay, "first members")
+        if instance.joins:
+            search.notes.append("the paper's model gave no plan, so this one disregards weight")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from ...core.arrays import Ints
 from ...core.deadline import Deadline
 from ...core.machine import cores
-from ...core.numbers import plain
+from ...core.numbers import plain, round_up_to
 from ...problems.wtco.instance import Wtco
 from ..search import Search
 
@@ -32,9 +32,11 @@ class Team:
             self.search.prove(bound, source)
 
     def prove_quickly(self, dual: float) -> None:
+        """Record PdMAW's dual, even where the quick bounds have gone without it."""
+        step = self.search.instance.objective_step
         with self._lock:
             self.search.bound_quickly(dual=dual)
-            self.search.metrics["paper_bound"] = plain(dual)
+            self.search.metrics["paper_bound"] = plain(round_up_to(dual, step))
             self.search.prove(dual, "paper")
 
     def run(
@@ -44,7 +46,9 @@ class Team:
         together = deadline.part()
 
         def begin(at: int) -> Outcome:
-            return tasks[at](together.part(1 / (math.ceil(len(tasks) / self.size) - at // self.size)))
+            return tasks[at](
+                together.part(1 / (math.ceil(len(tasks) / self.size) - at // self.size))
+            )
 
         with ThreadPoolExecutor(self.size) as threads:
             try:

@@ -1,0 +1,61 @@
+"""From measured latencies to links. A solve holds these in memory, so they are read without Spark."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.arrow import from_numpy
+from ..core.errors import InputError
+from ..problems.wtco.network import Links, Network, link_keys
+from .options import Options
+from .raw.measurements import read_measurements
+from .report import LatenciesRead
+
+
+@dataclass(frozen=True)
+class Latencies:
+    """The table of `links`, and every ``node`` that was named, with or without a link."""
+
+    links: pa.Table
+    nodes: pa.Table
+    read: LatenciesRead
+
+
+def read_latencies(path: Path, options: Options) -> Latencies:
+    """A link weighs the mean of its measured directions, and a direction that of its entries."""
+    found = read_measurements(path, options.decimal, options.skip_malformed)
+    apart = found.source != found.target
+    source, target, value = found.source[apart], found.target[apart], found.value[apart]
+    measured = value > 0
+    if not measured.any():
+        raise InputError(f"{path}: has no latency above 0 between two different nodes")
+    directed = link_keys(source, target) << 1 | (source > target)
+    directions = _means(directed[measured], value[measured])
+    links = _means(directions.keys >> 1, directions.weight)
+    nodes = len(found.node_ids)
+    read = LatenciesRead(
+        path=str(path),
+        columns=found.columns,
+        rows=found.rows,
+        malformed=found.malformed,
+        form=found.form,
+        nodes=nodes,
+        links=len(links),
+        averaged=len(directions) - len(links),
+        unmeasured_pairs=nodes * (nodes - 1) // 2 - len(links),
+        diagonal=int(np.sum(~apart)),
+        empty=int(np.isnan(value).sum()),
+        zero=int(np.sum(value == 0)),
+        negative=int(np.sum(value < 0)),
+        repeated=int(measured.sum()) - len(directions),
+    )
+    table = Network(found.node_ids).ends_table(links.keys)
+    weights = table.append_column("weight", from_numpy(links.weight))
+    return Latencies(weights, pa.Table.from_arrays([found.node_ids], ["node"]), read)
+
+
+def _means(keys: np.ndarray, values: np.ndarray) -> Links:
+    distinct, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return Links(distinct, np.bincount(group, values / counts[group]).astype(np.float64))
