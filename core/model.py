@@ -31,6 +31,8 @@ class Model:
     offset: float = 0.0
     maximize: bool = False
     blocks: tuple[tuple[str, int], ...] = ()
+    proving: bool = False
+    """Asks for plain, quick branching: the start is likely the optimum, and the rows are strong."""
 
     @property
     def columns(self) -> int:

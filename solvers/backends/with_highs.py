@@ -13,6 +13,16 @@ from .protocol import Report, Request
 
 _STATUS = highspy.HighsModelStatus
 _BOUND_INTERVAL = 0.05
+_PROVING = {
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 0,
+}
 
 
 def run(request: Request, report: Report) -> Outcome:
@@ -40,6 +50,7 @@ def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
         "mip_abs_gap": 0.0,
         "threads": request.threads,
         "random_seed": request.seed,
+        **(_PROVING if request.model.proving else {}),
     }
     for name, value in options.items():
         require(highs.setOptionValue(name, value), f"set {name}")
