@@ -26,7 +26,7 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
-@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd"])
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "wtco"])
 def test_the_worked_example(problem):
     """Each row of its table starts with a method and ends with that method's objective."""
     section = (ROOT / "docs" / f"{problem}.md").read_text().split("## Worked example")[1]

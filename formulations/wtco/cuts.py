@@ -14,7 +14,7 @@ from .rows import Rows
 
 _DRAWS = 200
 _ROUNDED = 0.3
-_NEAR_PARTITION, _NEAR_CUT = 0.02, 0.9
+_NEAR_PARTITION, _NEAR_CUT = 0.3, 0.9
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ A *cut* is the case of two parts. Those of single subscribers are in every model
 the others are added when a solution breaks them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -11,7 +13,26 @@ from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...problems.wtco.layers import Layers, pieces
 from .rows import Rows
 
-_VIOLATION = 1e-4
+_VIOLATION = 1e-3
+
+
+class ByTopic(NamedTuple):
+    """The vertices and the edges of some layers, a topic after another."""
+
+    members: Ints
+    first_member: Ints
+    tail: Indices
+    head: Indices
+    link: Indices
+    first_edge: Ints
+
+
+def by_topic(layers: Layers) -> ByTopic:
+    audience, topic = np.bincount(layers.topic), layers.topic[layers.tail]
+    order = np.argsort(topic, kind="stable")
+    edges = layers.tail[order], layers.head[order], layers.link_of_edges()[order]
+    first_edge = offsets(np.bincount(topic, minlength=len(audience)))
+    return ByTopic(np.argsort(layers.topic, kind="stable"), offsets(audience), *edges, first_edge)
 
 
 def first_rows(layers: Layers) -> Rows:
@@ -27,20 +48,7 @@ def rows_against(layers: Layers, taken: Flags) -> Rows:
 
 def rows_against_fractions(layers: Layers, x: Floats) -> Rows:
     """For each topic, the partition that x breaks most among those of a greedy merging."""
-    link = layers.link_of_edges()
-    edges = np.flatnonzero(x[link] > 1e-9)
-    edges = edges[np.argsort(layers.topic[layers.tail[edges]], kind="stable")]
-    audience = np.bincount(layers.topic)
-    per_topic = np.bincount(layers.topic[layers.tail[edges]], minlength=len(audience))
-    part = _weakest_partitions(
-        np.argsort(layers.topic, kind="stable"),
-        offsets(audience),
-        layers.tail[edges],
-        layers.head[edges],
-        x[link[edges]],
-        offsets(per_topic),
-    )
-    return partition_rows(layers, part)
+    return partition_rows(layers, weakest_partitions(by_topic(layers), x))
 
 
 def partition_rows(layers: Layers, part: Indices, fewest: int = 2) -> Rows:
@@ -60,19 +68,21 @@ def cut_rows(layers: Layers, part: Indices) -> Rows:
     return Rows.of(row, link, np.ones(len(names)), len(layers.weight))
 
 
-@njit(cache=True)
-def _weakest_partitions(
-    members: Ints, first_member: Ints, tail: Indices, head: Indices, x: Floats, first_edge: Ints
-) -> Indices:
-    part, place = np.empty(len(members), np.int32), np.empty(len(members), np.int64)
-    for topic in range(len(first_member) - 1):
-        own = members[first_member[topic] : first_member[topic + 1]]
-        place[own] = np.arange(len(own))
+@njit(cache=True, nogil=True)
+def weakest_partitions(topics: ByTopic, x: Floats) -> Indices:
+    """The part of each vertex. A topic in which nothing is found broken is one part."""
+    part = np.empty(len(topics.members), np.int32)
+    place = np.empty(len(topics.members), np.int64)
+    for topic in range(len(topics.first_member) - 1):
+        own = topics.members[topics.first_member[topic] : topics.first_member[topic + 1]]
+        for at, vertex in enumerate(own):
+            place[vertex] = at
         between = np.zeros((len(own), len(own)))
-        for edge in range(first_edge[topic], first_edge[topic + 1]):
-            between[place[tail[edge]], place[head[edge]]] = x[edge]
-            between[place[head[edge]], place[tail[edge]]] = x[edge]
-        part[own] = own[_weakest_partition(between)]
+        for edge in range(topics.first_edge[topic], topics.first_edge[topic + 1]):
+            one, other = place[topics.tail[edge]], place[topics.head[edge]]
+            between[one, other] = between[other, one] = max(x[topics.link[edge]], 0.0)
+        for at, leader in enumerate(_weakest_partition(between)):
+            part[own[at]] = own[leader]
     return part
 
 

@@ -18,7 +18,7 @@ from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links
 
 _SLICE = 500_000
-_LOOKAHEAD = 1.5
+_LOOKAHEAD = 1.15
 
 
 class Rule(IntEnum):

@@ -7,6 +7,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.arrow import compute, from_numpy, numbered
 from ...core.errors import InputError, unknown_name
+from ...core.machine import memory_bytes
 from ...problems.workload import Workload
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links, Network, link_keys
@@ -22,6 +23,7 @@ CLUSTER_SIZE, INNER_WEIGHT, OUTER_WEIGHT = 100, 1.0, 10.0
 MOST_CLUSTERED = 10_000
 
 _CELLS_AT_ONCE = 1 << 22
+_BYTES_PER_PAIR = 60
 
 
 def generate(
@@ -47,6 +49,8 @@ def generate(
         )
     if weights == "clustered" and nodes > MOST_CLUSTERED:
         raise InputError(f"clustered weights list every link, for {MOST_CLUSTERED:,} nodes at most")
+    if (nodes * max_topics + topics) * _BYTES_PER_PAIR > memory_bytes():
+        raise InputError(f"{nodes:,} nodes and {topics:,} topics are too many for memory")
     sizes = rng.integers(min_topics, max_topics, nodes, endpoint=True)
     drawn = _draw_topics(rng, sizes, POPULARITIES[popularity](np.arange(1.0, topics + 1)))
     followed, topic = np.unique(drawn, return_inverse=True)

@@ -4,9 +4,11 @@ import math
 from collections import Counter
 from itertools import product
 
+from support.overlays import wtco_optimum  # noqa: F401
+
 
 def optimum(instance):
-    return {"mcss": mcss_optimum, "maxdatarcvd": maxdatarcvd_optimum}[instance.problem](instance)
+    return globals()[f"{instance.problem}_optimum"](instance)
 
 
 def pairs_of(workload):
