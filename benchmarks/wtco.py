@@ -45,7 +45,9 @@ def scipy_trees(instance: Any) -> float:
         size = len(places)
         start = np.r_[0, np.cumsum(np.arange(size)[::-1])].astype(np.int32)
         later = np.concatenate([np.arange(at + 1, size, dtype=np.int32) for at in range(size)])
-        minimum_spanning_tree(csr_array((pdist(places), later, start), (size, size)), overwrite=True)
+        minimum_spanning_tree(
+            csr_array((pdist(places), later, start), (size, size)), overwrite=True
+        )
     return time.perf_counter() - began
 
 
@@ -62,7 +64,13 @@ def greedy() -> Rows:
         instance = overlay(nodes=nodes)
         result, memory = as_command(instance, "--method", "grmaw")
         own, trees = result["seconds"]["solve"], scipy_trees(instance)
-        yield [f"{nodes:,}", f"{own:.2f} s", f"{memory:.2f} GB", f"{trees:.1f} s", f"{trees / own:.1f}"]
+        yield [
+            f"{nodes:,}",
+            f"{own:.2f} s",
+            f"{memory:.2f} GB",
+            f"{trees:.1f} s",
+            f"{trees / own:.1f}",
+        ]
 
 
 def reverse() -> Rows:
@@ -108,7 +116,9 @@ def searches(cases: Sequence[tuple[int, int, int]]) -> Rows:
 
 
 def proofs(name: str, make: Any, timeout: int) -> Rows:
-    results = [pubsubopt.solve(make(seed=seed, **SMALL), "ilp", timeout=timeout) for seed in range(5)]
+    results = [
+        pubsubopt.solve(make(seed=seed, **SMALL), "ilp", timeout=timeout) for seed in range(5)
+    ]
     seconds = [sum(r.seconds.values()) - r.seconds["compile"] for r in results]
     each = [
         f"{spent:.1f}" if result.status == "optimal" else f"gap {result.gap:.2%}"
@@ -140,7 +150,13 @@ def measures(cases: Sequence[tuple[str, Any, Sequence[str]]]) -> Rows:
         for method in methods:
             result = pubsubopt.solve(measured, method, timeout=20 if method == "auto" else None)
             figures = (f"{result.metrics[key]:.2f}" for key in MEASURES)
-            yield [name, f"`{method}`", *figures, f"{result.gap:.1%}", f"{result.seconds['solve']:.2f} s"]
+            yield [
+                name,
+                f"`{method}`",
+                *figures,
+                f"{result.gap:.1%}",
+                f"{result.seconds['solve']:.2f} s",
+            ]
 
 
 def against_gm() -> Rows:
@@ -160,8 +176,26 @@ MEASURES = (
     "average_weighted_diameter",
     "average_diameter",
 )
-_MEASURED = ["Instance", "Method", "Weighted degree", "Degree", "Weighted diameter", "Diameter", "Gap", "Solve"]
-_SEARCHED = ["Nodes", "Timeout", "Seed", "`grmaw`", "`auto`", "Lighter", "Gap", "Gap to PdMAW's dual"]
+_MEASURED = [
+    "Instance",
+    "Method",
+    "Weighted degree",
+    "Degree",
+    "Weighted diameter",
+    "Diameter",
+    "Gap",
+    "Solve",
+]
+_SEARCHED = [
+    "Nodes",
+    "Timeout",
+    "Seed",
+    "`grmaw`",
+    "`auto`",
+    "Lighter",
+    "Gap",
+    "Gap to PdMAW's dual",
+]
 _PROVEN = ["Instance", "Timeout", "Seconds, seeds 0 to 4", "Median"]
 _aws = partial(on_latencies, "aws-regions/aws.csv", 21)
 

@@ -162,7 +162,7 @@ def _about_latencies(read: LatenciesRead) -> Iterator[str]:
     yield f"  a {read.form} of {read.nodes:,} nodes, which gives {read.links:,} links"
     yield f"  links averaged over two directions: {read.averaged:,}"
     yield f"  pairs of nodes without a link: {read.unmeasured_pairs:,}"
-    yield f"  unmeasured entries: {read.empty:,} empty, {read.zero:,} zero, {read.negative:,} negative"
+    yield f"  unmeasured: {read.empty:,} empty, {read.zero:,} zero, {read.negative:,} negative"
     yield f"  diagonal entries ignored: {read.diagonal:,}"
     if read.repeated:
         yield f"  repeated measurements averaged: {read.repeated:,}"

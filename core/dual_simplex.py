@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from .arrays import Flags, Floats, Indices, Ints
+from .arrays import Floats, Indices, Ints
 
 ROWS, BASIC = 0, 1
 """The places in `Lp.sizes`."""
@@ -35,8 +35,8 @@ class Lp(NamedTuple):
     """Of n columns and m rows. The arrays by *variable* have the columns, and then the rows.
 
     By variable: `level` is x or Ax, within `lower` and `upper`; `dual` is the reduced cost or the
-    price; `place` is that among the `basic` columns or `tight` rows, or −1; `norm` is the Devex
-    weight; and `used` says of a row whether it has been tight.
+    price; `place` is that among the `basic` columns or `tight` rows, or −1; and `norm` is the
+    squared length of its row of the whole basis's inverse, for steepest-edge pricing.
     """
 
     cost: Floats
@@ -49,7 +49,6 @@ class Lp(NamedTuple):
     dual: Floats
     place: Indices
     norm: Floats
-    used: Flags
     basic: Indices
     tight: Indices
     inverse: Floats
@@ -76,7 +75,6 @@ def new_lp(cost: Floats, matrix: Any, least: Floats, more_rows: int, more_entrie
         dual=np.r_[cost, np.zeros(rows)],
         place=np.full(variables, -1, np.int32),
         norm=np.ones(variables),
-        used=np.zeros(variables, np.bool_),
         basic=np.empty(most, np.int32),
         tight=np.empty(most, np.int32),
         inverse=np.empty((most, most)),
@@ -102,6 +100,35 @@ def index_columns(lp: Lp) -> None:
 
 
 @njit(cache=True, nogil=True)
+def measure_rows(lp: Lp, first: int) -> None:
+    """Work out the norms of the rows from the `first` on, none of which is tight."""
+    along = np.empty(len(lp.basic))
+    for variable in range(len(lp.cost) + first, len(lp.cost) + lp.sizes[ROWS]):
+        _by_tight_rows(lp, variable, along)
+        lp.norm[variable] = _norm(lp, variable, along)
+
+
+class Basis:
+    """A copy of an LP's basis, to go back to when rows may have been added."""
+
+    def __init__(self, lp: Lp) -> None:
+        self.lp, (self._rows, size) = lp, lp.sizes
+        self._vectors = [vector.copy() for vector in self._live()]
+        self._inverse = lp.inverse[:size, :size].copy()
+
+    def restore(self) -> None:
+        for vector, saved in zip(self._live(), self._vectors, strict=True):
+            vector[:] = saved
+        size = self.lp.sizes[BASIC] = len(self._inverse)
+        self.lp.inverse[:size, :size] = self._inverse
+        measure_rows(self.lp, self._rows)
+
+    def _live(self) -> tuple[np.ndarray, ...]:
+        lp = self.lp
+        return lp.level, lp.dual, lp.place, lp.norm, lp.basic, lp.tight
+
+
+@njit(cache=True, nogil=True)
 def priced_bound(lp: Lp, cost: Floats, reduced: Floats) -> float:
     """A lower bound for these costs from the prices alone, less a margin for its rounding."""
     columns, bound, size = len(cost), 0.0, 0.0
@@ -119,29 +146,33 @@ def priced_bound(lp: Lp, cost: Floats, reduced: Floats) -> float:
 
 
 @njit(cache=True, nogil=True)
-def optimise(lp: Lp, cutoff: float, most_steps: int) -> tuple[int, float]:
-    """Pivot until the LP is solved or its value passes the `cutoff`. Returns why, and the value."""
+def optimise(lp: Lp, cutoff: float, most_steps: int) -> int:
+    """Pivot until the LP is solved or its value passes the `cutoff`. Returns which it was."""
     columns = len(lp.cost)
     value = _settle(lp)
     across, down = np.empty(columns), np.empty(len(lp.basic))
     along, change = np.empty(len(lp.basic)), np.empty(len(lp.level))
+    overlap = np.empty(len(lp.level))
     for _ in range(most_steps):
         if value > cutoff:
-            return CUT_OFF, value
+            return CUT_OFF
         leaving, shortfall = _most_infeasible(lp)
         if leaving < 0:
-            return SOLVED, value
-        _pivot_row(lp, leaving, along, across)
+            return SOLVED
+        _by_tight_rows(lp, leaving, along)
+        _by_columns(lp, leaving, along, across)
         entering, pivot = _ratio_test(lp, along, across, np.sign(shortfall))
         if entering < 0:
-            return STUCK, value
+            return STUCK
         step = lp.dual[entering] / pivot
         step = step if step * shortfall > 0 else 0.0
         value += step * shortfall
         _pivot_column(lp, entering, down, change)
+        _spread(lp, along, down, change, overlap)
+        _renew_norms(lp, leaving, entering, pivot, along, change, overlap)
         _move(lp, leaving, entering, shortfall / pivot, step, along, across, change)
         _exchange(lp, leaving, entering, pivot, along, down)
-    return STOPPED, value
+    return STOPPED
 
 
 @njit(cache=True, inline="always")
@@ -184,35 +215,41 @@ def _most_infeasible(lp: Lp) -> tuple[int, float]:
     for variable in range(len(lp.cost) + lp.sizes[ROWS]):
         level = lp.level[variable]
         rise = min(max(level, lp.lower[variable]), lp.upper[variable]) - level
-        if abs(rise) > _FEASIBLE and rise * rise > highest * lp.norm[variable]:
-            if variable < len(lp.cost) or lp.place[variable] < 0:
-                best, shortfall, highest = variable, rise, rise * rise / lp.norm[variable]
+        worse = abs(rise) > _FEASIBLE and rise * rise > highest * lp.norm[variable]
+        if worse and (variable < len(lp.cost) or lp.place[variable] < 0):
+            best, shortfall, highest = variable, rise, rise * rise / lp.norm[variable]
     return best, shortfall
 
 
 @njit(cache=True, fastmath=True, _nrt=False)
-def _pivot_row(lp: Lp, leaving: int, along: Floats, across: Floats) -> None:
-    """How the leaving variable changes with each tight row (`along`) and column (`across`)."""
-    size, row = lp.sizes[BASIC], leaving - len(lp.cost)
-    across[:] = 0
+def _by_tight_rows(lp: Lp, variable: int, along: Floats) -> None:
+    """How a basic column, or a row that is not tight, changes with each tight row."""
+    size, row = lp.sizes[BASIC], variable - len(lp.cost)
     for at in range(size):
-        along[at] = 0.0 if row >= 0 else lp.inverse[lp.place[leaving], at]
+        along[at] = 0.0 if row >= 0 else lp.inverse[lp.place[variable], at]
     if row >= 0:
-        _add_line(across, lp.by_row, row, 1.0)
         for entry in range(lp.by_row.start[row], lp.by_row.start[row + 1]):
             place, factor = lp.place[lp.by_row.index[entry]], lp.by_row.value[entry]
             if place >= 0:
                 line = lp.inverse[place]
                 for at in range(size):
                     along[at] += factor * line[at]
-    for at in range(size):
+
+
+@njit(cache=True, fastmath=True, _nrt=False)
+def _by_columns(lp: Lp, variable: int, along: Floats, across: Floats) -> None:
+    """How it changes with each column that is not basic."""
+    across[:] = 0
+    if variable >= len(lp.cost):
+        _add_line(across, lp.by_row, variable - len(lp.cost), 1.0)
+    for at in range(lp.sizes[BASIC]):
         if abs(along[at]) > 1e-12:
             _add_line(across, lp.by_row, lp.tight[at], -along[at])
 
 
 @njit(cache=True, _nrt=False)
 def _ratio_test(lp: Lp, along: Floats, across: Floats, sign: float) -> tuple[int, float]:
-    """Harris's test: of the variables whose duals reach 0 about first, that of the largest pivot."""
+    """Harris's test: of the duals that reach 0 about first, that of the largest pivot."""
     columns, limit, best, pivot = len(lp.cost), np.inf, -1, 0.0
     for choosing in range(2):
         for at in range(columns + lp.sizes[BASIC]):
@@ -233,7 +270,7 @@ def _ratio_test(lp: Lp, along: Floats, across: Floats, sign: float) -> tuple[int
 
 @njit(cache=True, fastmath=True, _nrt=False)
 def _pivot_column(lp: Lp, entering: int, down: Floats, change: Floats) -> None:
-    """How each basic column (`down`) and each variable (`change`) move with the entering one."""
+    """How each basic column moves with the entering variable, and that one's own `change`."""
     columns, size, matrix = len(lp.cost), lp.sizes[BASIC], lp.by_column
     change[: columns + lp.sizes[ROWS]] = 0
     of_rows = change[columns:]
@@ -247,10 +284,49 @@ def _pivot_column(lp: Lp, entering: int, down: Floats, change: Floats) -> None:
             if place >= 0:
                 for at in range(size):
                     down[at] -= factor * lp.inverse[at, place]
+
+
+@njit(cache=True, fastmath=True, _nrt=False)
+def _spread(lp: Lp, along: Floats, down: Floats, change: Floats, overlap: Floats) -> None:
+    """Complete the `change` of all variables, and find each one's `overlap` with the pivot row."""
+    columns, size, matrix = len(lp.cost), lp.sizes[BASIC], lp.by_column
+    overlap[: columns + lp.sizes[ROWS]] = 0
+    row_change, row_overlap = change[columns:], overlap[columns:]
     for at in range(size):
-        if abs(down[at]) > 1e-12:
-            change[lp.basic[at]] = down[at]
-            _add_line(of_rows, matrix, lp.basic[at], down[at])
+        column, line, product, moved = lp.basic[at], lp.inverse[at], 0.0, down[at]
+        for other in range(size):
+            product += line[other] * along[other]
+        change[column], overlap[column] = moved, product
+        for entry in range(np.uint64(matrix.start[column]), np.uint64(matrix.start[column + 1])):
+            row_change[matrix.index[entry]] += moved * matrix.value[entry]
+            row_overlap[matrix.index[entry]] += product * matrix.value[entry]
+
+
+@njit(cache=True, fastmath=True, _nrt=False)
+def _renew_norms(
+    lp: Lp,
+    leaving: int,
+    entering: int,
+    pivot: float,
+    along: Floats,
+    change: Floats,
+    overlap: Floats,
+) -> None:
+    """The update of Forrest and Goldfarb."""
+    norm, over = _norm(lp, leaving, along), 1 / pivot
+    for variable in range(len(lp.cost) + lp.sizes[ROWS]):
+        ratio = change[variable] * over
+        renewed = lp.norm[variable] + ratio * (ratio * norm - 2 * overlap[variable])
+        lp.norm[variable] = max(renewed, 1e-4)
+    lp.norm[entering] = max(norm * over * over, 1e-4)
+
+
+@njit(cache=True, fastmath=True, _nrt=False)
+def _norm(lp: Lp, variable: int, along: Floats) -> float:
+    total = 1.0 if variable >= len(lp.cost) else 0.0
+    for at in range(lp.sizes[BASIC]):
+        total += along[at] * along[at]
+    return total
 
 
 @njit(cache=True, fastmath=True, _nrt=False)
@@ -264,15 +340,10 @@ def _move(
     across: Floats,
     change: Floats,
 ) -> None:
-    """Move the levels by the `distance` and the duals by the `step`, and renew the norms."""
+    """Move the levels by the `distance` and the duals by the `step`."""
     columns = len(lp.cost)
-    scale = min(lp.norm[leaving] / max(change[leaving] ** 2, 1e-12), 1e12)
     for variable in range(columns + lp.sizes[ROWS]):
         lp.level[variable] += distance * change[variable]
-        lp.norm[variable] = max(lp.norm[variable], change[variable] ** 2 * scale)
-    lp.norm[entering] = max(scale, 1.0)
-    if scale > 1e6:
-        lp.norm[:] = 1
     for column in range(columns):
         lp.dual[column] -= step * across[column] * (lp.place[column] < 0)
     for at in range(lp.sizes[BASIC]):
@@ -282,7 +353,9 @@ def _move(
 
 
 @njit(cache=True, fastmath=True, _nrt=False)
-def _exchange(lp: Lp, leaving: int, entering: int, pivot: float, along: Floats, down: Floats) -> None:
+def _exchange(
+    lp: Lp, leaving: int, entering: int, pivot: float, along: Floats, down: Floats
+) -> None:
     """A rank-one update of the inverse, which then gains and loses a row or a column."""
     columns, inverse = len(lp.cost), lp.inverse
     height = width = lp.sizes[BASIC]
@@ -311,4 +384,4 @@ def _exchange(lp: Lp, leaving: int, entering: int, pivot: float, along: Floats, 
         lp.tight[place] = lp.tight[width]
         lp.place[columns + lp.tight[place]] = place
         lp.place[entering] = -1
-    lp.sizes[BASIC], lp.used[leaving] = height, True
+    lp.sizes[BASIC] = height

@@ -1,4 +1,4 @@
-"""From measured latencies to links. A solve holds these in memory, so they are read without Spark."""
+"""From measured latencies to links. A solve holds them in memory, so they need no Spark."""
 
 from dataclasses import dataclass
 from pathlib import Path

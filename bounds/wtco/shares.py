@@ -1,12 +1,13 @@
 """The Lagrangian bound: share each link's weight among those who need it.
 
-Give each topic that a link's ends share, and each of the two ends, a share of its weight. An overlay
-holds a spanning tree of each topic and a star at each node, and it weighs at least what these pay in
-shares. So the cheapest trees and stars add up to a lower bound, whatever the shares.
+Give each topic that a link's ends share, and each of the two ends, a share of its weight. An
+overlay holds a spanning tree of each topic and a star at each node, and it weighs at least what
+these pay in shares. So the cheapest trees and stars add up to a lower bound, whatever the shares.
 
 The shares are improved on a *core* of links: those who use a link get more of it. To `certify` the
 bound, every other link gives each topic the dearest share on the tree's path between its ends, so
-that no tree gains by it, and what is left goes to the stars. A link too light for that joins the core.
+that no tree gains by it, and what is left goes to the stars. A link too light for that joins the
+core.
 """
 
 import numpy as np

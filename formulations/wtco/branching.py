@@ -11,11 +11,10 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
-from ...core.dual_simplex import SOLVED, STUCK
+from ...core.dual_simplex import SOLVED, STUCK, Basis
 from ...problems.wtco.layers import pieces
 from .cuts import Cuts
 from .node_lp import NodeLp
-from .rows import Rows
 
 _DIVE = 100
 """The nodes that a thread takes depth first, before it starts afresh from the lowest bound."""
@@ -42,12 +41,11 @@ class Tree:
     def __init__(
         self,
         cuts: Cuts,
-        lasting: Rows,
         cutoff: Callable[[], float],
         on_plan: Callable[[Flags], object],
         on_bound: Callable[[float], object],
     ) -> None:
-        self._cuts, self._lasting = cuts, lasting
+        self._cuts = cuts
         self._cutoff, self._on_plan, self._on_bound = cutoff, on_plan, on_bound
         every = np.ones(len(cuts.links), np.bool_)
         self._waiting = [Node(cuts.bound, ~every, every)]
@@ -58,7 +56,7 @@ class Tree:
 
     def work(self, deadline: Deadline) -> None:
         """Each thread calls this. It returns when the tree is done, or at the deadline."""
-        lp = NodeLp(self._cuts, self._lasting)
+        lp = NodeLp(self._cuts)
         while not deadline.expired and (self._waiting or self._in_hand):
             with self._lock:
                 top = heapq.heappop(self._waiting) if self._waiting else None
@@ -76,20 +74,23 @@ class Tree:
 
     def _dive(self, lp: NodeLp, top: Node, deadline: Deadline) -> list[Node]:
         """The nodes that are left. With too many waiting, a dive goes on to its end."""
-        stack, done = [top], 0
+        stack: list[tuple[Node, Basis | None]] = [(top, None)]
+        done = 0
         most = math.inf if len(self._waiting) > _MOST_WAITING else min(_DIVE, 1 + self.nodes)
         while stack and done < most and not deadline.expired:
-            node = stack.pop()
+            node, basis = stack.pop()
             if node.bound < self._cutoff():
-                stack += self._children(lp, node)
+                lp.go_back(basis)
+                if children := self._children(lp, node, deadline):
+                    stack += [(children[0], lp.basis()), (children[1], None)]
                 done, self.nodes = done + 1, self.nodes + 1
-                if done % _DIVE == 0:
+                if lp.solves >= _DIVE:
                     lp.refresh()
-        return stack
+        return [node for node, _ in stack]
 
-    def _children(self, lp: NodeLp, node: Node) -> list[Node]:
+    def _children(self, lp: NodeLp, node: Node, deadline: Deadline) -> list[Node]:
         cutoff = self._cutoff()
-        status, bound = lp.solve(node.taken, node.allowed, cutoff)
+        status, bound = lp.solve(node.taken, node.allowed, cutoff, deadline)
         if node.branch is not None and math.isfinite(bound):
             link, side, distance = node.branch
             self._gain[side, link] += max(min(bound, cutoff) - node.bound, 0) / distance

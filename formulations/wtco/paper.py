@@ -1,4 +1,4 @@
-"""The rows of the paper's model (16): for a set S of links, the others make the joins that S lacks."""
+"""The paper's model (16): for any set S of links, the others make the joins that S lacks."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Partition rows: where a topic's subscribers are split into k parts, k − 1 links run between parts.
+"""Partition rows: where a topic is split into k parts, at least k − 1 links run between parts.
 
 A *cut* is the case of two parts. Those of single subscribers are in every model from the start, and
 the others are added when a solution breaks them.

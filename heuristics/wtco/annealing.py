@@ -1,9 +1,9 @@
 """Annealed ruin and recreate, on a pool of cuts.
 
-A move drops a link, closes the open cuts greedily with noise, and drops the links that nothing needs
-any more. While the result is too heavy, it may also eject a link that is still needed, and repair
-that in turn. Heavy links are drawn more often, and at a higher temperature: otherwise they would
-freeze long before the light ones that depend on them.
+A move drops a link, closes the open cuts greedily with noise, and drops the links that nothing
+needs any more. While the result is too heavy, it may also eject a link that is still needed, and
+repair that in turn. Heavy links are drawn more often, and at a higher temperature: otherwise they
+would freeze long before the light ones that depend on them.
 """
 
 import math

@@ -1,9 +1,9 @@
 """Connectivity as a set cover whose rows are learnt on the way.
 
-A *cut* is some vertices of one layer, and a chosen link must leave it. The pool starts with the cuts
-of single vertices. It keeps each link's *score*: the cuts that it would close if it were added, or
-open if it were dropped. A move is judged by the pool alone, in a microsecond or two. Only one that
-is about to be accepted is searched for cuts that the pool lacks, which are then added.
+A *cut* is some vertices of one layer, and a chosen link must leave it. The pool starts with the
+cuts of single vertices. It keeps each link's *score*: the cuts that it would close if it were
+added, or open if it were dropped. A move is judged by the pool alone, in a microsecond or two. Only
+one that is about to be accepted is searched for cuts that the pool lacks, which are then added.
 
 The kernels allocate nothing, and are compiled without reference counts, which would cost more than
 their work.

@@ -31,7 +31,7 @@ class Rule(IntEnum):
     UNWEIGHTED = 2
     """1 / k."""
     PRIMAL_DUAL = 3
-    """The time at which w is paid, if each topic pays 1 a unit of time until the ends are joined."""
+    """When w is paid off, if each topic pays 1 a unit of time until the ends are joined."""
 
 
 class Pieces(NamedTuple):

@@ -17,7 +17,7 @@ _LONG = 3
 def split_links(
     links: Links, chosen: Flags, nodes: int, count: int, rng: np.random.Generator
 ) -> list[Flags]:
-    """For each of `count` regions, the links inside it. The first also has the long ones between."""
+    """The links inside each of `count` regions. The first also has the long ones between."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

@@ -149,7 +149,7 @@ def _is_matrix(head: Record, rows: list[Record], width: int) -> bool:
 
 
 def _has_both_labels(head: Record, rows: list[Record]) -> bool:
-    """Of a square of cells. Labels that are numbers show by an empty corner, unlike the diagonal."""
+    """Of a square of cells. Numbers as labels show by an empty corner, unlike the diagonal."""
     edges = [*head.fields, *(row.fields[0] for row in rows)]
     if len(head.fields) == len(rows) or not all(map(_is_value, edges)):
         return True

@@ -11,6 +11,7 @@ from ...bounds.wtco.stars import star_rows
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline, clock
 from ...core.model import require_room
+from ...formulations.wtco.branching import Tree
 from ...formulations.wtco.cuts import Cuts
 from ...formulations.wtco.flow import NONZEROS_PER_EDGE, FlowModel
 from ...formulations.wtco.paper import paper_rows
@@ -27,6 +28,8 @@ from ..search import Search
 from .stages import Stages
 
 _COOLINGS, _EFFORT, _HOT = 4, 400, 0.35
+_MOST_TO_BRANCH = 5000
+"""Links. With more, the dense inverse of a basis is slower than the backend's sparse one."""
 _PATIENCE = 0.3
 """After an invalid solution, a round goes on for this share of its time, to collect more."""
 
@@ -52,18 +55,19 @@ def ilp(search: Search[Wtco]) -> None:
 
 
 def prove(stages: Stages, deadline: Deadline) -> None:
-    """A very good plan, then the relaxation with its rows and fixed links, then the branching."""
+    """From a very good plan: our own branch and cut where it suits, and else the backend's."""
     search = stages.search
     _improve(stages, deadline.part(0.3))
     if not search.has_time_for(_size(search.instance), deadline):
         return
-    cuts = _relaxation(stages, deadline.part(0.6))
-    if deadline.expired:
-        return
-    cuts = cuts.for_branching(_taken(search, cuts.links), stages.rng, deadline.part(0.1))
-    _solve_in_rounds(
-        search, "cuts", cuts.links, cuts.rows, partial(rows_against, cuts.layers), deadline
-    )
+    cuts = _first_cuts(stages, deadline.part(0.1))
+    if search.settings.formulation == "auto" and len(cuts.links) <= _MOST_TO_BRANCH:
+        _branch_and_cut(stages, cuts, deadline)
+    cuts = _relaxation(search, cuts, deadline.part(0.6))
+    if not deadline.expired:
+        cuts = cuts.for_branching(_taken(search, cuts.links), stages.rng, deadline.part(0.1))
+        broken_by = partial(rows_against, cuts.layers)
+        _solve_in_rounds(search, "cuts", cuts.links, cuts.rows, broken_by, deadline)
 
 
 def _size(instance: Wtco) -> float:
@@ -89,8 +93,7 @@ def _improve(stages: Stages, deadline: Deadline) -> None:
     stages.team.run([partial(stages.tighten, 500), *coolings], deadline)
 
 
-def _relaxation(stages: Stages, deadline: Deadline) -> Cuts:
-    """Add the partition rows that the solution breaks, until there are none."""
+def _first_cuts(stages: Stages, deadline: Deadline) -> Cuts:
     search, workload = stages.search, stages.instance.workload
     links = _useful_links(stages.instance)
     layers = layers_of(workload, links)
@@ -99,7 +102,31 @@ def _relaxation(stages: Stages, deadline: Deadline) -> Cuts:
     if stages.shares is not None and stages.shares.with_stars:
         costs = stages.shares.star_costs(cuts.links)
         cuts = cuts.with_rows(star_rows(workload, cuts.links.keys, costs, deadline))
-    while (relaxed := cuts.relaxed(search.backend, deadline)) is not None:
+    return cuts
+
+
+def _branch_and_cut(stages: Stages, cuts: Cuts, deadline: Deadline) -> None:
+    search, team, name = stages.search, stages.team, "branch and cut"
+
+    def cutoff() -> float:
+        """A bound that closes the gap. With a step, it is just above the next lower objective."""
+        best, step = search.objective or 0.0, search.instance.objective_step or 0.0
+        return best - max(best * search.backend_gap * (1 - 1e-6), step * (1 - 1e-3))
+
+    search.metrics["formulation"] = name
+    search.progress.say(f"{name}: {len(cuts.links):,} links")
+    tree = Tree(
+        cuts,
+        cutoff,
+        lambda taken: team.offer(cuts.links.keys[taken], name),
+        lambda bound: team.prove(bound, name),
+    )
+    team.run([tree.work] * team.size, deadline)
+
+
+def _relaxation(search: Search[Wtco], cuts: Cuts, deadline: Deadline) -> Cuts:
+    """Add the partition rows that the solution breaks, until there are none."""
+    while not deadline.expired and (relaxed := cuts.relaxed(search.backend, deadline)) is not None:
         search.metrics["formulation"] = "cuts"
         search.prove(relaxed.bound, "relaxation of the cuts model")
         cuts = relaxed.narrowed(_taken(search, relaxed.links))

@@ -1,6 +1,5 @@
 """What `auto` and `ilp` are made of: first plans, the Lagrangian bound, and annealing."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ...bounds.wtco.ascent import ascend
 from ...bounds.wtco.nearest import nearest_bound
 from ...bounds.wtco.shares import Shares, most
-from ...core.arrays import Flags, Ints
+from ...core.arrays import Flags
 from ...core.deadline import Deadline, clock
 from ...heuristics.wtco.annealing import anneal
 from ...heuristics.wtco.division import divide_and_conquer, neighbourhoods
@@ -114,7 +113,7 @@ class Stages:
 
         while progress < 1 - 1e-9 and not deadline.expired:
             regions = split_links(links, chosen, self.instance.nodes, count, self.rng)
-            tasks = [partial(within, *task) for task in zip(regions, self.rng.spawn(count))]
+            tasks = [partial(within, *task) for task in zip(regions, self.rng.spawn(count), strict=True)]
             found = self.team.run(tasks, deadline.part(at_most=share * seconds))
             for free, taken in zip(regions, found, strict=True):
                 chosen[free] = taken

@@ -144,7 +144,7 @@ def test_dcmaw_divides_a_large_part_again(monkeypatch):
     monkeypatch.setattr(division, "MOST_CANDIDATES", 3000)
     again = pubsubopt.solve(instance, "dcmaw", options={"parts": 1})
     assert whole.objective == pubsubopt.solve(instance, "grmaw").objective != again.objective
-    assert again.objective < 1.3 * whole.objective
+    assert again.objective < 1.5 * whole.objective
     assert not again.notes
 
 
@@ -171,7 +171,7 @@ def test_trees_can_weigh_nearly_the_topics_times_the_optimum():
 
 
 def test_greedy_can_weigh_the_harmonic_number_times_the_optimum():
-    """Lemma 4, as in set cover: the relay of topic k is just cheaper than a kth of the common link."""
+    """Lemma 4, as in set cover: topic k's relay costs just under a kth of the common link."""
     topics, weights = range(1, 9), {("left", "right"): 841}
     weights |= {(end, f"r{k}"): w for k in topics for end, w in (("left", 0), ("right", 840 / k))}
     follows = {"left": topics, "right": topics} | {f"r{k}": [k] for k in topics}

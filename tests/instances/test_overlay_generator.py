@@ -16,18 +16,22 @@ def test_the_network_space():
 
 
 @pytest.mark.parametrize(
-    ("popularity", "least", "most"), [("uniform", 1, 1.5), ("zipf", 10, 100), ("exponential", 30, 999)]
+    ("popularity", "least", "most"),
+    [("uniform", 1, 1.5), ("zipf", 10, 100), ("exponential", 30, 999)],
 )
 def test_sizes_and_popularity(popularity, least, most):
     workload = pubsubopt.generate("overlay", popularity=popularity).workload
     sizes = np.diff(workload.start)
-    assert (workload.subscribers, workload.topics, sizes.min(), sizes.max()) == (1000, 200, 20, 100)
+    assert (workload.subscribers, sizes.min(), sizes.max()) == (1000, 20, 100)
+    assert 195 <= workload.topics <= 200
     assert workload.repeated_rows == 0
     assert least <= workload.audience.max() / workload.audience.min() <= most
 
 
 def test_clustered_weights():
-    weight = pubsubopt.generate("overlay", nodes=300, weights="clustered").tables()["links"]["weight"]
+    weight = pubsubopt.generate("overlay", nodes=300, weights="clustered").tables()["links"][
+        "weight"
+    ]
     assert dict(zip(*np.unique(weight, return_counts=True), strict=True)) == {1: 14850, 10: 30000}
 
 

@@ -17,7 +17,9 @@ from pubsubopt.pipeline.options import Options
 def read(path, **flags):
     options = Options(subscriptions=Path("s"), out=Path("o"), latencies=path, **flags)
     found = read_latencies(path, options)
-    links = {"".join(sorted([row["a"], row["b"]])): row["weight"] for row in found.links.to_pylist()}
+    links = {
+        "".join(sorted([row["a"], row["b"]])): row["weight"] for row in found.links.to_pylist()
+    }
     return links, asdict(found.read)
 
 
@@ -108,7 +110,9 @@ def test_an_overlay_needs_no_rates(spark, save, tmp_path):
 
 def test_a_subscriber_without_latencies(spark, save, tmp_path):
     follows = save("follows.csv", "subscriber,topic\n1,news\n0,news\n")
-    options = Options(subscriptions=follows, latencies=save("m", "0 1\n1 0\n"), out=tmp_path / "out")
+    options = Options(
+        subscriptions=follows, latencies=save("m", "0 1\n1 0\n"), out=tmp_path / "out"
+    )
     with pytest.raises(InputError, match=r"line 3: subscriber '0' is not in .* from '1' to '2'"):
         ingest(options)
     assert not (tmp_path / "out").exists()

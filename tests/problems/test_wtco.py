@@ -44,7 +44,10 @@ def test_the_metrics_of_a_plan():
         ([*OPTIMAL, ("rome", "paris")], "overlay, row 4: unknown node 'rome'"),
         ([*OPTIMAL, ("paris", "rome")], "overlay, row 4: unknown node 'rome'"),
         ([*OPTIMAL, ("paris", "paris")], "overlay, row 4: links 'paris' to itself"),
-        ([*OPTIMAL, ("london", "paris")], "overlay, row 4: links 'london' and 'paris' a second time"),
+        (
+            [*OPTIMAL, ("london", "paris")],
+            "overlay, row 4: links 'london' and 'paris' a second time",
+        ),
     ],
 )
 def test_a_broken_plan(links, violation):

@@ -9,6 +9,9 @@ import pytest
 import pubsubopt
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.core.errors import ModelTooLargeError
+from pubsubopt.formulations.wtco import branching
+from pubsubopt.formulations.wtco.branching import Tree
+from pubsubopt.formulations.wtco.cuts import Cuts
 from pubsubopt.formulations.wtco.flow import FlowModel
 from pubsubopt.formulations.wtco.paper import paper_rows
 from pubsubopt.formulations.wtco.partitions import first_rows, rows_against, rows_against_fractions
@@ -69,11 +72,41 @@ def test_the_cuts_model_finds_what_the_flow_model_does_from_a_poor_start(backend
     """So that fixing links and adding rows in rounds have work to do."""
     monkeypatch.setattr(stages.Stages, "anneal", lambda *_: None)
     instance = pubsubopt.example("wtco")
-    cuts = pubsubopt.solve(instance, "ilp", backend=backend_name)
+    cuts = pubsubopt.solve(instance, "ilp", formulation="cuts", backend=backend_name)
     flow = pubsubopt.solve(instance, "ilp", formulation="flow")
     assert (cuts.status, cuts.metrics["formulation"]) == ("optimal", "cuts")
     assert (flow.status, flow.metrics["formulation"]) == ("optimal", "flow")
     assert cuts.objective == flow.objective < pubsubopt.solve(instance, "grmaw").objective
+
+
+@pytest.mark.parametrize("weights", ["space", "unit"])
+def test_branch_and_cut_finds_what_the_backend_does_from_a_poor_start(weights, monkeypatch):
+    monkeypatch.setattr(stages.Stages, "anneal", lambda *_: None)
+    monkeypatch.setattr(stages.Stages, "tighten", lambda *_: None)
+    monkeypatch.setattr(branching, "_DIVE", 4)
+    sizes = {"nodes": 12, "topics": 20, "min_topics": 5, "max_topics": 9, "diameters": "no"}
+    branched = 0
+    for seed in range(4):
+        instance = pubsubopt.generate("overlay", weights=weights, seed=seed, **sizes)
+        own, other = (pubsubopt.solve(instance, "ilp", formulation=f) for f in ("auto", "cuts"))
+        assert own.status == other.status == "optimal"
+        assert own.objective == pytest.approx(other.objective, rel=1e-6)
+        branched += own.bound_source == "branch and cut"
+    assert branched
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+def test_branch_and_cut_from_all_links(kind):
+    for instance, best in feasible(kind, 20):
+        links, layers = layered(instance)
+        found, bounds = [links.weight.sum()], []
+        Tree(
+            Cuts(links, layers, first_rows(layers), np.zeros(len(links))),
+            lambda found=found: min(found) * (1 - 1e-7),
+            lambda taken, found=found, links=links: found.append(links.weight[taken].sum()),
+            bounds.append,
+        ).work(Deadline())
+        assert max(bounds) <= best == pytest.approx(bounds[-1], rel=1e-6)
 
 
 def test_the_written_model_has_the_optimum(tmp_path):
