@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit
 
 from .arrays import Floats, Indices, Ints
+from .kernels import bare_kernel
 
 ROWS, BASIC = 0, 1
 """The places in `Lp.sizes`."""
@@ -26,8 +27,10 @@ _HARRIS = 1e-9
 
 
 class Sparse(NamedTuple):
+    """Line i has the entries ``start[i]:start[i + 1]``, each on some `other` line across."""
+
     start: Ints
-    index: np.ndarray
+    other: np.ndarray
     value: Floats
 
 
@@ -63,7 +66,7 @@ def new_lp(cost: Floats, matrix: Any, least: Floats, more_rows: int, more_entrie
         for size in (rows, columns)
     )
     by_row.start[: len(least) + 1] = matrix.indptr
-    by_row.index[: matrix.nnz], by_row.value[: matrix.nnz] = matrix.indices, matrix.data
+    by_row.other[: matrix.nnz], by_row.value[: matrix.nnz] = matrix.indices, matrix.data
     lp = Lp(
         cost,
         by_row,
@@ -88,15 +91,15 @@ def index_columns(lp: Lp) -> None:
     """Transpose the rows, after some were added."""
     rows, columns = lp.by_row, lp.by_column
     columns.start[:] = 0
-    for column in rows.index[: rows.start[lp.sizes[ROWS]]]:
+    for column in rows.other[: rows.start[lp.sizes[ROWS]]]:
         columns.start[column + 1] += 1
     columns.start[:] = np.cumsum(columns.start)
     free = columns.start.copy()
     for row in range(lp.sizes[ROWS]):
         for entry in range(rows.start[row], rows.start[row + 1]):
-            at = free[rows.index[entry]]
-            columns.index[at], columns.value[at] = row, rows.value[entry]
-            free[rows.index[entry]] = at + 1
+            at = free[rows.other[entry]]
+            columns.other[at], columns.value[at] = row, rows.value[entry]
+            free[rows.other[entry]] = at + 1
 
 
 @njit(cache=True, nogil=True)
@@ -134,7 +137,7 @@ def priced_bound(lp: Lp, cost: Floats, reduced: Floats) -> float:
     columns, bound, size = len(cost), 0.0, 0.0
     reduced[:] = cost
     for row in lp.tight[: lp.sizes[BASIC]]:
-        price = max(lp.dual[columns + row], 0.0)
+        price = max(float(lp.dual[columns + row]), 0.0)
         _add_line(reduced, lp.by_row, row, -price)
         bound += price * lp.lower[columns + row]
     for column in range(columns):
@@ -142,7 +145,7 @@ def priced_bound(lp: Lp, cost: Floats, reduced: Floats) -> float:
     size += bound
     for column in range(columns):
         bound += reduced[column] * (lp.lower if reduced[column] > 0 else lp.upper)[column]
-    return bound - 1e-12 * (size + abs(bound))
+    return float(bound - 1e-12 * (size + abs(bound)))
 
 
 @njit(cache=True, nogil=True)
@@ -178,7 +181,7 @@ def optimise(lp: Lp, cutoff: float, most_steps: int) -> int:
 @njit(cache=True, inline="always")
 def _add_line(total: Floats, matrix: Sparse, line: int, factor: float) -> None:
     for entry in range(np.uint64(matrix.start[line]), np.uint64(matrix.start[line + 1])):
-        total[matrix.index[entry]] += factor * matrix.value[entry]
+        total[matrix.other[entry]] += factor * matrix.value[entry]
 
 
 @njit(cache=True, fastmath=True)
@@ -208,7 +211,7 @@ def _settle(lp: Lp) -> float:
     return value
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def _most_infeasible(lp: Lp) -> tuple[int, float]:
     """The variable that is farthest out of its bounds for its norm, and how far it must rise."""
     best, shortfall, highest = -1, 0.0, 0.0
@@ -221,7 +224,7 @@ def _most_infeasible(lp: Lp) -> tuple[int, float]:
     return best, shortfall
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _by_tight_rows(lp: Lp, variable: int, along: Floats) -> None:
     """How a basic column, or a row that is not tight, changes with each tight row."""
     size, row = lp.sizes[BASIC], variable - len(lp.cost)
@@ -229,14 +232,14 @@ def _by_tight_rows(lp: Lp, variable: int, along: Floats) -> None:
         along[at] = 0.0 if row >= 0 else lp.inverse[lp.place[variable], at]
     if row >= 0:
         for entry in range(lp.by_row.start[row], lp.by_row.start[row + 1]):
-            place, factor = lp.place[lp.by_row.index[entry]], lp.by_row.value[entry]
+            place, factor = lp.place[lp.by_row.other[entry]], lp.by_row.value[entry]
             if place >= 0:
                 line = lp.inverse[place]
                 for at in range(size):
                     along[at] += factor * line[at]
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _by_columns(lp: Lp, variable: int, along: Floats, across: Floats) -> None:
     """How it changes with each column that is not basic."""
     across[:] = 0
@@ -247,7 +250,7 @@ def _by_columns(lp: Lp, variable: int, along: Floats, across: Floats) -> None:
             _add_line(across, lp.by_row, lp.tight[at], -along[at])
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def _ratio_test(lp: Lp, along: Floats, across: Floats, sign: float) -> tuple[int, float]:
     """Harris's test: of the duals that reach 0 about first, that of the largest pivot."""
     columns, limit, best, pivot = len(lp.cost), np.inf, -1, 0.0
@@ -268,7 +271,7 @@ def _ratio_test(lp: Lp, along: Floats, across: Floats, sign: float) -> tuple[int
     return best, pivot
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _pivot_column(lp: Lp, entering: int, down: Floats, change: Floats) -> None:
     """How each basic column moves with the entering variable, and that one's own `change`."""
     columns, size, matrix = len(lp.cost), lp.sizes[BASIC], lp.by_column
@@ -280,13 +283,13 @@ def _pivot_column(lp: Lp, entering: int, down: Floats, change: Floats) -> None:
         change[entering] = 1
         _add_line(of_rows, matrix, entering, 1.0)
         for entry in range(matrix.start[entering], matrix.start[entering + 1]):
-            place, factor = lp.place[columns + matrix.index[entry]], matrix.value[entry]
+            place, factor = lp.place[columns + matrix.other[entry]], matrix.value[entry]
             if place >= 0:
                 for at in range(size):
                     down[at] -= factor * lp.inverse[at, place]
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _spread(lp: Lp, along: Floats, down: Floats, change: Floats, overlap: Floats) -> None:
     """Complete the `change` of all variables, and find each one's `overlap` with the pivot row."""
     columns, size, matrix = len(lp.cost), lp.sizes[BASIC], lp.by_column
@@ -298,11 +301,11 @@ def _spread(lp: Lp, along: Floats, down: Floats, change: Floats, overlap: Floats
             product += line[other] * along[other]
         change[column], overlap[column] = moved, product
         for entry in range(np.uint64(matrix.start[column]), np.uint64(matrix.start[column + 1])):
-            row_change[matrix.index[entry]] += moved * matrix.value[entry]
-            row_overlap[matrix.index[entry]] += product * matrix.value[entry]
+            row_change[matrix.other[entry]] += moved * matrix.value[entry]
+            row_overlap[matrix.other[entry]] += product * matrix.value[entry]
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _renew_norms(
     lp: Lp,
     leaving: int,
@@ -321,7 +324,7 @@ def _renew_norms(
     lp.norm[entering] = max(norm * over * over, 1e-4)
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _norm(lp: Lp, variable: int, along: Floats) -> float:
     total = 1.0 if variable >= len(lp.cost) else 0.0
     for at in range(lp.sizes[BASIC]):
@@ -329,7 +332,7 @@ def _norm(lp: Lp, variable: int, along: Floats) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _move(
     lp: Lp,
     leaving: int,
@@ -352,7 +355,7 @@ def _move(
     lp.level[leaving] = np.rint(lp.level[leaving]) if leaving < columns else lp.lower[leaving]
 
 
-@njit(cache=True, fastmath=True, _nrt=False)
+@bare_kernel(fastmath=True)
 def _exchange(
     lp: Lp, leaving: int, entering: int, pivot: float, along: Floats, down: Floats
 ) -> None:

@@ -19,7 +19,7 @@ def find(sets: Indices, element: int) -> int:
         if sets[parent] < 0:
             return parent
         sets[element] = sets[parent]
-        element = sets[parent]
+        element = int(sets[parent])
     return element
 
 

@@ -174,7 +174,7 @@ def _first_column(rows: np.ndarray, row: int, allowed: np.ndarray, depth: int) -
     for word in range(rows.shape[1]):
         bits = rows[row, word] & allowed[depth, word]
         if bits:
-            return 64 * word + np.int64(trailing_zeros(bits))
+            return 64 * word + np.int64(trailing_zeros(bits))  # pyright: ignore
     return -1
 
 

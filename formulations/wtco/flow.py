@@ -47,4 +47,4 @@ class FlowModel:
         for vertex in order[:0:-1]:
             below[parent[vertex]] += below[vertex]
         flows = (parent[head] == tail) * below[head], (parent[tail] == head) * below[tail]
-        return np.concatenate([taken, *flows])
+        return np.concatenate([taken, *flows]).astype(np.float64)

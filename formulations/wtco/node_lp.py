@@ -57,7 +57,7 @@ class NodeLp:
     ) -> tuple[int, float]:
         """Why the simplex ended, and a bound on the plans between `taken` and `allowed`."""
         self._lp.lower[: len(taken)], self._lp.upper[: len(taken)] = taken, allowed
-        rounds = _ROUNDS if self.solves else _FIRST_ROUNDS
+        status, rounds = STOPPED, _ROUNDS if self.solves else _FIRST_ROUNDS
         for _ in range(_MOST_SLICES):
             status = optimise(self._lp, cutoff / self._unit * (1 + 1e-7), _STEPS)
             if status == SOLVED and rounds and _add_broken_rows(self._lp, self._topics):
@@ -80,7 +80,7 @@ class NodeLp:
         """Forget the rows that have seldom been tight, and the rounding errors of the basis."""
         lp, columns = self._lp, len(self._cost)
         count, start = lp.sizes[ROWS], lp.by_row.start
-        entries = lp.by_row.value[: start[count]], lp.by_row.index[: start[count]]
+        entries = lp.by_row.value[: start[count]], lp.by_row.other[: start[count]]
         matrix = csr_array((*entries, start[: count + 1]), shape=(count, columns))
         rows = Rows(matrix, lp.lower[columns : columns + count])
         self._begin(self._lasting + rows[self._used[:count] >= _USES])
@@ -105,11 +105,11 @@ def _add_broken_rows(lp: Lp, topics: ByTopic) -> bool:
             parts += part[vertex] == vertex
         row = lp.sizes[ROWS]
         entry = rows.start[row]
-        if parts < 2 or row + 1 == len(rows.start) or entry + last - first > len(rows.index):
+        if parts < 2 or row + 1 == len(rows.start) or entry + last - first > len(rows.other):
             continue
         for edge in range(first, last):
             if part[topics.tail[edge]] != part[topics.head[edge]]:
-                rows.index[entry], rows.value[entry], entry = topics.link[edge], 1.0, entry + 1
+                rows.other[entry], rows.value[entry], entry = topics.link[edge], 1.0, entry + 1
         rows.start[row + 1], lp.lower[columns + row], lp.sizes[ROWS] = entry, parts - 1, row + 1
     if lp.sizes[ROWS] > known:
         index_columns(lp)

@@ -14,6 +14,7 @@ from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline, clock
+from ...core.kernels import bare_kernel
 from ...problems.wtco.layers import Layers
 from .cut_pool import EASED, FULL, OPEN, Graph, Pool, add, bypassed, drop, mirror, new_pool
 
@@ -61,7 +62,7 @@ def anneal(
     moves, (pool, graph) = _moves(layers, float(np.median(weights))), new_pool(layers, chosen)
     began, seconds, done, total = clock(), deadline.remaining + 1e-9, 0, effort * len(weights)
     at_once = int(min(total / _STAGES + 1, _MOST_AT_ONCE))
-    _seed(rng.integers(2**31))
+    _seed(int(rng.integers(2**31)))
     while done < total and not deadline.expired:
         progress = max(done / total, (clock() - began) / seconds)
         done += _walk(layers, pool, graph, moves, hot * (cold / hot) ** progress, at_once)
@@ -89,7 +90,7 @@ def _seed(seed: int) -> None:
     np.random.seed(seed)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@bare_kernel(nogil=True)
 def _walk(
     layers: Layers, pool: Pool, graph: Graph, moves: Moves, temperature: float, count: int
 ) -> int:
@@ -113,7 +114,7 @@ def _walk(
     return count
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _draw(pool: Pool, moves: Moves) -> int:
     """A chosen link, by its appeal. Where those are very rare, any link."""
     link = 0
@@ -124,7 +125,7 @@ def _draw(pool: Pool, moves: Moves) -> int:
     return link
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _flip(pool: Pool, link: int) -> None:
     if pool.chosen[link]:
         drop(pool, link)
@@ -132,7 +133,7 @@ def _flip(pool: Pool, link: int) -> None:
         add(pool, link)
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _move(
     layers: Layers, pool: Pool, graph: Graph, moves: Moves, link: int, allowance: float
 ) -> tuple[bool, int]:
@@ -155,7 +156,7 @@ def _move(
     return False, flips
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _least_needed(pool: Pool, moves: Moves) -> int:
     """Of the links that the move has eased, the one that holds the fewest cuts for its weight."""
     best, lowest = -1, np.inf
@@ -164,10 +165,10 @@ def _least_needed(pool: Pool, moves: Moves) -> int:
         need = score * moves.worth[link] if score else -1 / moves.worth[link]
         if need < lowest and pool.chosen[link] and not (score and moves.flipped[link]):
             best, lowest = np.int64(link), need
-    return best
+    return int(best)
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _best_repair(pool: Pool, moves: Moves) -> int:
     """Of the links that close some open cut, the one that closes the most for its weight."""
     cut = pool.open_cuts[int(np.random.random() * pool.counts[OPEN])]
@@ -178,10 +179,10 @@ def _best_repair(pool: Pool, moves: Moves) -> int:
             gain *= 1 + _NOISE * np.random.random()
             if gain > highest:
                 best, highest = np.int64(link), gain
-    return best
+    return int(best)
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def _connected(layers: Layers, pool: Pool, graph: Graph, flipped: Ints) -> bool:
     for link in flipped:
         mirror(layers, graph, link, pool.chosen[link])

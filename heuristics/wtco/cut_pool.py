@@ -4,17 +4,14 @@ A *cut* is some vertices of one layer, and a chosen link must leave it. The pool
 cuts of single vertices. It keeps each link's *score*: the cuts that it would close if it were
 added, or open if it were dropped. A move is judged by the pool alone, in a microsecond or two. Only
 one that is about to be accepted is searched for cuts that the pool lacks, which are then added.
-
-The kernels allocate nothing, and are compiled without reference counts, which would cost more than
-their work.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...core.arrays import Flags, Indices, Ints, offsets
+from ...core.kernels import bare_kernel
 from ...problems.wtco.layers import Layers
 
 OPEN, CUTS, EASED, MARK, FULL = range(5)
@@ -92,7 +89,7 @@ def new_pool(layers: Layers, chosen: Flags) -> tuple[Pool, Graph]:
     return pool, graph
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@bare_kernel(nogil=True)
 def _fill(layers: Layers, pool: Pool, graph: Graph) -> None:
     for link in range(len(pool.chosen)):
         for edge in range(layers.start[link], layers.start[link + 1]):
@@ -111,7 +108,7 @@ def _fill(layers: Layers, pool: Pool, graph: Graph) -> None:
         mirror(layers, graph, link, pool.chosen[link])
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def add(pool: Pool, link: int) -> None:
     pool.chosen[link], cover = True, pool.cover
     for cut in pool.link_cuts[pool.link_start[link] : pool.link_end[link]]:
@@ -133,7 +130,7 @@ def add(pool: Pool, link: int) -> None:
                 pool.counts[EASED] += 1
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def drop(pool: Pool, link: int) -> None:
     pool.chosen[link], cover = False, pool.cover
     for cut in pool.link_cuts[pool.link_start[link] : pool.link_end[link]]:
@@ -147,20 +144,20 @@ def drop(pool: Pool, link: int) -> None:
             pool.score[np.uint32(after - _ONE)] += 1
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _open(pool: Pool, cut: int) -> None:
     _score_cut(pool, cut, 1)
     pool.open_cuts[pool.counts[OPEN]], pool.place[cut] = cut, pool.counts[OPEN]
     pool.counts[OPEN] += 1
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _score_cut(pool: Pool, cut: int, change: int) -> None:
     for link in pool.cut_links[pool.cut_start[cut] : pool.cut_start[cut + 1]]:
         pool.score[link] += change
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def mirror(layers: Layers, graph: Graph, link: int, present: bool) -> None:
     """Put a link's edges in the graph that is searched, or take them out."""
     if graph.present[link] == present:
@@ -179,7 +176,7 @@ def mirror(layers: Layers, graph: Graph, link: int, present: bool) -> None:
             graph.degree[one] += 1 if present else -1
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def bypassed(layers: Layers, pool: Pool, graph: Graph, link: int) -> bool:
     """Whether the graph connects the ends of all of a link's edges. If not, cuts are learnt."""
     connected = True
@@ -192,7 +189,7 @@ def bypassed(layers: Layers, pool: Pool, graph: Graph, link: int) -> bool:
     return connected
 
 
-@njit(cache=True, inline="always", _nrt=False)
+@bare_kernel(inline="always")
 def _lone_side(graph: Graph, tail: int, head: int, mark: int) -> tuple[int, int]:
     """Search from both vertices. If one runs out before they meet: its queue and its size."""
     queues, marks = graph.queues, graph.mark
@@ -209,10 +206,10 @@ def _lone_side(graph: Graph, tail: int, head: int, mark: int) -> tuple[int, int]
                 return 0, 0
             queues[side, size], marks[neighbour] = neighbour, mark + side
             size += seen < mark
-    return side, size
+    return side, int(size)
 
 
-@njit(cache=True, _nrt=False)
+@bare_kernel()
 def _learn(pool: Pool, graph: Graph, side: int, size: int) -> None:
     """Add the cut of a queue's vertices, which bear their side's mark, unless the pool is full."""
     cut, inside = pool.counts[CUTS], pool.counts[MARK] + side

@@ -143,5 +143,5 @@ def _greedy_cover(start: Ints, element: Indices, elements: int) -> Ints:
             at_most[member] = len(own) - covered[own].sum()
             if at_most[member] == level:
                 covered[own], at_most[member] = True, 0
-                chosen.append(member)
+                chosen.append(int(member))
     return np.array(chosen)

@@ -122,7 +122,7 @@ def _grow(
     taken, joins, work = [0][:0], 0, 0
     while work < _SLICE and joins < missing and tree[1] > -np.inf:
         row, level = largest_slot(tree), -tree[1]
-        node = keys[rows[row]] >> 32
+        node = int(keys[rows[row]] >> 32)
         _hold(pieces, node, True)
         best, lowest = -1, np.inf
         for link in range(rows[row], rows[row + 1]):
@@ -164,7 +164,7 @@ def _price(pieces: Pieces, other: int, weight: float, rule: int) -> float:
         for pair in range(first, last):
             own = pieces.own[pieces.topic[pair]]
             if own >= 0 and label[own] == label[pair]:
-                weight -= _joined_at(pieces.heir, pieces.joined, own, np.int32(pair))
+                weight -= _joined_at(pieces.heir, pieces.joined, int(own), int(np.int32(pair)))
     return (1.0 if rule == Rule.UNWEIGHTED else weight) / (1 if rule == Rule.TREES else joins)
 
 
@@ -230,6 +230,6 @@ def _link_to_first_members(pieces: Pieces) -> tuple[Ints, int]:
             if first_node[topic] < 0:
                 first_node[topic], first_pair[topic] = node, pair
             elif pieces.label[pair] != pieces.label[first_pair[topic]]:
-                joins += _link(pieces, first_node[topic], node)
-                taken.append(first_node[topic] << 32 | node)
+                joins += _link(pieces, int(first_node[topic]), node)
+                taken.append(int(first_node[topic] << 32 | node))
     return np.array(taken), joins

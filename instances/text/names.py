@@ -45,7 +45,7 @@ def find_columns(
 ) -> dict[Column, int]:
     """The position of each of the columns that is there. All but the optional ones must be."""
     positions = {}
-    for column in [each for column in columns for each in _spelled_out(column, found)]:
+    for column in [each for given in columns for each in _spelled_out(given, found)]:
         if (at := find_column(source, found, column.name)) is not None:
             positions[column] = at
         elif not column.optional:

@@ -221,7 +221,9 @@ def _from_parquet(path: Path, first: Path) -> Measurements:
 def _long(a: pa.ChunkedArray, b: pa.ChunkedArray, value: Floats, names: list[str]) -> Measurements:
     node_ids, ends = number_ids(pa.chunked_array([*a.chunks, *b.chunks], pa.large_string()))
     columns = dict(zip(_ROLES, names, strict=True))
-    return Measurements("long table", node_ids, *np.split(ends, 2), value, len(value), columns)
+    return Measurements(
+        "long table", node_ids, ends[: len(a)], ends[len(a) :], value, len(value), columns
+    )
 
 
 def _values(table: Table, column: pa.ChunkedArray) -> Floats:

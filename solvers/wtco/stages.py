@@ -113,7 +113,9 @@ class Stages:
 
         while progress < 1 - 1e-9 and not deadline.expired:
             regions = split_links(links, chosen, self.instance.nodes, count, self.rng)
-            tasks = [partial(within, *task) for task in zip(regions, self.rng.spawn(count), strict=True)]
+            tasks = [
+                partial(within, *task) for task in zip(regions, self.rng.spawn(count), strict=True)
+            ]
             found = self.team.run(tasks, deadline.part(at_most=share * seconds))
             for free, taken in zip(regions, found, strict=True):
                 chosen[free] = taken
