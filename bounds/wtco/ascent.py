@@ -7,8 +7,8 @@ from ...core.deadline import Deadline, clock
 from .shares import Shares
 
 _FEWEST_BETWEEN = 10
-_CERTIFYING = 0.25
-"""At most about this share of the time goes to certifying."""
+_CERTIFYING = 0.7
+"""The most time that goes to certifying, over that of the steps."""
 
 
 def ascend(

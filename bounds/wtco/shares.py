@@ -13,7 +13,7 @@ core.
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Indices, Ints
 from ...core.deadline import Deadline
 from ...problems.workload import Workload
 from ...problems.wtco.layers import Layers, layers_of
@@ -91,8 +91,11 @@ class Shares:
         stars_part = spare[members] if self.with_stars else np.zeros((len(members), 2))
         self._renew(members, *wanted(self.links[members]), stars_part)
         self.in_star = used[members] if self.with_stars else np.zeros(stars_part.shape, np.bool_)
-        of_trees = self.share[spanning_edges(self.layers, self.share)].sum()
-        return float(of_trees + of_stars) * (1 - _ROUNDING)
+        tree = spanning_edges(self.layers, self.share)
+        bound = float(self.share[tree].sum() + of_stars) * (1 - _ROUNDING)
+        if not self.with_stars:
+            self._trim(tree)
+        return bound
 
     def star_costs(self, links: Links) -> Floats:
         """For some candidates, the share of each of their two ends."""
@@ -113,6 +116,17 @@ class Shares:
         self.share[np.repeat(old, sizes)] = kept
         self.star_share = star_share
         self._forget_use()
+
+    def _trim(self, tree: Indices) -> None:
+        """Early shares let in far more links than are worth their steps."""
+        kept = np.zeros(len(self.members), np.bool_)
+        kept[most(self.appeal[self.members], 2 * CORE_PER_NODE * self.workload.subscribers)] = True
+        kept[self.layers.link_of_edges()[tree]] = True
+        if not kept.all():
+            self.share = self.share[np.repeat(kept, self._sizes())]
+            self.star_share, self.in_star = self.star_share[kept], self.in_star[kept]
+            self._set_core(self.members[kept])
+            self._forget_use()
 
     def _set_core(self, members: Ints) -> None:
         self.members = members

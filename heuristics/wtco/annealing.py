@@ -65,7 +65,7 @@ def anneal(
     _seed(int(rng.integers(2**31)))
     while done < total and not deadline.expired:
         progress = max(done / total, (clock() - began) / seconds)
-        done += _walk(layers, pool, graph, moves, hot * (cold / hot) ** progress, at_once)
+        done += _walk(layers, pool, graph, moves, hot + (cold - hot) * min(progress, 1), at_once)
         if pool.counts[FULL]:
             pool, graph = new_pool(layers, chosen)
         if (weight := layers.weight[chosen].sum()) < least:

@@ -13,12 +13,14 @@ from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.deadline import Deadline
+from ...core.kernels import bare_kernel
 from ...core.max_tree import largest_slot, new_tree, set_value
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links
 
 _SLICE = 500_000
-_LOOKAHEAD = 1.15
+_LOOKAHEAD = 3.0
+_TABLE_CELLS = 20
 
 
 class Rule(IntEnum):
@@ -50,6 +52,12 @@ class Pieces(NamedTuple):
     joined: Floats
     own: Indices
     """For each topic, the pair of the node in hand, or −1."""
+    table: np.ndarray
+    """Where most nodes follow a fair share of the topics, the pieces once more by node and topic.
+
+    Each is named by one of its nodes, or is −1. Two rows then compare in a few vector operations.
+    """
+    node: Indices
 
 
 class Growth:
@@ -60,7 +68,13 @@ class Growth:
         label, ring, heir = (np.arange(workload.pairs, dtype=np.int32) for _ in range(3))
         size, joined = np.ones(workload.pairs, np.int32), np.full(workload.pairs, np.inf)
         own = np.full(workload.topics, -1, np.int32)
-        self.pieces = Pieces(workload.start, workload.topic, label, ring, size, heir, joined, own)
+        node, width = workload.subscriber_of_pairs(), -(-workload.topics // 64) * 64
+        table = np.empty((0, 0), np.int16)
+        if instance.nodes < 2**15 and instance.nodes * width <= _TABLE_CELLS * workload.pairs:
+            table = np.full((instance.nodes, width), -1, np.int16)
+            table[node, workload.topic] = node
+        state = label, ring, size, heir, joined, own, table, node
+        self.pieces = Pieces(workload.start, workload.topic, *state)
         self.instance, self.missing = instance, instance.joins
         self._taken = [np.empty(0, np.int64)]
 
@@ -124,23 +138,40 @@ def _grow(
         row, level = largest_slot(tree), -tree[1]
         node = int(keys[rows[row]] >> 32)
         _hold(pieces, node, True)
-        best, lowest = -1, np.inf
-        for link in range(rows[row], rows[row + 1]):
-            if price[link] < lowest:
-                if price[link] <= _LOOKAHEAD * level:
-                    fresh = _price(pieces, keys[link] & 0xFFFFFFFF, weight[link], rule)
-                    price[link] = fresh if fresh > price[link] else price[link]
-                    work += 1
-                if price[link] < lowest:
-                    best, lowest = link, price[link]
-        work += 1 + (rows[row + 1] - rows[row]) // 32
+        first, last, cap = rows[row], rows[row + 1], _LOOKAHEAD * level
+        best, lowest, priced = _cheapest(pieces, keys, weight, price, first, last, cap, rule)
+        work += 1 + priced + (last - first) // 32
         set_value(tree, row, -lowest)
-        if lowest <= _LOOKAHEAD * level and lowest < np.inf and largest_slot(tree) == row:
+        if lowest <= cap and lowest < np.inf and largest_slot(tree) == row:
             joins += _join(pieces, keys[best] & 0xFFFFFFFF, lowest)
             taken.append(keys[best])
             price[best] = np.inf
         _hold(pieces, node, False)
     return np.array(taken), joins
+
+
+@bare_kernel()
+def _cheapest(
+    pieces: Pieces,
+    keys: Ints,
+    weight: Floats,
+    price: Floats,
+    first: int,
+    last: int,
+    cap: float,
+    rule: int,
+) -> tuple[int, float, int]:
+    """Of a node's links: the cheapest, its price if within the `cap`, and the number priced."""
+    node, best, lowest, priced = int(keys[first] >> 32), 0, np.inf, 0
+    for link in range(np.uint64(first), np.uint64(last)):
+        if price[link] < lowest:
+            if price[link] <= cap:
+                fresh = _price(pieces, node, keys[link] & 0xFFFFFFFF, weight[link], rule)
+                price[link] = max(fresh, price[link])
+                priced += 1
+            if price[link] < lowest:
+                best, lowest = int(np.int64(link)), float(price[link])
+    return best, lowest, priced
 
 
 @njit(cache=True)
@@ -150,14 +181,17 @@ def _hold(pieces: Pieces, node: int, held: bool) -> None:
         pieces.own[pieces.topic[pair]] = pair if held else -1
 
 
-@njit(cache=True, inline="always")
-def _price(pieces: Pieces, other: int, weight: float, rule: int) -> float:
+@bare_kernel(inline="always")
+def _price(pieces: Pieces, node: int, other: int, weight: float, rule: int) -> float:
     """Of the link from the node in hand to another."""
     label, joins = pieces.label, 0
     first, last = np.uint64(pieces.start[other]), np.uint64(pieces.start[other + 1])
-    for pair in range(first, last):
-        own = pieces.own[np.uint32(pieces.topic[pair])]
-        joins += (own >= 0) & (label[np.uint32(max(own, 0))] != label[pair])
+    if len(pieces.table):
+        joins = _apart(pieces.table, node, other)
+    else:
+        for pair in range(first, last):
+            own = pieces.own[np.uint32(pieces.topic[pair])]
+            joins += (own >= 0) & (label[np.uint32(max(own, 0))] != label[pair])
     if joins == 0:
         return np.inf
     if rule == Rule.PRIMAL_DUAL:
@@ -168,7 +202,16 @@ def _price(pieces: Pieces, other: int, weight: float, rule: int) -> float:
     return (1.0 if rule == Rule.UNWEIGHTED else weight) / (1 if rule == Rule.TREES else joins)
 
 
-@njit(cache=True)
+@bare_kernel()
+def _apart(table: np.ndarray, node: int, other: int) -> int:
+    count = np.int32(0)
+    for topic in range(table.shape[1]):
+        one, two = table[node, topic], table[other, topic]
+        count = np.int32(count + ((min(one, two) >= 0) & (one != two)))
+    return int(count)
+
+
+@bare_kernel()
 def _joined_at(heir: Indices, joined: Floats, one: int, other: int) -> float:
     """The price at which two pairs came to be in one piece: that of the last step to their heir."""
     last = 0.0
@@ -192,6 +235,8 @@ def _join(pieces: Pieces, other: int, price: float) -> int:
             kept, gone = gone, kept
         member = gone
         while label[member] == gone:
+            if len(pieces.table):
+                pieces.table[pieces.node[member], pieces.topic[pair]] = pieces.node[kept]
             label[member], member = kept, ring[member]
         ring[kept], ring[gone] = ring[gone], ring[kept]
         pieces.size[kept] += pieces.size[gone]

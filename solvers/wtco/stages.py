@@ -24,7 +24,7 @@ from .bounds import work_of_growth
 from .paper import candidates_fit
 from .team import Team
 
-HOT, COLD = 0.27, 0.055
+HOT, COLD = 0.26, 0.035
 
 _GROWTH_SECONDS = 4e-9
 """For each unit of `work_of_growth`. A guess, on the low side, at what is worth a try."""
@@ -34,6 +34,10 @@ _REGION_LINKS = 700, 2500
 """The fewest chosen links worth a thread of their own, and the most that suit one."""
 _MOST_REGIONS = 16
 _ROUNDS = 30
+_ROUND_SECONDS = 1e-7
+"""For each vertex and edge: the part of a round that no deadline can interrupt."""
+_MOVES_A_SECOND, _EFFORT_TO_RECOVER = 50_000, 2000
+"""With time for fewer moves a link than this, the cooling starts lower."""
 
 
 class Stages:
@@ -60,27 +64,35 @@ class Stages:
             self._growth_seconds = clock() - began
         if self.links is not None and self._growth_seconds < deadline.remaining / 12:
             tasks = [partial(self._first_shares, self.links, steps), self._other_algorithms]
-            self.team.run(tasks, deadline.part(max(0.12, self._share_for(8))))
+            self.team.run(tasks, deadline.part(max(0.15, self._share_for(8))))
         if search.plan is None:
             self._keep(Growth(self.instance), "first members", deadline)
         search.bound_quickly()
-        if not len(self._promising):
+        if not len(self._promising) and not deadline.expired:
             self.team.run([self._shortlist, self._nearest], deadline.part(0.3))
+
+    @property
+    def affords_stars(self) -> bool:
+        return self.shares is not None and len(self.shares.links) <= _MOST_FOR_STARS
 
     def tighten(self, steps: int, deadline: Deadline) -> None:
         """Go on with the bound, now with stars where they can be afforded."""
         if self.shares is None:
             return
-        if len(self.shares.links) <= _MOST_FOR_STARS and not self.shares.with_stars:
+        if self.affords_stars and not self.shares.with_stars:
             self.shares.add_stars()
         sizes = (0.6, 0.02) if self.shares.with_stars else (0.3, 0.02)
         self._ascend(self.shares, *sizes, steps, deadline)
 
     def anneal(self, effort: float, hot: float, threads: int, deadline: Deadline) -> None:
         """Cool the best plan, over `effort` moves for each of its links or until the deadline."""
-        if deadline.expired:
-            return
         plan = self.search.plan
+        overhead = _ROUND_SECONDS * (self.instance.workload.pairs + 20 * len(self._promising))
+        if deadline.remaining <= 4 * overhead:
+            return
+        deadline = deadline.part(at_most=deadline.remaining - overhead)
+        affordable = deadline.remaining * threads * _MOVES_A_SECOND / max(len(plan), 1)
+        hot = COLD + (hot - COLD) * min(1.0, affordable / _EFFORT_TO_RECOVER) ** 0.25
         keys = np.union1d(self._promising, plan[plan & 0xFFFFFFFF < self.instance.nodes])
         links, chosen = self.instance.network.links(keys), np.isin(keys, plan)
         regions = min(threads, len(plan) // _REGION_LINKS[0])
@@ -108,7 +120,7 @@ class Stages:
             if deadline.expired:
                 return chosen[free]
             part = contracted(layers, chosen, free)
-            first, last = (hot * (COLD / hot) ** min(at, 1) for at in (progress, progress + share))
+            first, last = (hot + (COLD - hot) * min(at, 1) for at in (progress, progress + share))
             return anneal(part, chosen[free], first, last, effort * share, rng, deadline)[1]
 
         while progress < 1 - 1e-9 and not deadline.expired:

@@ -7,7 +7,7 @@ from itertools import combinations
 import pytest
 
 import pubsubopt
-from pubsubopt.heuristics.wtco import division, reverse_delete
+from pubsubopt.heuristics.wtco import division, growth, reverse_delete
 from support.overlays import (
     links_of,
     missing_joins,
@@ -96,6 +96,7 @@ def dcmaw(members, weight, parts):
 def test_the_kernel_returns_the_same_plan(reading, kind, monkeypatch):
     monkeypatch.setattr(reverse_delete, "_SLICE", 5)
     for seed in range(16):
+        monkeypatch.setattr(growth, "_TABLE_CELLS", 1000 * (seed % 3))
         instance = random_wtco(seed, kind, nodes=13, topics=3 + seed)
         result = pubsubopt.solve(instance, reading.__name__)
         if result.status != "infeasible":
