@@ -34,6 +34,8 @@ class Model:
     maximize: bool = False
     blocks: tuple[tuple[str, int], ...] = ()
     interior: bool = False
+    proving: bool = False
+    """Asks for plain, quick branching: the start is likely the optimum, and the rows are strong."""
 
     @property
     def columns(self) -> int:

@@ -32,6 +32,12 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
+def count(value: str) -> int:
+    if not value.isdecimal() or int(value) == 0:
+        raise ValueError("must be a whole number above 0")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Method:
     """A row of the table.
@@ -80,6 +86,7 @@ _FB3M_GREEDY = {
 }
 _SOLVED_AS = {"fb3m": "b3m"}
 """The problems whose methods live in the package of another."""
+_OVERLAY_MODELS = ("auto", "cuts", "flow", "paper")
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True),
@@ -98,6 +105,14 @@ METHODS = (
     Method("fb3m", "auto", "auto:auto", searches=True),
     Method("fb3m", "ilp", "ilp:ilp", searches=True, formulations=_BUDGET_MODELS),
     Method("fb3m", "greedy", "paper:paper_greedy", options=_FB3M_GREEDY),
+    Method("wtco", "auto", "auto:auto", searches=True),
+    Method("wtco", "ilp", "ilp:ilp", searches=True, formulations=_OVERLAY_MODELS),
+    Method("wtco", "grmaw", "paper:grmaw"),
+    Method("wtco", "trmaw", "paper:trmaw"),
+    Method("wtco", "pdmaw", "paper:pdmaw"),
+    Method("wtco", "pdrdmaw", "paper:pdrdmaw"),
+    Method("wtco", "dcmaw", "paper:dcmaw", options={"parts": Option(None, count)}),
+    Method("wtco", "gm", "paper:gm"),
 )
 
 

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from itertools import product
 
+from support.overlays import wtco_optimum  # noqa: F401
+
 
 def optimum(instance):
     return globals()[f"{instance.problem}_optimum"](instance)
