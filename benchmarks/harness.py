@@ -43,6 +43,11 @@ def run_command(*arguments: object) -> tuple[str, float, float]:
     return "\n".join(lines[:-1]), seconds, memory
 
 
+def work_seconds(seconds: dict[str, float]) -> float:
+    """Of a result's times, what its timeout covers."""
+    return seconds["solve"] + seconds["bound"] + seconds["check"]
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Markdown, a row at a time as it is measured."""
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)

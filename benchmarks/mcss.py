@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import compile_kernels, print_table, run_command, run_parts
+from harness import compile_kernels, print_table, run_command, run_parts, work_seconds
 from public import WORKLOADS, bin_packing, ingested
 
 import pubsubopt
@@ -24,7 +24,7 @@ def bins() -> None:
             for _, instance, optimum in bin_packing(file)
         ]
         proven = sum(run.status == "optimal" and run.objective == best for run, best in runs)
-        times = [_seconds(run.seconds) for run, _ in runs]
+        times = [work_seconds(run.seconds) for run, _ in runs]
         spread = [f"{seconds:.2f} s" for seconds in (statistics.median(times), max(times))]
         return [file, f"{proven} of {len(runs)}", *spread]
 
@@ -40,7 +40,7 @@ def college() -> None:
         best = pubsubopt.solve(instance, "ilp", timeout=60)
         costs = [f"{cost:,.3f}" for cost in (paper.objective, best.objective, best.bound)]
         load = f"{best.metrics['bandwidth']:,}"
-        return [tau, *costs, f"{best.gap:.4%}", load, f"{_seconds(best.seconds):.1f} s"]
+        return [tau, *costs, f"{best.gap:.4%}", load, f"{work_seconds(best.seconds):.1f} s"]
 
     header = ["`tau`", "`gsp-cbp`", "`ilp`", "Bound", "Gap", "Total load", "Time"]
     print_table("CollegeMsg, ilp", header, map(row, TAUS))
@@ -93,12 +93,8 @@ def _beside(paper: pubsubopt.Result, best: dict[str, Any]) -> list[str]:
         f"{1 - paper.metrics['paper_bound'] / paper.objective:.1%}",
         f"{1 - best['objective'] / paper.objective:.2%}",
         f"{best['gap']:.3%}",
-        f"{_seconds(best['seconds']):.1f} s",
+        f"{work_seconds(best['seconds']):.1f} s",
     ]
-
-
-def _seconds(seconds: dict[str, float]) -> float:
-    return seconds["solve"] + seconds["bound"] + seconds["check"]
 
 
 if __name__ == "__main__":

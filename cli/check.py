@@ -44,6 +44,7 @@ def check(
                 "valid": verdict.valid,
                 "objective": plain(verdict.objective),
                 "violations": verdict.violations,
+                "concessions": verdict.concessions,
                 "metrics": verdict.metrics,
             }
         )
@@ -53,6 +54,6 @@ def check(
             f"The plan {'passes' if verdict.valid else 'fails'} the check ({loaded.problem}{used})."
         )
         print_facts([("objective", figure(verdict.objective)), *metric_facts(verdict.metrics)])
-        for violation in verdict.violations:
+        for violation in [*verdict.violations, *verdict.concessions]:
             say(f"- {violation}")
     raise typer.Exit(0 if verdict.valid else exits.FAILED_CHECK)

@@ -41,6 +41,14 @@ def gap(
     raise typer.Exit(max(exits.BY_STATUS[table["status"]] for table in tables))
 
 
+def _remark(row: dict[str, Any]) -> str:
+    if row["status"] == "violated":
+        return "violated"
+    if "concessions" in row["metrics"]:
+        return "over the cap"
+    return "" if row["stopped"] == "done" else row["stopped"]
+
+
 def _print(table: dict[str, Any]) -> None:
     proven = table["status"] == "optimal"
     title = f"{table['instance']} ({table['problem']})"
@@ -66,7 +74,7 @@ def _print(table: dict[str, Any]) -> None:
                     figure(row["objective"]),
                     *(percent(row[key]) for key in gaps),
                     f"{row['seconds']:.2f}",
-                    "" if row["stopped"] == "done" else row["stopped"],
+                    _remark(row),
                 ]
                 for row in table["methods"]
             ],

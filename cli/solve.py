@@ -92,4 +92,5 @@ def _summarise(result: "Result", out: Path | None) -> None:
     for remark in result.notes:
         say(f"{remark[0].upper()}{remark[1:]}.")
     if out is not None and result.objective is not None:
-        say(f"The plan passed its check and is in {out}.")
+        outcome = "failed" if result.status == "violated" else "passed"
+        say(f"The plan {outcome} its check and is in {out}.")

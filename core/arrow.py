@@ -30,6 +30,18 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
 
 
+def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each different row of a matrix first stands, and each row's number among those.
+
+    Rows are compared by their bytes. Arrow's hashing is many times as fast as NumPy's sort.
+    """
+    rows = np.ascontiguousarray(rows)
+    kind = pa.binary(rows.shape[1] * rows.itemsize)
+    cells = pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(rows.reshape(-1))])
+    number = to_numpy(compute.dictionary_encode(cells).indices).astype(np.int64)
+    return np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1)), number
+
+
 def numbered(prefix: str, count: int) -> pa.Array:
     """The ids prefix1, prefix2, ..., up to `count`."""
     digits = from_numpy(np.arange(1, count + 1)).cast(pa.large_string())

@@ -1,11 +1,11 @@
 """The backend-neutral sparse model, and a builder that makes one from whole arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Flags, Floats, Indices, Ints
+from .arrays import Flags, Floats, Indices, Ints, offsets
 from .errors import ModelTooLargeError
 from .machine import memory_bytes
 
@@ -20,6 +20,7 @@ class Model:
     A is in CSR form: `start`, `index`, `value`. `blocks` names consecutive runs of columns.
     `interior` asks for an interior-point method on an LP, where the backend has one: it is not
     slowed by degeneracy, and its solution and duals lie amid the optimal ones, not at a vertex.
+    A `tolerance` asks for a first-order method, whose answer may be that far from feasible.
     """
 
     cost: Floats
@@ -36,6 +37,7 @@ class Model:
     interior: bool = False
     proving: bool = False
     """Asks for plain, quick branching: the start is likely the optimum, and the rows are strong."""
+    tolerance: float = 0.0
 
     @property
     def columns(self) -> int:
@@ -62,19 +64,40 @@ class Model:
             and np.all((activity >= self.row_lower - slack) & (activity <= self.row_upper + slack))
         )
 
+    def without_columns(self, dropped: Flags) -> "Model":
+        """The model with these columns fixed at 0 and left out."""
+        kept, entries = ~dropped, ~dropped[self.index]
+        ends = np.cumsum([size for _, size in self.blocks], dtype=np.int64)
+        sizes = np.diff(offsets(kept)[ends], prepend=0).tolist()
+        return replace(
+            self,
+            cost=self.cost[kept],
+            upper=self.upper[kept],
+            integer=self.integer[kept],
+            start=offsets(entries)[self.start],
+            index=offsets(kept)[self.index[entries]].astype(np.int32),
+            value=self.value[entries],
+            blocks=tuple(zip((name for name, _ in self.blocks), sizes, strict=True)),
+        )
+
     def describe(self) -> str:
         return f"{self.columns:,} columns, {self.rows:,} rows, {len(self.value):,} non-zeros"
 
 
+def most_nonzeros() -> float:
+    return memory_bytes() / BYTES_PER_NONZERO
+
+
 def fits_in_memory(nonzeros: float) -> bool:
-    return nonzeros * BYTES_PER_NONZERO <= memory_bytes()
+    return nonzeros <= most_nonzeros()
 
 
-def require_room(name: str, nonzeros: float, instead: str) -> None:
+def require_room(name: str, nonzeros: float, instead: str, or_more: bool = False) -> None:
     """Refuse a model of about this many non-zeros before it is built, if it cannot fit."""
     if not fits_in_memory(nonzeros):
         raise ModelTooLargeError(
-            f"the {name} model would have about {nonzeros:,.0f} non-zeros and need "
+            f"the {name} model would have about {nonzeros:,.0f} non-zeros"
+            f"{' or more' * or_more} and need "
             f"{nonzeros * BYTES_PER_NONZERO / 1e9:,.0f} GB, and this machine has "
             f"{memory_bytes() / 1e9:,.0f} GB. Use --method {instead}"
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from .arrays import Flags, Floats
-from .arrow import compute, to_numpy
+from .arrow import compute, from_numpy, to_numpy
 from .errors import InputError
 
 
@@ -44,8 +44,8 @@ class Table:
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.where(row)}: {cause}")
 
-    def ids(self, name: str) -> pa.ChunkedArray:
-        """A column as text, none of it empty. Whole numbers become their decimal digits."""
+    def ids(self, name: str, empty: bool = False) -> pa.ChunkedArray:
+        """A column as text, `empty` only if allowed. Whole numbers become their decimal digits."""
         column = self._column(name)
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
@@ -58,6 +58,8 @@ class Table:
             text = column.cast(pa.large_string())
         except pa.ArrowException as error:
             raise InputError(f"{self.source}: column {name!r} is not text: {error}") from None
+        if empty:
+            return text
         if text.null_count:
             raise self.error(_first(compute.is_null(text)), f"{name} is empty")
         lengths = compute.binary_length(text)
@@ -69,6 +71,16 @@ class Table:
         """A column of finite numbers, none of them negative."""
         values = self.numbers(name)
         self._refuse(name, values, values < 0, "negative")
+        return values
+
+    def optional_amounts(self, name: str) -> Floats:
+        """As `amounts`, with NaN for an empty cell, and throughout if there is no such column."""
+        values = np.full(len(self), np.nan)
+        if name in self.data.column_names:
+            empty = compute.is_null(self._column(name), nan_is_null=True)
+            rows = np.flatnonzero(to_numpy(empty.cast(pa.uint8())) == 0)
+            filled = self.data.select([name]).take(from_numpy(rows))
+            values[rows] = Table(filled, self.source, lambda at: self.where(rows[at])).amounts(name)
         return values
 
     def vectors(self, stem: str) -> Floats:

@@ -1,7 +1,7 @@
 """The tables of instance and plan folders, as CSV or Parquet. Reading them starts no JVM."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,8 @@ from .text.names import find_columns
 from .text.reader import read_text
 from .text.writer import write_csv
 
+Reader = Callable[[Path, Sequence[Column]], Table]
+
 
 def find_table(folder: Path, name: str) -> Path | None:
     """``NAME.csv`` or ``NAME.parquet`` in the folder, each a file or a folder of parts."""
@@ -25,12 +27,13 @@ def find_table(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_table(path: Path, columns: Sequence[Column]) -> Table:
+def read_table(path: Path, columns: Sequence[Column], read: Reader | None = None) -> Table:
     """The listed columns under their own names: ids as they are, and numbers as float64.
 
-    An optional column that the file lacks is left out, and so is any column not listed.
+    An optional column that the file lacks is left out, and so is any column not listed. Each
+    file is `read` as the path's suffix says, unless a reader is given.
     """
-    read = _read_parquet if path.suffix == ".parquet" else read_text
+    read = read or (read_parquet if path.suffix == ".parquet" else read_text)
     tables = [table for part in parts(path) if (table := read(part, columns)).data.num_columns]
     if not tables:
         header = ", ".join(column.name for column in columns if not column.optional)
@@ -53,7 +56,7 @@ def write_table(
     return path
 
 
-def _read_parquet(path: Path, columns: Sequence[Column]) -> Table:
+def read_parquet(path: Path, columns: Sequence[Column]) -> Table:
     from pyarrow import parquet
 
     try:

@@ -64,3 +64,18 @@ class Report:
     subscriptions_without_rate: int
     default_rate: float
     read: dict[str, Input]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContentReport:
+    """The size of an instance of subscriber assignment. `brokers` leaves out the publisher."""
+
+    out: str
+    subscribers: int
+    different_interests: int
+    brokers: int
+    leaves: int
+    levels: int
+    network_dimensions: int
+    event_dimensions: int
+    read: dict[str, Input]

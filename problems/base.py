@@ -32,15 +32,23 @@ class Verdict:
         A sentence for each broken constraint: up to 1,000 of a kind, then a count of the rest.
     metrics
         The problem's own measures of the plan.
+    concessions
+        A sentence for each soft limit that a valid plan exceeds. The optimum keeps them all.
     """
 
     objective: float
     violations: list[str] = field(default_factory=list)
     metrics: dict[str, Any] = field(default_factory=dict)
+    concessions: list[str] = field(default_factory=list)
 
     @property
     def valid(self) -> bool:
         return not self.violations
+
+    @property
+    def strict(self) -> bool:
+        """Whether the plan is one of those among which the optimum is defined."""
+        return not (self.violations or self.concessions)
 
 
 @dataclass(frozen=True)

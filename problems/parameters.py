@@ -57,6 +57,21 @@ def _machine_count(value: Any) -> int:
     return number
 
 
+def _complexity(value: Any) -> int:
+    try:
+        if isinstance(number := amount(value), int) and number >= 1:
+            return number
+    except ValueError:
+        pass
+    raise ValueError("must be a whole number, 1 or more")
+
+
+def _factor(value: Any) -> float:
+    if (number := amount(value)) < 1:
+        raise ValueError("must be 1 or more")
+    return number
+
+
 def _duration(value: Any) -> float:
     return amount(parse_duration(value) if isinstance(value, str) else value)
 
@@ -78,6 +93,10 @@ PARAMETERS = {
     "diameters": Parameter(
         _yes_no_or_auto, "Measure topic diameters: yes, no, or auto (if cheap)."
     ),
+    "alpha": Parameter(_complexity, "The most rectangles in a broker's filter (default 3)."),
+    "max_delay": Parameter(amount, "A path's latency over the shortest, less 1 (default 0.3)."),
+    "lbf": Parameter(_factor, "The desired load of a leaf over its fair load (default 1.5)."),
+    "max_lbf": Parameter(_factor, "The largest such load-balance factor (default 1.8)."),
     "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
 }
 

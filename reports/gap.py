@@ -20,8 +20,8 @@ class GapTable:
 
     @property
     def best(self) -> float | None:
-        """The objective of the best plan."""
-        found = [result.objective for result in self.results if result.objective is not None]
+        """The objective of the best plan that keeps every limit."""
+        found = [result.objective or 0 for result in self.results if _ranked(result)]
         return (max if self.maximize else min)(found, default=None)
 
     @property
@@ -38,15 +38,23 @@ class GapTable:
         return {
             "problem": first.problem,
             "parameters": first.parameters,
-            "status": "optimal" if self.proven else self._tightest.status,
+            "status": self._status,
             "best": self.best,
             "bound": self.bound,
             "bound_source": self._tightest.bound_source,
             "gap": _gap(self.best, self.bound),
             "paper_bound": first.metrics.get("paper_bound"),
-            "notes": list(dict.fromkeys(note for result in self.results for note in result.notes)),
+            "notes": list(
+                dict.fromkeys(note for result in self.results for note in _remarks(result))
+            ),
             "methods": [self._row(result) for result in self.results],
         }
+
+    @property
+    def _status(self) -> str:
+        if self.best is not None:
+            return "optimal" if self.proven else "feasible"
+        return "infeasible" if self.results[0].status == "infeasible" else "unknown"
 
     @property
     def _tightest(self) -> Result:
@@ -55,14 +63,15 @@ class GapTable:
         return tighter(bounded, key=lambda result: result.bound or 0, default=self.results[0])
 
     def _row(self, result: Result) -> dict[str, Any]:
+        objective = result.objective if _ranked(result) else None
         return {
             "method": result.method,
             "status": result.status,
             "stopped": result.stopped,
             "objective": result.objective,
-            "gap_to_best": _gap(result.objective, self.best),
-            "gap_to_bound": _gap(result.objective, self.bound),
-            "gap_to_paper_bound": _gap(result.objective, result.metrics.get("paper_bound")),
+            "gap_to_best": _gap(objective, self.best),
+            "gap_to_bound": _gap(objective, self.bound),
+            "gap_to_paper_bound": _gap(objective, result.metrics.get("paper_bound")),
             "seconds": result.seconds["solve"],
             "metrics": result.metrics,
         }
@@ -112,6 +121,16 @@ def _require_known_options(options: Mapping[str, Any], methods: Sequence[Method]
     known = [name for method in methods for name in method.options]
     for name in options.keys() - set(known):
         raise InputError(unknown_name("option", name, dict.fromkeys(known)))
+
+
+def _ranked(result: Result) -> bool:
+    return result.status in ("optimal", "feasible") and "concessions" not in result.metrics
+
+
+def _remarks(result: Result) -> list[str]:
+    """A plan's own faults are in its row."""
+    faults = result.metrics.get("violations", result.metrics.get("concessions", []))
+    return [] if faults else result.notes
 
 
 def _gap(first: float | None, second: float | None) -> float | None:

@@ -32,10 +32,18 @@ def one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
-def count(value: str) -> int:
-    if not value.isdecimal() or int(value) == 0:
-        raise ValueError("must be a whole number above 0")
-    return int(value)
+def above_zero(kind: Callable[[str], float]) -> Callable[[str], float]:
+    """`kind` is int or float."""
+
+    def parse(value: str) -> float:
+        try:
+            if 0 < (number := kind(value)) <= 1e6:
+                return number
+        except ValueError:
+            pass
+        raise ValueError(f"must be a {'whole ' * (kind is int)}number above 0, up to a million")
+
+    return parse
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,8 @@ class Method:
         ``module:function`` inside ``solvers/PROBLEM/``.
     searches
         Whether it works until a proof or the timeout. A paper's heuristic runs to its end instead.
+    solves_models
+        Whether it calls a backend, though it does not search.
     formulations
         The names that ``--formulation`` takes, for a method that has an exact model.
     """
@@ -58,6 +68,11 @@ class Method:
     searches: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     formulations: tuple[str, ...] = ()
+    solves_models: bool = False
+
+    @property
+    def calls_backend(self) -> bool:
+        return self.searches or self.solves_models
 
     def load(self) -> Callable[..., None]:
         return load_entry(self.problem, self.entry)
@@ -87,6 +102,12 @@ _FB3M_GREEDY = {
 _SOLVED_AS = {"fb3m": "b3m"}
 """The problems whose methods live in the package of another."""
 _OVERLAY_MODELS = ("auto", "cuts", "flow", "paper")
+_FILTER_MODELS = ("auto", "paper")
+_SLP = {
+    "epsilon": Option(0.1, above_zero(float)),
+    "load_sample": Option(10, above_zero(int)),
+    "super_interests": Option(5, above_zero(int)),
+}
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True),
@@ -111,8 +132,17 @@ METHODS = (
     Method("wtco", "trmaw", "paper:trmaw"),
     Method("wtco", "pdmaw", "paper:pdmaw"),
     Method("wtco", "pdrdmaw", "paper:pdrdmaw"),
-    Method("wtco", "dcmaw", "paper:dcmaw", options={"parts": Option(None, count)}),
+    Method("wtco", "dcmaw", "paper:dcmaw", options={"parts": Option(None, above_zero(int))}),
     Method("wtco", "gm", "paper:gm"),
+    Method("sa", "auto", "auto:auto", searches=True),
+    Method("sa", "ilp", "ilp:ilp", searches=True, formulations=_FILTER_MODELS),
+    Method("sa", "slp", "slp:slp", options=_SLP, solves_models=True),
+    Method("sa", "gr", "paper:gr"),
+    Method("sa", "gr-star", "paper:gr_star"),
+    Method("sa", "gr-no-latency", "paper:gr_no_latency"),
+    Method("sa", "closest", "paper:closest"),
+    Method("sa", "closest-no-balance", "paper:closest_no_balance"),
+    Method("sa", "balance", "paper:balance"),
 )
 
 

@@ -45,7 +45,7 @@ class Search(Generic[Problem]):
         self.cut_short = False  # whether work was left undone for lack of time
         self.solved_in_vain = False  # whether the last model was solved and left a gap
         self.seconds: dict[str, float] = defaultdict(float)
-        self.progress = Progress(deadline, enabled=settings.method.searches)
+        self.progress = Progress(deadline, enabled=settings.method.calls_backend)
         self._sign = -1.0 if instance.maximize else 1.0
         self._bounds: dict[str, float] = {}  # by source, times the sign, so larger is tighter
         self._last_gain = (math.inf, 0.0)  # the gap when it last shrank notably, and the time
@@ -66,12 +66,11 @@ class Search(Generic[Problem]):
         near = relative_gap(self._sign * best, self.objective) < 1e-13
         if near and not self.instance.whole_objective:
             return self.objective  # the same number, summed in another order
-        reached = math.inf if self.objective is None else self._sign * self.objective
-        return self._sign * min(best, reached) + 0.0
+        return self._sign * min(best, self._reached) + 0.0
 
     @property
     def optimal(self) -> bool:
-        if self.objective is None or self.bound is None:
+        if self.verdict is None or not self.verdict.strict or self.bound is None:
             return False
         allowed = 0.0 if self.instance.whole_objective else OPTIMAL_GAP
         return relative_gap(self.objective, self.bound) <= allowed
@@ -91,13 +90,25 @@ class Search(Generic[Problem]):
         return self.objective is None or self._sign * objective < self._sign * self.objective
 
     def offer(self, plan: Any, source: str) -> Verdict:
-        """Check a plan, and keep it if it is valid and the best so far."""
+        """Check a plan, and keep it if it is valid, makes no concession and is the best so far."""
         with self.timing("check"):
             verdict = self.instance.check(plan)
-        if verdict.valid and self.improves(verdict.objective):
+        if verdict.strict and self.improves(verdict.objective):
             self.plan, self.verdict = plan, verdict
             self._changed(source, new_plan=True)
         return verdict
+
+    def report(self, plan: Any) -> Verdict:
+        """Keep a baseline's one plan, whatever the checker says of it."""
+        with self.timing("check"):
+            self.plan, self.verdict = plan, self.instance.check(plan)
+        return self.verdict
+
+    @property
+    def _reached(self) -> float:
+        """The objective that no bound can pass, times the sign."""
+        valid = self.verdict is not None and self.verdict.valid
+        return self._sign * (self.objective or 0.0) if valid else math.inf
 
     def prove(self, bound: float, source: str) -> None:
         """Record a bound that holds for every plan at least as good as the best so far."""
@@ -179,9 +190,7 @@ class Search(Generic[Problem]):
 
     def _drop_contradicted_bounds(self) -> None:
         """A bound past a checked plan is a solver's numerical error, and must not pass as proof."""
-        if self.objective is None:
-            return
-        limit = self._sign * self.objective + _CONTRADICTION * abs(self.objective)
+        limit = self._reached + _CONTRADICTION * abs(self._reached)
         for source in [source for source, bound in self._bounds.items() if bound > limit]:
             del self._bounds[source]
             note = f"the bound from {source} was discarded: a checked plan is better"

@@ -26,6 +26,7 @@ from .search import Search
 from .settings import Settings
 
 _NEARLY_OUT = 0.01
+_SHOWN_FAULTS = 5
 _TOO_FINE = (
     "the last model was solved and a gap is left. Where that comes from numbers too close for the "
     "solver to tell apart, --backend ortools can close it"
@@ -116,9 +117,12 @@ def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) 
 
 def _offer_start(search: Search[Any], start: PlanSource) -> None:
     plan, faults = read_plan(search.instance, start)
-    violations = search.offer(plan, "start").violations
-    if violations:
-        search.notes.append(f"the start was not used, as it fails the check: {violations[0]}")
+    verdict = search.offer(plan, "start")
+    if verdict.violations:
+        cause = verdict.violations[0]
+        search.notes.append(f"the start was not used, as it fails the check: {cause}")
+    elif verdict.concessions:
+        search.notes.append(f"the start was not used, as {verdict.concessions[0]}")
     elif faults:
         search.notes.append(f"rows of the start were left out, the first because of: {faults[0]}")
 
@@ -152,6 +156,12 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
     if search.solved_in_vain and stopped == "done" and not (search.closed or search.notes):
         notes += [_TOO_FINE] * (settings.method.name == "ilp" and settings.backend != "ortools")
     status = "optimal" if search.optimal else "unknown" if objective is None else "feasible"
+    if search.verdict is not None and not search.verdict.strict:
+        status = "feasible" if search.verdict.valid else "violated"
+        kind = "concessions" if search.verdict.valid else "violations"
+        metrics[kind] = faults = getattr(search.verdict, kind)
+        notes += faults[:_SHOWN_FAULTS]
+        notes += [f"metrics.{kind} has the rest"] * (len(faults) > _SHOWN_FAULTS)
     if infeasibility is not None:
         status, metrics = "infeasible", {"infeasibility": infeasibility.facts}
         notes.append(infeasibility.message)
@@ -161,7 +171,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         "solve": search.deadline.elapsed - spent["bound"] - spent["check"] - spent["write"],
         **{stage: spent[stage] for stage in ("bound", "check", "write", "compile")},
     }
-    backend = settings.backend if settings.method.searches else None
+    backend = settings.backend if settings.method.calls_backend else None
     return Result(
         problem=instance.problem,
         method=settings.method.name,

@@ -26,7 +26,7 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
-@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "wtco"])
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "wtco", "sa"])
 def test_the_worked_example(problem):
     """Each row of its table starts with a method and ends with that method's objective."""
     section = (ROOT / "docs" / f"{problem}.md").read_text().split("## Worked example")[1]
@@ -36,4 +36,5 @@ def test_the_worked_example(problem):
     for method, objective in rows:
         result = pubsubopt.solve(pubsubopt.example(f"{problem}-tiny"), method)
         assert result.objective == pytest.approx(float(objective))
-    assert f": {result.metrics['paper_bound']}." in section
+    if (paper_bound := result.metrics["paper_bound"]) is not None:
+        assert f": {paper_bound}." in section

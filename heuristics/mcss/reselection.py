@@ -27,7 +27,8 @@ class Reselection:
     def __init__(self, choices: Choices, host: Floats, pair: Floats) -> None:
         self._choices, self._needs = choices, Needs.of(choices)
         paid_places = choices.copies(choices.forced) * choices.per_copy
-        self._topics = np.column_stack([host, pair, choices.per_copy, paid_places, paid_places])
+        columns = [host, pair, choices.per_copy, paid_places, paid_places]
+        self._topics = np.column_stack(columns).astype(np.float64)
 
     def descend(self, taken: Flags, passes: int, deadline: Deadline, exact: bool = False) -> Flags:
         """A subscriber whom `taken` leaves short gets a cover too. Ends when nothing changes."""
@@ -72,10 +73,10 @@ def _choose_again(
         base, items = start[subscriber], start[subscriber + 1] - start[subscriber]
         current, covered = 0.0, 0.0
         for i in range(items):
-            t, mine = needs.topic[base + i], taken[base + i]
+            t, mine = int(needs.topic[base + i]), taken[base + i]
             share = _share_of_copy(topics, t, topics[t, _COUNT] - mine, heat * _FIRST_SOFTNESS)
             if heat > 0 and share > 0:
-                share *= np.exp(heat * (2 * uniform_for(seed, subscriber, int(t)) - 1))
+                share *= np.exp(heat * (2 * uniform_for(seed, subscriber, t) - 1))
             space.cost[i] = topics[t, _PAIR] + topics[t, _HOST] * share
             space.weight[i] = needs.weight[base + i]
             current, covered = current + mine * space.cost[i], covered + mine * space.weight[i]

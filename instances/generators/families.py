@@ -19,6 +19,8 @@ class Family:
     knobs: dict[str, Any]
 
 
+_CONTENT = {"subscribers": 100_000, "brokers": 100, "out_degree": None, "placement": "alike"}
+
 FAMILIES = {
     "lambert": Family(
         ("maxdatarcvd",),
@@ -36,11 +38,14 @@ FAMILIES = {
             "weights": "space",
         },
     ),
+    "hot-spots": Family(("sa",), _CONTENT | {"jitter": False}),
+    "rss": Family(("sa",), _CONTENT),
+    "groups": Family(("sa",), _CONTENT | {"skew": "high", "breadth": "low"}),
 }
 
 KNOBS = {
     "publishers": (int, "lambert: the number of publishers (default 100)."),
-    "subscribers": (int, "lambert: the number of subscribers (default 100)."),
+    "subscribers": (int, "The number of subscribers (default 100 for lambert, 100,000 for sa)."),
     "per_subscriber": (int, "lambert: the publishers of each subscriber (default 5)."),
     "rates": (str, "lambert: homogeneous (10; default), low (8 to 19) or high (1 to 19)."),
     "scale": (float, "spotify: the size, as a share of the paper's trace (default 1)."),
@@ -51,6 +56,12 @@ KNOBS = {
     "max_topics": (int, "overlay: the most topics of a node (default 100)."),
     "popularity": (str, "overlay: uniform (default), zipf or exponential."),
     "weights": (str, "overlay: space (coordinates; default), clustered or unit."),
+    "brokers": (int, "sa: the number of brokers (default 100)."),
+    "out_degree": (int, "sa: a tree with at most this many children a broker (default one level)."),
+    "placement": (str, "sa: brokers alike to the subscribers (default), even, skewed or central."),
+    "jitter": (bool, "hot-spots: move each interest within its cell, so that all differ."),
+    "skew": (str, "groups: how unequal the topics' popularity is, high (default) or low."),
+    "breadth": (str, "groups: how many interests are broad, low (default) or high."),
 }
 
 
@@ -80,6 +91,8 @@ def generate(
 
 
 def _parse_knob(name: str, value: Any) -> Any:
+    if value is None:
+        return None
     kind = KNOBS[name][0]
     if kind in (int, float):
         try:

@@ -74,6 +74,16 @@ def open_source(
     return Source(path, tuple(found))
 
 
+def format_of(path: Path) -> Format:
+    with open_bytes(path) as stream:
+        start = stream.read(256)
+    if start.startswith(b"PAR1\x15") or path.suffix == ".parquet":
+        return "parquet"
+    # Without marks and zeros, the start of UTF-16 reads as ASCII.
+    opening = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
+    return "json" if opening.startswith((b'{"', b"[{", b"[[")) else "text"
+
+
 def _open_part(
     path: Path, roles: Sequence[Role], header: bool | None, either_way: bool
 ) -> Part | None:
@@ -81,14 +91,11 @@ def _open_part(
         positions = assign_roles(path, names, len(names), roles, either_way)
         return Part(path, format, tuple(names), positions)
 
-    with open_bytes(path) as stream:
-        start = stream.read(256)
-    if start.startswith(b"PAR1\x15") or path.suffix == ".parquet":
+    format = format_of(path)
+    if format == "parquet":
         schema = _parquet_schema(path)
         return _with_usable_types(part("parquet", schema.names), schema)
-    # Without marks and zeros, the start of UTF-16 reads as ASCII.
-    opening = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
-    if opening.startswith((b'{"', b"[{", b"[[")):
+    if format == "json":
         return part("json", _json_keys(path))
     named = [role.choice for role in roles if role.choice and not role.choice.isdecimal()]
     layout = find_layout(path, named, header)

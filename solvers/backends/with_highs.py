@@ -55,6 +55,8 @@ def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
     integer = bool(request.model.integer.any())
     if request.model.interior and not integer:
         options |= {"solver": "ipx", "run_crossover": "choose", "presolve": "off"}
+    if request.model.tolerance and not integer:
+        options |= {"solver": "hipdlp", "kkt_tolerance": request.model.tolerance, "presolve": "off"}
     for name, value in options.items():
         require(highs.setOptionValue(name, value), f"set {name}")
     if request.start is not None:

@@ -1,4 +1,4 @@
-"""OR-Tools: CP-SAT for integer models, GLOP for linear ones."""
+"""OR-Tools: CP-SAT for integer models, GLOP or PDLP for linear ones."""
 
 import time
 from typing import Any
@@ -18,7 +18,7 @@ _WIDEST = 2.0**61
 
 def run(request: Request, report: Report) -> Outcome:
     if not request.model.integer.any():
-        return _run_glop(request)
+        return _run_linear(request)
     if not request.model.integer.all():
         raise ValueError("CP-SAT takes no continuous columns")
     return _run_cp_sat(request, report)
@@ -82,10 +82,16 @@ def _translate(model: Model) -> Any:
     return translated
 
 
-def _run_glop(request: Request) -> Outcome:
+def _run_linear(request: Request) -> Outcome:
     messages: Any = linear_solver_pb2
     model, call = request.model, messages.MPModelRequest()
     call.solver_type = messages.MPModelRequest.GLOP_LINEAR_PROGRAMMING
+    if tolerance := model.tolerance:
+        call.solver_type = messages.MPModelRequest.PDLP_LINEAR_PROGRAMMING
+        call.solver_specific_parameters = (
+            "termination_criteria { simple_optimality_criteria { "
+            f"eps_optimal_relative: {tolerance} eps_optimal_absolute: {tolerance} }} }}"
+        )
     for cost, upper in zip(model.cost.tolist(), model.upper.tolist(), strict=True):
         call.model.variable.add(lower_bound=0, upper_bound=upper, objective_coefficient=cost)
     start, index, value = model.start.tolist(), model.index.tolist(), model.value.tolist()
@@ -108,7 +114,7 @@ def _run_glop(request: Request) -> Outcome:
     if response.status in (messages.MPSOLVER_FEASIBLE, messages.MPSOLVER_NOT_SOLVED):
         return Outcome("stopped")
     name = messages.MPSolverResponseStatus.Name(response.status)
-    return Outcome("failed", reason=f"GLOP ended with {name}")
+    return Outcome("failed", reason=f"the LP ended with {name}")
 
 
 def _seconds(request: Request) -> float:

@@ -29,7 +29,10 @@ def test_each_example_has_an_optimum_and_each_problem_an_example():
 def test_method(name, method):
     instance = pubsubopt.example(name)
     result = pubsubopt.solve(instance, method.name)
-    assert pubsubopt.check(instance, result).valid
+    if not pubsubopt.check(instance, result).strict:
+        assert (method.problem, method.searches) == ("sa", False)
+        assert result.bound <= OPTIMA[name]
+        return
     low, high = sorted([result.objective, result.bound])
     assert low - 1e-9 <= OPTIMA[name] <= high + 1e-9
     if method.searches:

@@ -10,6 +10,15 @@ from pubsubopt.solvers.methods import METHODS
 from support.brute_force import optimum
 from support.tiny import RATE_KINDS, random_instance, random_mcss, with_several_limits
 
+BASELINES_THAT_BREAK_LIMITS = (
+    "slp",
+    "gr",
+    "gr-star",
+    "gr-no-latency",
+    "closest",
+    "closest-no-balance",
+)
+
 
 @cache
 def solved(problem, seed, kind):
@@ -22,7 +31,14 @@ def assert_sound(instance, result, best):
         assert result.status == "infeasible"
         return
     sign, slack = -1 if instance.maximize else 1, 1e-12 * best
-    assert pubsubopt.check(instance, result).violations == []
+    verdict = pubsubopt.check(instance, result)
+    assert verdict.violations == result.metrics.get("violations", [])
+    assert verdict.concessions == result.metrics.get("concessions", [])
+    if not verdict.strict:
+        assert result.method in BASELINES_THAT_BREAK_LIMITS
+        assert result.status == ("feasible" if verdict.valid else "violated")
+        assert sign * result.bound - slack <= sign * best
+        return
     assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
     paper_bound = result.metrics["paper_bound"]
     assert paper_bound is None or sign * paper_bound <= sign * best + 1e-9 * best
@@ -34,7 +50,7 @@ def assert_sound(instance, result, best):
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
 def test_every_method(method, kind):
-    for seed in range(20 if method.searches else 60):
+    for seed in range(20 if method.calls_backend else 60):
         instance, best = solved(method.problem, seed, kind)
         result = pubsubopt.solve(instance, method.name)
         assert_sound(instance, result, best)

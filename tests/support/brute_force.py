@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import product
 
 from support.overlays import wtco_optimum  # noqa: F401
+from support.content import sa_optimum  # noqa: F401
 
 
 def optimum(instance):

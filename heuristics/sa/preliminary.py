@@ -1,0 +1,181 @@
+"""FilterAssign, the first step of SLP: filters for the children of one broker.
+
+Iterative reweighted sampling looks for a coreset whose filters, ε-expanded, cover everyone.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, Ints, any_in_rows
+from ...core.backend import Backend
+from ...core.deadline import Deadline
+from ...formulations.sa.enumeration import containment, volumes
+from ...formulations.sa.relaxation import Relaxation, filter_relaxation
+from ...problems.sa.instance import Sa
+from ...problems.sa.loads import balance
+from .candidates import candidate_rectangles, draw_coreset, expanded
+from .covering import Crowd
+from .filters import Filters, new_filters, useful_slots
+
+_VALID_SHARE = 1 / 8
+_DRAWS = 5
+_ROUNDINGS = 20
+_FINE_LOAD = 64
+"""The LP's loads are fractional. A flow tests them in this many parts of a subscriber."""
+
+
+@dataclass(frozen=True)
+class SlpOptions:
+    """`load_sample` and `super_interests` are for each child."""
+
+    epsilon: float
+    load_sample: int
+    super_interests: int
+
+
+@dataclass
+class Preliminary:
+    """The rectangles of each child, whether they cover everyone, and how they came about."""
+
+    rectangles: list[Floats] = field(default_factory=list)
+    covering: bool = False
+    rounds: int = 0
+    coreset: int = 0
+    lp_value: float = 0.0
+
+
+@dataclass(frozen=True)
+class Split(Crowd):
+    """Those who have come to a broker, to be dealt to its `children`, who are the judges."""
+
+    children: Ints
+
+    @classmethod
+    def at(cls, instance: Sa, node: int, subscribers: Ints) -> "Split":
+        children = instance.tree.children[node]
+        below = instance.tree.below[children]
+        judge = np.where(below.any(axis=0), children[below.argmax(axis=0)], -1)
+        return cls(instance, subscribers, judge, children)
+
+    def candidates(self, subscribers: Ints) -> Flags:
+        """A child is one where some leaf below it is."""
+        reach, below = self.instance.reach, self.instance.tree.below[self.children]
+        return reach.allowed[reach.group[subscribers]] @ below.T
+
+    def filters(self, rectangles: list[Floats]) -> Filters:
+        """The children's, cut loose from the tree, with slots to spare up to α."""
+        instance, counts = self.instance, [len(own) for own in rectangles]
+        slots = np.zeros(len(instance.tree), np.int64)
+        slots[self.children] = np.maximum(counts, useful_slots(instance)[self.children])
+        filters = new_filters(instance, slots)
+        for child, own in zip(self.children, rectangles, strict=True):
+            filters.faces[filters.start[child] :][: len(own)] = own
+        return filters._replace(parent=np.where(slots > 0, instance.tree.root, -1))
+
+
+def filter_assign(
+    split: Split,
+    limits: Ints,
+    options: SlpOptions,
+    rng: np.random.Generator,
+    backend: Backend,
+    deadline: Deadline,
+) -> Preliminary:
+    """At the deadline, or if the LP fails, the filters that left out the fewest."""
+    count, children = len(split.subscribers), len(split.children)
+    found = Preliminary([split.instance.interests.faces[:0]] * children)
+    weight, guess, valid_rounds, fewest = np.ones(count), max(children, 4), 0, count
+    while fewest and not deadline.expired:
+        coreset = split.subscribers[draw_coreset(weight, math.ceil(guess * math.log(guess)), rng)]
+        solved = _lp_relax(split, coreset, limits, options, rng, backend, deadline)
+        if solved is None:
+            break
+        rectangles = [expanded(own, options.epsilon) for own in solved[0]]
+        missed = ~any_in_rows(split.covering_bits(split.filters(rectangles)))
+        found.rounds += 1
+        if missed.sum() <= fewest:
+            fewest, found.rectangles = int(missed.sum()), rectangles
+            found.coreset, found.lp_value = len(coreset), solved[1]
+        doublings = _reweight(weight, missed) if fewest else 0
+        valid_rounds += doublings
+        if doublings == 0 or valid_rounds > 4 * guess * math.log(max(count / guess, 1)):
+            guess, valid_rounds = 2 * guess, 0
+    found.covering = fewest == 0
+    return found
+
+
+def _reweight(weight: Floats, missed: Flags) -> int:
+    """Double the weight of those `missed` for as long as that is a valid round; return how often.
+
+    A round is valid while they have at most an eighth of the weight. Up to then the same filters
+    serve as its answer, which saves an LP for each doubling.
+    """
+    own, others, doublings = weight[missed].sum(), weight[~missed].sum(), 0
+    while own <= _VALID_SHARE * (own + others):
+        own, doublings = 2 * own, doublings + 1
+    weight[missed] *= 2.0**doublings
+    np.maximum(weight / weight.max(), 1e-200, out=weight)
+    return doublings
+
+
+def _lp_relax(
+    split: Split,
+    coreset: Ints,
+    limits: Ints,
+    options: SlpOptions,
+    rng: np.random.Generator,
+    backend: Backend,
+    deadline: Deadline,
+) -> tuple[list[Floats], float] | None:
+    """Each child's rectangles after rounding, and the LP's value."""
+    instance, children = split.instance, split.children
+    loading, room = _load_sample(split, limits, options.load_sample * len(children), rng)
+    sample = np.union1d(coreset, loading)
+    faces, clusters = instance.interests.faces[sample], options.super_interests * len(children)
+    rectangles = candidate_rectangles(instance.interests.points[sample], faces, clusters, rng)
+    allowed, inside = split.candidates(sample), containment(rectangles, faces).T
+    volume, load = volumes(rectangles), np.isin(sample, loading).astype(np.float64)
+    relaxation = filter_relaxation(allowed, inside, load, volume, instance.alpha[children], room)
+    outcome = backend.solve(relaxation.model, deadline)
+    if outcome.values is None:
+        return None
+    share = np.clip(outcome.values[: len(relaxation.broker)], 0, 1)
+    chosen = _round(relaxation, share, allowed, inside, rng)
+    return [rectangles[own] for own in chosen], float(volume[relaxation.rectangle] @ share)
+
+
+def _load_sample(
+    split: Split, limits: Ints, size: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """S_b, and each child's room in it. A draw that would make the LP infeasible is repeated.
+
+    If all are, the best one gets the room that it needs.
+    """
+    size = min(size, len(split.subscribers))
+    room = (split.instance.tree.below[split.children] @ limits).astype(np.float64)
+    room *= size / len(split.subscribers)
+    draws = []
+    while len(draws) < _DRAWS and not (draws and draws[-1][0] == 1):
+        sample = rng.choice(split.subscribers, size, replace=False)
+        parts = np.full(size, _FINE_LOAD)
+        draws.append(
+            (balance(parts, split.candidates(sample), room * _FINE_LOAD, 1).factor, sample)
+        )
+    factor, sample = min(draws, key=lambda draw: draw[0])
+    return sample, np.minimum(room * factor, size)
+
+
+def _round(
+    relaxation: Relaxation, share: Floats, allowed: Flags, inside: Flags, rng: np.random.Generator
+) -> Flags:
+    """Take each with probability 1 − (1 − y) ** ln |S_a|, again until the sample is covered."""
+    odds = 1 - (1 - share) ** max(math.log(len(allowed)), 1)
+    chosen = np.zeros((allowed.shape[1], inside.shape[1]), np.bool_)
+    for _ in range(_ROUNDINGS):
+        chosen[relaxation.broker, relaxation.rectangle] = rng.random(len(odds)) < odds
+        used = chosen.any(axis=0)
+        if np.all(np.any(allowed & (inside[:, used] @ chosen[:, used].T), axis=1)):
+            break
+    return chosen

@@ -1,0 +1,1 @@
+"""Subscriber assignment: which broker each content subscriber joins."""

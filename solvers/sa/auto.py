@@ -1,0 +1,28 @@
+"""`auto` for subscriber assignment: ever longer runs of the market, and a proof if one is near."""
+
+from ...problems.sa.instance import Sa
+from ..search import Search
+from .ilp import close_if_small
+from .stages import Stages
+
+_SWEEPS = (500, 1500, 4500, 13_500)
+_WORTHWHILE = 0.003
+_FEW = 20_000
+
+
+def auto(search: Search[Sa]) -> None:
+    stages, few = Stages(search), len(search.instance.interests) <= _FEW
+    if few:
+        stages.baselines()
+    stages.market(12, 0.3)
+    stages.refine_bound(search.deadline.part(0.05))
+    for run, sweeps in enumerate(_SWEEPS):
+        saved = stages.market(sweeps)
+        if run == 0:
+            close_if_small(stages)
+        elif saved < _WORTHWHILE:
+            break
+        if search.deadline.expired or search.cut_short:
+            break
+    if not few:
+        stages.baselines()

@@ -1,0 +1,74 @@
+"""`ilp` for subscriber assignment: the market's plan, and then the exact model."""
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.deadline import Deadline
+from ...core.model import most_nonzeros, require_room
+from ...formulations.sa.exact import ExactModel, Unfinished
+from ...formulations.sifting import sift
+from ...heuristics.sa.closest import best_balanced
+from ...problems.sa.instance import Sa
+from ...problems.sa.loads import load_limits
+from ..exact import write_if_asked
+from ..search import Search
+from .paper import fitted
+from .stages import Stages
+
+_SMALL_MODEL = 1_000_000
+_WORTH_SIFTING = 200
+_MARKET_RUNS = 4
+
+
+def ilp(search: Search[Sa]) -> None:
+    search.metrics["formulation"] = "none"
+    paper, instance = search.settings.formulation == "paper", search.instance
+    limits = load_limits(instance.fair, instance.load_cap)
+    building = Deadline() if search.settings.write_model else search.deadline.part(0.5)
+    try:
+        exact = ExactModel(instance, limits, paper, most_nonzeros(), building)
+        write_if_asked(search, exact.model)
+    except Unfinished as unfinished:
+        require_room("exact", unfinished.nonzeros, "auto", or_more=True)
+        exact, search.cut_short = None, True
+    if not paper:
+        stages = Stages(search)
+        for _ in range(_MARKET_RUNS):
+            stages.market(100, 0.1 if exact else 0.5)
+        stages.refine_bound(search.deadline.part(0.05))
+    if exact is not None:
+        _solve(search, exact, search.deadline)
+    if search.plan is None:
+        search.notes.append("the paper's model gave no valid plan, so this is a heuristic's")
+        search.offer(fitted(search, best_balanced(instance)), "balance")
+
+
+def close_if_small(stages: Stages) -> None:
+    search = stages.search
+    try:
+        exact = ExactModel(stages.instance, stages.limits, False, _SMALL_MODEL, search.deadline)
+    except Unfinished:
+        return
+    _solve(search, exact, search.deadline.part(0.7))
+
+
+def _solve(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> None:
+    """Columns that the LP shows to be in no better plan are left out."""
+    model, source = exact.model, f"{exact.name} model"
+    if not search.has_time_for(len(model.value), deadline):
+        return
+    dropped = np.zeros(model.columns, np.bool_)
+    if search.objective is not None and (composite := exact.composite).sum() > _WORTH_SIFTING:
+        search.metrics["formulation"] = exact.name
+        bound, reduced = sift(model, composite, search.backend, deadline.part(0.5))
+        search.prove(bound, f"LP of the {source}")
+        dropped = bound + reduced > search.objective * (1 + 1e-9)
+
+    def use(values: Floats) -> None:
+        full = np.zeros(model.columns)
+        full[~dropped] = values
+        search.offer(exact.read(full), source)
+
+    if not search.closed:
+        outcome = search.run_model(exact.name, model.without_columns(dropped), deadline, use)
+        search.cut_short |= outcome.status == "stopped" and not search.closed

@@ -1,0 +1,78 @@
+"""The stages that `auto` and `ilp` are made of."""
+
+import numpy as np
+
+from ...bounds.sa.regions import regions_bound
+from ...core.deadline import Deadline, clock
+from ...heuristics.sa.closest import best_balanced, closest_leaves
+from ...heuristics.sa.covering import Crowd, complete
+from ...heuristics.sa.filters import Filters, as_plan, filters_of
+from ...heuristics.sa.fitting import tighten
+from ...heuristics.sa.greedy import greedy
+from ...heuristics.sa.market import run_market
+from ...problems.sa.instance import Sa
+from ...problems.sa.loads import load_limits
+from ..search import Search
+from .paper import fitted
+
+_CELLS = 1 << 13
+_COMPLETIONS = 8
+"""The time kept for completing a market's filters, in multiples of that of the first plan."""
+
+
+class Stages:
+    """Starts with a plan that keeps the cap, however short the time."""
+
+    def __init__(self, search: Search[Sa]) -> None:
+        self.search, self.instance = search, search.instance
+        self.limits = load_limits(self.instance.fair, self.instance.load_cap)
+        self._rng, self._runs = np.random.default_rng(search.settings.seed), 0
+        start = greedy(self.instance, sort=True)
+        search.offer(start, "gr-star")
+        began = clock()
+        self._finish(filters_of(self.instance, start), "gr-star, completed")
+        self._reserve = _COMPLETIONS * (clock() - began)
+        if search.plan is None:
+            search.offer(fitted(search, best_balanced(self.instance)), "balance")
+        search.bound_quickly()
+
+    def baselines(self) -> None:
+        """The paper's other plans, in case one is better."""
+        search, instance = self.search, self.instance
+        for name, plan in (
+            ("gr", lambda: greedy(instance)),
+            ("gr-no-latency", lambda: greedy(instance, latency=False)),
+            ("balance", lambda: fitted(search, best_balanced(instance))),
+            ("closest", lambda: fitted(search, closest_leaves(instance, True))),
+            ("closest-no-balance", lambda: fitted(search, closest_leaves(instance, False))),
+        ):
+            if search.deadline.remaining > self._reserve:
+                search.offer(plan(), name)
+
+    def refine_bound(self, deadline: Deadline) -> None:
+        if not deadline.expired:
+            bound = regions_bound(self.instance, self.limits, _CELLS, deadline)
+            self.search.prove(bound, "regions")
+            self.search.cut_short |= deadline.expired
+
+    def market(self, sweeps: int, share: float = 1.0) -> float:
+        """One run from the best plan, in a `share` of the time. Returns the share that it saves."""
+        search, earlier = self.search, self.search.objective or 0.0
+        seconds = search.deadline.remaining
+        deadline = search.deadline.part(share, seconds - min(self._reserve, seconds / 2))
+        if deadline.expired or earlier == 0:
+            return 0.0
+        filters, self._runs = filters_of(self.instance, search.plan), self._runs + 1
+        expected = earlier / 2 if self._runs == 1 else earlier
+        arguments = (filters, self.limits, expected, sweeps, self._rng, deadline)
+        search.cut_short |= not run_market(self.instance, *arguments)
+        self._finish(filters, "market")
+        return 1 - (search.objective or 0.0) / earlier
+
+    def _finish(self, filters: Filters, source: str) -> None:
+        everyone = Crowd.everyone(self.instance)
+        leaf = complete(everyone, filters, self.limits, self._rng, self.search.deadline)
+        if leaf is not None:
+            broker = self.instance.tree.leaves[leaf]
+            tighten(self.instance, filters, broker)
+            self.search.offer(as_plan(filters, broker), source)
