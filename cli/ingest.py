@@ -42,13 +42,18 @@ def _fault(help: str, *names: str, metavar: str | None = None) -> Any:
 
 
 def ingest(
-    subscriptions: Annotated[Path, _file("Who subscribes to what: a file or a folder.")],
+    context: typer.Context,
     out: Annotated[Path, _file("The instance folder to write.")],
+    subscriptions: Annotated[
+        Path | None, _file("Who subscribes to what: a file or a folder.")
+    ] = None,
     rates: Annotated[Path | None, _file("A table of topics and their rates.")] = None,
     events: Annotated[Path | None, _file("A log with a row for each event.")] = None,
     latencies: Annotated[
         Path | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
     ] = None,
+    brokers: Annotated[Path | None, _file("For sa: the tree of brokers.")] = None,
+    interests: Annotated[Path | None, _file("For sa: subscribers and their rectangles.")] = None,
     undirected: Annotated[
         bool, typer.Option("--undirected", help="Add each pair's reverse.")
     ] = False,
@@ -82,7 +87,13 @@ def ingest(
     master: Annotated[str, typer.Option(help="Spark's master.")] = "local[*]",
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Turn raw subscriptions, with rates, an event log or latencies, into an instance, on Spark."""
+    """Turn raw files into an instance: subscriptions on Spark, or brokers and interests."""
+    if brokers and interests:
+        from .ingest_content import ingest_content
+
+        return ingest_content(context, brokers, interests, out, as_json)
+    if brokers or interests or not subscriptions:
+        raise InputError("pass --subscriptions, or both --brokers and --interests")
     timing = Timing(
         period=_parsed("--period", period, parse_duration),
         since=_parsed("--since", since, lambda text: parse_instant(text, time_format)),

@@ -85,6 +85,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.problem is not None and self.problem not in PROBLEMS:
             raise InputError(unknown_name("problem", self.problem, PROBLEMS))
+        if self.problem == "sa":
+            raise InputError("sa is ingested from --brokers and --interests")
         if self.rates and self.events:
             raise InputError("pass --rates or --events, not both")
         if not self.has_rates and not self.latencies and self.problem != "wtco":

@@ -8,7 +8,14 @@ from ..core.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from .base import Instance
 
-PROBLEMS = {"mcss": "Mcss", "maxdatarcvd": "MaxDataRcvd", "b3m": "B3m", "fb3m": "Fb3m", "wtco": "Wtco", "sa": "Sa"}
+PROBLEMS = {
+    "mcss": "Mcss",
+    "maxdatarcvd": "MaxDataRcvd",
+    "b3m": "B3m",
+    "fb3m": "Fb3m",
+    "wtco": "Wtco",
+    "sa": "Sa",
+}
 """Each problem's instance class, which lives in ``problems/NAME/instance.py``."""
 
 

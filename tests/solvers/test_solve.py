@@ -39,14 +39,26 @@ def test_a_wrong_argument_is_named(arguments, message):
         pubsubopt.solve(pubsubopt.example("mcss-tiny"), **arguments)
 
 
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
+WITH_RATES = {
+    "mcss": {"capacity": 5},
+    "maxdatarcvd": {"machines": 2, "capacity": 5},
+    "b3m": {"budget": 0},
+    "fb3m": {"budget": 0},
+}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [method for method in METHODS if method.problem in WITH_RATES],
+    ids=lambda method: f"{method.problem}-{method.name}",
+)
 @pytest.mark.parametrize("follows", [{}, {"s": ["idle"]}], ids=["no pairs", "rate 0"])
 def test_nothing_to_do_is_solved_by_the_empty_plan(method, follows):
-    parameters = {"mcss": {"capacity": 5}, "maxdatarcvd": {"machines": 2, "capacity": 5}}
     data = tables({"idle": 0, "unheard": 99}, follows)
-    instance = pubsubopt.from_tables(method.problem, **data, **parameters[method.problem])
+    instance = pubsubopt.from_tables(method.problem, **data, **WITH_RATES[method.problem])
     result = pubsubopt.solve(instance, method.name)
-    assert (result.status, result.objective, result.bound, result.gap) == ("optimal", 0, 0, 0)
+    best = len(follows) if "budget" in instance.parameters else 0  # who needs 0 is satisfied
+    assert (result.status, result.objective, result.bound, result.gap) == ("optimal", best, best, 0)
     assert all(len(table) == 0 for table in result.tables().values())
 
 

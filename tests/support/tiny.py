@@ -7,8 +7,8 @@ import numpy as np
 
 import pubsubopt
 from pubsubopt.problems.mcss.limits import Limits, Prices
-from support.overlays import random_wtco  # noqa: F401
 from support.content import random_sa  # noqa: F401
+from support.overlays import random_wtco  # noqa: F401
 
 RATE_KINDS = ("whole", "decimal", "irrational", "wide")
 
