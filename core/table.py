@@ -1,7 +1,7 @@
 """A table that knows where its rows came from, so that an error can name the place."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,6 +36,10 @@ class Table:
 
     def __len__(self) -> int:
         return self.data.num_rows
+
+    def batches(self) -> Iterator["Table"]:
+        """The rows in order, as one table or several. A file need not be read whole for this."""
+        yield self
 
     def where(self, row: int) -> str:
         """The place of a row, such as ``topics.csv, line 7``."""

@@ -6,16 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from ..core.errors import InputError, unknown_name
+from ..core.pieces import Tables
 from ..core.table import Table
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .output import staged_folder
 from .settings import SETTINGS, read_settings, write_settings
-from .tables import find_table, read_table, write_table
+from .tables import find_table, open_table, write_table
 
 FORMATS = ("csv", "parquet")
 LARGEST_CSV = 1_000_000
@@ -55,7 +54,7 @@ def load_with_defaults(
     @cache
     def table(name: str) -> Table | None:
         path = find_table(folder, name)
-        return None if path is None else read_table(path, kind.schema[name])
+        return None if path is None else open_table(path, kind.schema[name])
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
@@ -84,11 +83,11 @@ def save(
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
     require_instance(instance, "save")
     with staged_folder(Path(folder), "instance") as stage:
-        write_tables(stage, instance.tables(), format)
+        write_tables(stage, instance.tables_in_pieces(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})
 
 
-def write_tables(folder: Path, tables: Mapping[str, pa.Table], format: str | None) -> None:
+def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
     require_format(format)
     large = any(table.num_rows > LARGEST_CSV for table in tables.values())
     parquet = format == "parquet" or (format is None and large)

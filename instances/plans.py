@@ -6,9 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from ..core.errors import InputError
+from ..core.pieces import Tables
 from ..core.table import Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
@@ -21,7 +20,7 @@ RESULT = "result.json"
 
 
 def write_plan(
-    out: Path, tables: Callable[[], dict[str, pa.Table]], result: dict[str, Any], format: str | None
+    out: Path, tables: Callable[[], Tables], result: dict[str, Any], format: str | None
 ) -> None:
     """Write the folder, and record the time that it took in ``result["seconds"]``."""
     began = time.monotonic()

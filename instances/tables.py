@@ -1,17 +1,19 @@
 """The tables of instance and plan folders, as CSV or Parquet. Reading them starts no JVM."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 
 from ..core.errors import InputError
+from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
+from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
 from .text.files import parts
-from .text.names import find_columns
 from .text.reader import read_text
 from .text.writer import write_csv
 
@@ -41,42 +43,41 @@ def read_table(path: Path, columns: Sequence[Column], read: Reader | None = None
     return tables[0] if path.is_file() else _joined(path, tables)
 
 
+def open_table(path: Path, columns: Sequence[Column]) -> Table:
+    """As `read_table`, but Parquet is read only as far as it is used."""
+    files = parts(path) if path.suffix == ".parquet" else []
+    return _Unread(path, files, columns) if files else read_table(path, columns)
+
+
+class _Unread(Table):
+    def __init__(self, path: Path, files: list[Path], columns: Sequence[Column]) -> None:
+        self._path, self._files, self._columns = path, files, columns
+        self._rows = sum(count_parquet(file, columns) for file in files)
+        vars(self).update(source=str(path), locate=lambda row: self._whole.where(row))
+
+    def __len__(self) -> int:
+        return self._rows
+
+    @property
+    def data(self) -> pa.Table:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return self._whole.data
+
+    def batches(self) -> Iterator[Table]:
+        of_files = (parquet_batches(file, self._columns, PIECE_ROWS) for file in self._files)
+        return made_ahead(chain.from_iterable(of_files))
+
+    @cached_property
+    def _whole(self) -> Table:
+        return read_table(self._path, self._columns)
+
+
 def write_table(
-    folder: Path, name: str, table: pa.Table, format: Literal["csv", "parquet"]
+    folder: Path, name: str, table: pa.Table | Pieces, format: Literal["csv", "parquet"]
 ) -> Path:
     """Write ``NAME.csv`` or ``NAME.parquet`` so that `read_table` gives the same ids back."""
     path = folder / f"{name}.{format}"
-    if format == "csv":
-        write_csv(path, table)
-    else:
-        from pyarrow import parquet
-
-        # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
-        parquet.write_table(table, path, write_statistics=False, store_schema=False)
+    (write_csv if format == "csv" else write_parquet)(path, table)
     return path
-
-
-def read_parquet(path: Path, columns: Sequence[Column]) -> Table:
-    from pyarrow import parquet
-
-    try:
-        with parquet.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            found = find_columns(path, names, columns)
-            data = file.read([names[at] for at in found.values()])
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: cannot be read as Parquet: {error}") from error
-    cells = [_typed(path, column, data.column(names[at])) for column, at in found.items()]
-    return Table(pa.Table.from_arrays(cells, [column.name for column in found]), str(path))
-
-
-def _typed(path: Path, column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.kind == "id":
-        return cells
-    try:
-        return cells.cast(pa.float64(), safe=False)
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: column {column.name!r} must hold numbers: {error}") from error
 
 
 def _joined(path: Path, tables: list[Table]) -> Table:

@@ -9,8 +9,9 @@ import pyarrow as pa
 from ..core.errors import InputError
 from ..core.table import Column, Table
 from ..instances.output import require_replaceable, staged_folder
+from ..instances.parquet import read_parquet
 from ..instances.settings import write_settings
-from ..instances.tables import read_parquet, read_table, write_table
+from ..instances.tables import read_table, write_table
 from ..instances.text.files import find_encoding, lines
 from ..instances.text.names import find_columns
 from ..instances.text.reader import read_text

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ..core.arrays import Ints
 from ..core.errors import InputError
+from ..core.pieces import Tables
 from ..core.table import Column, Table
 
 Plan = TypeVar("Plan")
@@ -89,6 +90,10 @@ class Instance(ABC, Generic[Plan]):
     @abstractmethod
     def tables(self) -> dict[str, pa.Table]: ...
 
+    def tables_in_pieces(self) -> Tables:
+        """As `tables`, for a writer."""
+        return self.tables()
+
     @abstractmethod
     def describe(self) -> str:
         """The size, in a few words."""
@@ -102,6 +107,10 @@ class Instance(ABC, Generic[Plan]):
 
     @abstractmethod
     def plan_tables(self, plan: Plan) -> dict[str, pa.Table]: ...
+
+    def plan_in_pieces(self, plan: Plan) -> Tables:
+        """As `plan_tables`, for a writer."""
+        return self.plan_tables(plan)
 
     @abstractmethod
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:

@@ -1,17 +1,19 @@
 """The plan of both placement problems: a machine for each pair that is served."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from ..core.arrays import Indices, Ints
+from ..core.arrays import Flags, Indices, Ints
 from ..core.arrow import compute, from_numpy, numbered
+from ..core.pieces import Pieces
 from ..core.table import Column, Table
 from .base import name_each
 from .ids import number_ids, positions
-from .workload import Workload, pair_keys
+from .workload import Workload
 
 ASSIGNMENTS = {"assignments": (Column("subscriber"), Column("topic"), Column("machine"))}
 UNSERVED = -1
@@ -85,14 +87,15 @@ def _runs(topic: Indices, machine: Indices, topics: int) -> tuple[Ints, Ints]:
     return np.array(keys), np.array(counts)
 
 
-def assignments_table(workload: Workload, machine: Indices, machine_ids: pa.Array) -> pa.Table:
-    served = machine != UNSERVED
-    columns = [
-        compute.take(workload.subscriber_ids, from_numpy(workload.subscriber_of_pairs()[served])),
-        compute.take(workload.topic_ids, from_numpy(workload.topic[served])),
-        compute.take(machine_ids, from_numpy(machine[served])),
-    ]
-    return pa.Table.from_arrays(columns, ["subscriber", "topic", "machine"])
+def assignments_table(workload: Workload, machine: Indices, machine_ids: pa.Array) -> Pieces:
+    def make() -> Iterator[pa.Table]:
+        for pairs, owner in workload.blocks():
+            served = np.flatnonzero(machine[pairs] != UNSERVED)
+            names = compute.take(machine_ids, from_numpy(machine[pairs][served]))
+            table = workload.pairs_table(owner[served], workload.topic[pairs][served])
+            yield table.append_column("machine", names)
+
+    return Pieces(int(np.count_nonzero(machine != UNSERVED)), make)
 
 
 def read_assignments(
@@ -108,13 +111,8 @@ def read_assignments(
     machine_ids, machine = (
         number_ids(ids["machine"]) if fleet is None else (fleet, positions(ids["machine"], fleet))
     )
-    pair = _find_pairs(workload, subscriber, topic)
-    rows = np.flatnonzero((pair >= 0) & (machine >= 0))
-    first_row = np.full(workload.pairs, len(table))
-    np.minimum.at(first_row, pair[rows], rows)
-    repeats = first_row[pair[rows]] != rows
     placed = np.full(workload.pairs, UNSERVED, np.int32)
-    placed[pair[rows[~repeats]]] = machine[rows[~repeats]]
+    unfollowed, repeated = _place(workload.start, workload.topic, subscriber, topic, machine, placed)
 
     def faults(culprits: Ints, cause: str, kind: str) -> list[str]:
         def sentence(row: int) -> str:
@@ -123,19 +121,34 @@ def read_assignments(
 
         return name_each(culprits, sentence, kind)
 
-    unfollowed = (subscriber >= 0) & (topic >= 0) & (pair < 0)
     return Placement(placed, machine_ids), [
         *faults(np.flatnonzero(subscriber < 0), "unknown subscriber {subscriber}", "such rows"),
         *faults(np.flatnonzero(topic < 0), "unknown topic {topic}", "such rows"),
         *faults(np.flatnonzero(machine < 0), "unknown machine {machine}", "such rows"),
         *faults(np.flatnonzero(unfollowed), "{subscriber} does not follow {topic}", "such rows"),
-        *faults(rows[repeats], "{subscriber} gets {topic} a second time", "repeated pairs"),
+        *faults(np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"),
     ]
 
 
-def _find_pairs(workload: Workload, subscriber: Indices, topic: Indices) -> Ints:
-    """The position of each (subscriber, topic) in the workload, or −1."""
-    known = np.append(pair_keys(workload.subscriber_of_pairs(), workload.topic), 2**63 - 1)
-    wanted = pair_keys(subscriber, topic)  # negative where an id is unknown
-    pair = np.searchsorted(known, wanted)
-    return np.where(known[pair] == wanted, pair, -1)
+@njit(cache=True)
+def _place(
+    start: Ints,
+    followed: Indices,
+    subscriber: Indices,
+    topic: Indices,
+    machine: Indices,
+    placed: Indices,
+) -> tuple[Flags, Flags]:
+    """Give each pair the machine of its first row. Flags the rows of no pair, and the later ones."""
+    unfollowed, repeated = np.zeros(len(topic), np.bool_), np.zeros(len(topic), np.bool_)
+    for row, v in enumerate(subscriber):
+        if v < 0 or topic[row] < 0:
+            continue
+        pair = start[v] + np.searchsorted(followed[start[v] : start[v + 1]], topic[row])
+        if pair == start[v + 1] or followed[pair] != topic[row]:
+            unfollowed[row] = True
+        elif placed[pair] == UNSERVED:
+            placed[pair] = machine[row]
+        else:
+            repeated[row] = machine[row] >= 0
+    return unfollowed, repeated

@@ -1,19 +1,22 @@
 """Topics with rates and their subscribers: the input that the topic-based problems share."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrays import Floats, Indices, Ints, offsets
+from ..core.arrays import Floats, Indices, Ints
 from ..core.arrow import compute, from_numpy
 from ..core.errors import InputError
+from ..core.id_index import IdIndex
 from ..core.numbers import LARGEST_EXACT, is_whole
+from ..core.pieces import Pieces, row_blocks, whole
 from ..core.table import Column, Table
 from .base import TableSource
-from .ids import number_ids, positions, unique_ids
+from .ids import unique_ids
+from .pairs import Runs, count_pairs, group_pairs, read_pairs
 from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 
 TOPICS = (Column("topic"), Column("rate", "number"))
@@ -39,12 +42,11 @@ class Workload:
     @classmethod
     def from_tables(cls, table: TableSource) -> "Workload":
         topics, subscriptions = needed(table, "topics"), needed(table, "subscriptions")
-        with ThreadPoolExecutor(1) as beside:
-            numbering = beside.submit(lambda: number_ids(subscriptions.ids("subscriber")))
-            topic_ids, rate = unique_ids(topics, "topic"), topics.amounts("rate")
-            topic = _topic_numbers(subscriptions, topic_ids, topics.source)
-            subscriber_ids, subscriber = numbering.result()
-        workload = cls.from_pairs(topic_ids, rate, subscriber_ids, subscriber, topic)
+        index = IdIndex()
+        index.add(topics.ids("topic"))
+        topic_ids = index.ids() if len(index) == len(topics) else unique_ids(topics, "topic")
+        rate = topics.amounts("rate")
+        workload = cls.from_runs(topic_ids, rate, *read_pairs(subscriptions, index, topics.source))
         workload.require_exact_sums(topics)
         return workload
 
@@ -58,15 +60,22 @@ class Workload:
         topic: Indices | Ints,
     ) -> "Workload":
         """From numbered pairs in any order. Repeats are merged."""
-        keys = pair_keys(subscriber, topic)
-        if not np.all(keys[1:] > keys[:-1]):
-            keys.sort()
-            keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
-        start = offsets(np.bincount(keys >> 32, minlength=len(subscriber_ids)))
-        in_order = keys.astype(np.int32)  # the low half of a key
-        audience = np.bincount(in_order, minlength=len(rate))
-        repeats = len(topic) - len(keys)
-        return cls(topic_ids, rate, subscriber_ids, start, in_order, audience, repeats)
+        runs = [Runs.of(subscriber)]
+        return cls.from_runs(topic_ids, rate, subscriber_ids, runs, topic.astype(np.int32))
+
+    @classmethod
+    def from_runs(
+        cls,
+        topic_ids: pa.Array,
+        rate: Floats,
+        subscriber_ids: pa.Array,
+        runs: list[Runs],
+        topic: Indices,
+    ) -> "Workload":
+        """As `from_pairs`, but `topic` is taken over."""
+        start, merged = group_pairs(runs, topic, len(subscriber_ids))
+        audience, repeats = count_pairs(merged, len(rate)), len(topic) - len(merged)
+        return cls(topic_ids, rate, subscriber_ids, start, merged, audience, repeats)
 
     @property
     def topics(self) -> int:
@@ -94,16 +103,31 @@ class Workload:
     def subscriber_id(self, subscriber: int) -> str:
         return self.subscriber_ids[subscriber].as_py()
 
-    def tables(self) -> dict[str, pa.Table]:
-        pairs = [
-            compute.take(self.subscriber_ids, from_numpy(self.subscriber_of_pairs())),
-            compute.take(self.topic_ids, from_numpy(self.topic)),
+    def blocks(self) -> Iterator[tuple[slice, Indices]]:
+        """Consecutive ranges of the pairs, at least one, with the subscriber of each pair."""
+        for first, last in row_blocks(self.start):
+            start = self.start[first : last + 1]
+            owner = np.repeat(np.arange(first, last, dtype=np.int32), np.diff(start))
+            yield slice(start[0], start[-1]), owner
+
+    def pairs_table(self, subscriber: Indices, topic: Indices) -> pa.Table:
+        columns = [
+            compute.take(self.subscriber_ids, from_numpy(subscriber)),
+            compute.take(self.topic_ids, from_numpy(topic)),
         ]
-        topics = [self.topic_ids, from_numpy(self.rate)]
-        return {
-            "topics": pa.Table.from_arrays(topics, ["topic", "rate"]),
-            "subscriptions": pa.Table.from_arrays(pairs, ["subscriber", "topic"]),
-        }
+        return pa.Table.from_arrays(columns, ["subscriber", "topic"])
+
+    def topics_table(self) -> pa.Table:
+        return pa.Table.from_arrays([self.topic_ids, from_numpy(self.rate)], ["topic", "rate"])
+
+    def tables(self) -> dict[str, pa.Table]:
+        return whole(self.tables_in_pieces())
+
+    def tables_in_pieces(self) -> dict[str, pa.Table | Pieces]:
+        def make() -> Iterator[pa.Table]:
+            return (self.pairs_table(owner, self.topic[pairs]) for pairs, owner in self.blocks())
+
+        return {"topics": self.topics_table(), "subscriptions": Pieces(self.pairs, make)}
 
     def describe(self) -> str:
         return f"{self.topics:,} topics, {self.subscribers:,} subscribers, {self.pairs:,} pairs"
@@ -140,12 +164,3 @@ def pair_keys(high: Indices | Ints, low: Indices | Ints) -> Ints:
     keys <<= 32
     keys |= low
     return keys
-
-
-def _topic_numbers(subscriptions: Table, topic_ids: pa.Array, source: str) -> Indices:
-    names = subscriptions.ids("topic")
-    topic = positions(names, topic_ids)
-    if len(topic) and topic.min() < 0:
-        row = int(np.argmin(topic))
-        raise subscriptions.error(row, f"topic {names[row].as_py()!r} is not in {source}")
-    return topic

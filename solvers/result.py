@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,7 +63,8 @@ class Result:
         """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
-        write_plan(Path(folder), self.tables, self.to_dict(), format)
+        tables = partial(self._instance.plan_in_pieces, self._plan)
+        write_plan(Path(folder), tables, self.to_dict(), format)
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"

@@ -20,13 +20,15 @@ class Family:
 
 
 _CONTENT = {"subscribers": 100_000, "brokers": 100, "out_degree": None, "placement": "alike"}
+_SOCIAL = Family(("mcss", "maxdatarcvd", "b3m", "fb3m"), {"scale": 1.0, "unequal": False})
 
 FAMILIES = {
     "lambert": Family(
         ("maxdatarcvd",),
         {"publishers": 100, "subscribers": 100, "per_subscriber": 5, "rates": "homogeneous"},
     ),
-    "spotify": Family(("mcss", "maxdatarcvd", "b3m", "fb3m"), {"scale": 1.0, "unequal": False}),
+    "spotify": _SOCIAL,
+    "twitter": _SOCIAL,
     "overlay": Family(
         ("wtco",),
         {
@@ -48,8 +50,8 @@ KNOBS = {
     "subscribers": (int, "The number of subscribers (default 100 for lambert, 100,000 for sa)."),
     "per_subscriber": (int, "lambert: the publishers of each subscriber (default 5)."),
     "rates": (str, "lambert: homogeneous (10; default), low (8 to 19) or high (1 to 19)."),
-    "scale": (float, "spotify: the size, as a share of the paper's trace (default 1)."),
-    "unequal": (bool, "spotify for maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
+    "scale": (float, "spotify, twitter: the size, as a share of the paper's trace (default 1)."),
+    "unequal": (bool, "For maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
     "nodes": (int, "overlay: the number of nodes (default 1000)."),
     "topics": (int, "overlay: the number of topics (default 200)."),
     "min_topics": (int, "overlay: the fewest topics of a node (default 20)."),

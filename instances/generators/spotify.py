@@ -8,41 +8,23 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.arrow import numbered
-from ...core.errors import InputError
-from ...core.machine import memory_bytes
-from ...problems.b3m.instance import B3m
 from ...problems.base import Instance
-from ...problems.fb3m.instance import Fb3m
-from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ...problems.mcss.instance import Mcss
 from ...problems.workload import Workload
+from .social import instance_on, require_memory
 
 TOPICS, SUBSCRIBERS, PAIRS = 1_100_000, 4_900_000, 12_000_000
 MEAN_RATE, RATE_SIGMA = 2763, 2.0
 POPULARITY_SHAPE, APPETITE_SHAPE = 1.5, 1.8
 
 _BYTES_PER_PAIR = 100
-_BUDGETED = {"b3m": B3m, "fb3m": Fb3m}
 
 
 def generate(
     rng: np.random.Generator, problem: str, parameters: dict[str, Any], scale: float, unequal: bool
 ) -> Instance[Any]:
-    if scale * PAIRS * _BYTES_PER_PAIR > memory_bytes():
-        raise InputError(f"--scale {scale:g} makes {scale * PAIRS:,.0f} pairs, too many for memory")
+    require_memory(scale, PAIRS, _BYTES_PER_PAIR, "Only twitter is drawn in parts")
     workload = _workload(rng, *(max(1, round(scale * n)) for n in (TOPICS, SUBSCRIBERS, PAIRS)))
-    if problem == "maxdatarcvd":
-        return _fleet(rng, workload, parameters, unequal)
-    if unequal:
-        raise InputError("--unequal needs --problem maxdatarcvd")
-    if problem in _BUDGETED:
-        return _BUDGETED[problem].from_workload(
-            workload, {"tau": 27, "budget": "10%", **parameters}
-        )
-    least = max(math.ceil(workload.full_cost / 1000), 2 * int(workload.rate.max()))
-    capacity = parameters.get("capacity", least)
-    prices = {"vm_cost": 36, "traffic_cost": 4 / (capacity or 1)}
-    return Mcss.from_workload(workload, {"tau": 100, "capacity": capacity, **prices, **parameters})
+    return instance_on(rng, workload, workload.full_cost, problem, parameters, unequal)
 
 
 def _workload(rng: np.random.Generator, topics: int, subscribers: int, pairs: int) -> Workload:
@@ -67,18 +49,3 @@ def _workload(rng: np.random.Generator, topics: int, subscribers: int, pairs: in
 
 def _deal(rng: np.random.Generator, total: int, weight: Floats) -> Ints:
     return rng.multinomial(total, weight / weight.sum())
-
-
-def _fleet(
-    rng: np.random.Generator, workload: Workload, parameters: dict[str, Any], unequal: bool
-) -> MaxDataRcvd:
-    """The capacities add up to half the full cost."""
-    machines = parameters.get("machines", 1000)
-    mean = parameters.get("capacity", math.ceil(workload.full_cost / 2 / max(machines, 1)))
-    equal = MaxDataRcvd.from_workload(
-        workload, {**parameters, "machines": machines, "capacity": mean}
-    )
-    if not unequal:
-        return equal
-    share = rng.uniform(0.5, 1.5, machines)
-    return replace(equal, capacity=np.rint(share * machines / share.sum() * mean))

@@ -6,18 +6,21 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrow import compute
+from ...core.pieces import Pieces, pieces_of
 from .records import text_column
 
 _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
 _BATCH = 1 << 18
 
 
-def write_csv(path: Path, table: pa.Table) -> None:
+def write_csv(path: Path, table: pa.Table | Pieces) -> None:
     """Write UTF-8 with a header. Arrow's own writer quotes either all text or none."""
     with path.open("wb") as stream:
-        stream.write(_lines([text_column([name]) for name in table.column_names]))
-        for batch in table.to_batches(_BATCH):
-            stream.write(_lines(batch.columns, batch.schema.names))
+        for number, piece in enumerate(pieces_of(table)):
+            if number == 0:
+                stream.write(_lines([text_column([name]) for name in piece.column_names]))
+            for batch in piece.to_batches(_BATCH):
+                stream.write(_lines(batch.columns, batch.schema.names))
 
 
 def _lines(columns: list[pa.Array], names: list[str] | None = None) -> pa.Buffer | bytes:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from ...core.arrays import Flags, Floats
 from ...core.arrow import compute, from_numpy
 from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
+from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
 from ..base import Instance, Schema, TableSource, Verdict, name_each
 from ..ids import positions
@@ -85,9 +86,12 @@ class B3m(Instance[Flags]):
         return self.workload.notes
 
     def tables(self) -> dict[str, pa.Table]:
-        tables = self.workload.tables()
+        return whole(self.tables_in_pieces())
+
+    def tables_in_pieces(self) -> Tables:
+        tables = self.workload.tables_in_pieces()
         if not self.normalized:
-            tables["topics"] = tables["topics"].append_column("cost", from_numpy(self.cost))
+            tables["topics"] = self.workload.topics_table().append_column("cost", from_numpy(self.cost))
         return tables
 
     def describe(self) -> str:

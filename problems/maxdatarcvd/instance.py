@@ -12,6 +12,7 @@ from ...core.arrays import Floats
 from ...core.arrow import from_numpy, numbered
 from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole
+from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
 from ..base import Instance, Schema, TableSource, Verdict
 from ..ids import unique_ids
@@ -82,11 +83,14 @@ class MaxDataRcvd(Instance[Placement]):
         return {name: value for name, value in self.parameters.items() if name == "period"}
 
     def tables(self) -> dict[str, pa.Table]:
+        return whole(self.tables_in_pieces())
+
+    def tables_in_pieces(self) -> Tables:
         if "machines" in self.settings():
-            return self.workload.tables()
+            return self.workload.tables_in_pieces()
         fleet = [self.machine_ids, from_numpy(self.capacity)]
         machines = pa.Table.from_arrays(fleet, ["machine", "capacity"])
-        return self.workload.tables() | {"machines": machines}
+        return self.workload.tables_in_pieces() | {"machines": machines}
 
     def describe(self) -> str:
         return f"{self.workload.describe()}, {len(self.capacity):,} machines"
@@ -95,6 +99,9 @@ class MaxDataRcvd(Instance[Placement]):
         return check_placement(self.workload, self.machine_ids, self.capacity, plan)
 
     def plan_tables(self, plan: Placement) -> dict[str, pa.Table]:
+        return whole(self.plan_in_pieces(plan))
+
+    def plan_in_pieces(self, plan: Placement) -> Tables:
         return {"assignments": assignments_table(self.workload, plan.machine, self.machine_ids)}
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Placement, list[str]]:

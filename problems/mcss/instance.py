@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ...core.arrays import Flags
 from ...core.numbers import common_unit, is_whole, tolerance_for
+from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
 from ..base import Infeasibility, Instance, Schema, TableSource, Verdict
 from ..parameters import required
@@ -88,7 +89,10 @@ class Mcss(Instance[Placement]):
         return self.workload.notes
 
     def tables(self) -> dict[str, pa.Table]:
-        return self.workload.tables()
+        return whole(self.tables_in_pieces())
+
+    def tables_in_pieces(self) -> Tables:
+        return self.workload.tables_in_pieces()
 
     def describe(self) -> str:
         return self.workload.describe()
@@ -100,6 +104,9 @@ class Mcss(Instance[Placement]):
         return explain_infeasibility(self.workload, self.tau, self.limits, self.servable)
 
     def plan_tables(self, plan: Placement) -> dict[str, pa.Table]:
+        return whole(self.plan_in_pieces(plan))
+
+    def plan_in_pieces(self, plan: Placement) -> Tables:
         return {"assignments": assignments_table(self.workload, plan.machine, plan.names())}
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Placement, list[str]]:

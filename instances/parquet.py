@@ -1,0 +1,79 @@
+"""Parquet tables. Opening one reads only its files' footers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.errors import InputError
+from ..core.pieces import PIECE_ROWS, Pieces, pieces_of
+from ..core.table import Column, Table
+from .text.names import find_columns
+
+
+def read_parquet(path: Path, columns: Sequence[Column]) -> Table:
+    with _opened(path) as file:
+        names = _names_in(file, path, columns)
+        return Table(_typed(path, file.read(list(names.values())), names), str(path))
+
+
+def count_parquet(path: Path, columns: Sequence[Column]) -> int:
+    """The rows of a file that has these columns."""
+    with _opened(path) as file:
+        _names_in(file, path, columns)
+        return file.metadata.num_rows
+
+
+def parquet_batches(path: Path, columns: Sequence[Column], rows: int) -> Iterator[Table]:
+    """A file's rows, so many at a time."""
+    with _opened(path) as file:
+        names, done = _names_in(file, path, columns), 0
+        # One reader for all row groups would keep each of them in memory until the end.
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(rows, [group], list(names.values())):
+                data = _typed(path, pa.Table.from_batches([batch]), names)
+                yield Table(data, str(path), lambda row, at=done: f"{path}, row {at + row + 1}")
+                done += len(batch)
+
+
+def write_parquet(path: Path, table: pa.Table | Pieces) -> None:
+    from pyarrow import parquet
+
+    pieces = pieces_of(table)
+    first = next(pieces)
+    # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
+    with parquet.ParquetWriter(path, first.schema, write_statistics=False, store_schema=False) as to:
+        to.write_table(first)
+        for piece in pieces:
+            to.write_table(piece, 2 * PIECE_ROWS)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: cannot be read as Parquet: {error}") from error
+
+
+def _names_in(file: Any, path: Path, columns: Sequence[Column]) -> dict[Column, str]:
+    names = file.schema_arrow.names
+    return {column: names[at] for column, at in find_columns(path, names, columns).items()}
+
+
+def _typed(path: Path, data: pa.Table, names: dict[Column, str]) -> pa.Table:
+    """The columns under their own names: ids as they are, and numbers as float64."""
+    cells = []
+    for column, name in names.items():
+        try:
+            own = data.column(name)
+            cells.append(own if column.kind == "id" else own.cast(pa.float64(), safe=False))
+        except pa.ArrowException as error:
+            cause = f"column {column.name!r} must hold numbers: {error}"
+            raise InputError(f"{path}: {cause}") from error
+    return pa.Table.from_arrays(cells, [column.name for column in names])
