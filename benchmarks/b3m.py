@@ -1,19 +1,26 @@
-"""B3M and F-B3M. Name the parts to run, or none for all; --scale shrinks spotify for a trial."""
+"""B3M and F-B3M. Arguments name the parts to run; the default is all."""
 
-import argparse
 import json
 import math
 import statistics
 import tempfile
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, wraps
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import reductions
-from harness import DATA, compile_kernels, numpy_pass, print_table, run_command
+from harness import (
+    DATA,
+    compile_kernels,
+    numpy_pass,
+    print_table,
+    run_command,
+    run_parts,
+    work_seconds,
+)
 from public import WORKLOADS, ingested
 from scipy.sparse import csr_matrix
 
@@ -29,7 +36,7 @@ TARGET_GAP = {"10%": 0.005, "1%": 0.02}
 
 @cache
 def spotify_workload(scale: float) -> Any:
-    return pubsubopt.generate("spotify", "b3m", scale=scale * ARGUMENTS.scale).workload
+    return pubsubopt.generate("spotify", "b3m", scale=scale).workload
 
 
 def posed(workload: Any, problem: str, tau: float, budget: str) -> Any:
@@ -37,14 +44,14 @@ def posed(workload: Any, problem: str, tau: float, budget: str) -> Any:
 
 
 def spent(result: Any) -> float:
-    return sum(result.seconds[stage] for stage in ("solve", "bound", "check"))
+    return work_seconds(result.seconds)
 
 
 def solve_as_command(folder: Path, *arguments: object) -> tuple[dict[str, Any], float, float]:
     """The result, its seconds from the loaded instance on, and the process's peak memory."""
     output, _, memory = run_command("solve", folder, "--json", *arguments)
     result = json.loads(output)
-    return result, sum(result["seconds"][stage] for stage in ("solve", "bound", "check")), memory
+    return result, work_seconds(result["seconds"]), memory
 
 
 def saved(scale: float, scratch: str) -> Path:
@@ -168,8 +175,7 @@ def public() -> Rows:
     cases = list(product(PROBLEMS, TARGET_GAP))
     yield ["Workload", "tau", *(f"`{problem}` {budget}" for problem, budget in cases)]
     for name in WORKLOADS:
-        folder = ARGUMENTS.ingested / name if ARGUMENTS.ingested else ingested(name)
-        workload = pubsubopt.load(folder, "b3m", budget=0).workload
+        workload = pubsubopt.load(ingested(name), "b3m", budget=0).workload
         for tau in sorted({math.ceil(workload.rate.mean() * share) for share in (0.01, 0.1, 1)}):
             cells = []
             for problem, budget in cases:
@@ -230,22 +236,20 @@ def _busiest_hours(count: int) -> Iterator[dict[str, Any]]:
         yield {"topics": {"topic": topic, "rate": rate}, "subscriptions": pairs}
 
 
-PARTS = {
-    part.__name__: part
-    for part in (greedy, certified, minute, growth, lazy, apricot, public, classics, hourly)
-}
+def tabled(part: Callable[[], Rows]) -> Callable[[], None]:
+    """A part yields its header, then its rows."""
+
+    @wraps(part)
+    def run() -> None:
+        rows = part()
+        print_table(part.__name__, list(map(str, next(rows))), rows)
+
+    return run
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--ingested", type=Path, help="a folder with the public workloads, by name")
-    ARGUMENTS = parser.parse_args()
-    for name in set(ARGUMENTS.parts) - set(PARTS):
-        parser.error(f"no part is called {name}")
     for problem in PROBLEMS:
         compile_kernels(problem)
         pubsubopt.solve(pubsubopt.generate("spotify", problem, scale=0.02, tau=276), gap=1e-4)
-    for name in ARGUMENTS.parts or PARTS:
-        rows = PARTS[name]()
-        print_table(name, next(rows), rows)
+    parts = (greedy, certified, minute, growth, lazy, apricot, public, classics, hourly)
+    run_parts(*map(tabled, parts))

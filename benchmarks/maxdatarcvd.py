@@ -11,7 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from harness import compile_kernels, print_table, run_parts
+from harness import compile_kernels, print_table, run_parts, work_seconds
 from public import ingested
 
 import pubsubopt
@@ -57,7 +57,7 @@ def lambert(publishers: int, capacity: int, rates: str, machines: int, **more: i
 
 
 def seconds(result: Any) -> float:
-    return sum(result.seconds[stage] for stage in ("solve", "bound", "check"))
+    return work_seconds(result.seconds)
 
 
 def _grid() -> Iterator[list[object]]:

@@ -80,7 +80,7 @@ def _total(amount: Floats, choice: Ints) -> float:
     total = 0.0
     for option in choice:
         total += amount[option]
-    return total
+    return float(total)
 
 
 @njit(cache=True)
@@ -110,7 +110,7 @@ def _filled(
                 if value[option] - value[old] - price * (1 - discount) * added > most:
                     most = value[option] - value[old] - price * (1 - discount) * added
                     choice[group] = option
-            room -= weight[choice[group]] - weight[old]
+            room -= float(weight[choice[group]] - weight[old])
         discount *= 4
     return choice
 

@@ -66,7 +66,7 @@ class WeightBound:
             if lowest < best + 0.99 or not direction.any():
                 break
             prices = np.maximum(prices - (bound - best) / (direction @ direction) * direction, 0)
-        return kept
+        return np.asarray(kept, np.float64)
 
 
 @njit(cache=True)

@@ -35,7 +35,7 @@ def _pack(order: Ints, rate: Floats, left: Ints, room: Floats, smallest: int) ->
     rows = [(0, 0, 0)][:0]
     while smallest > 0:
         for place in range(len(order)):
-            topic = order[place]
+            topic = int(order[place])
             while left[topic] >= smallest and free[1] >= (smallest + 1) * rate[topic]:
                 machine = first_at_least(free, 0, (left[topic] + 1) * rate[topic])
                 machine = machine if machine >= 0 else largest_slot(free)

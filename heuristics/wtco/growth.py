@@ -144,7 +144,7 @@ def _grow(
         set_value(tree, row, -lowest)
         if lowest <= cap and lowest < np.inf and largest_slot(tree) == row:
             joins += _join(pieces, keys[best] & 0xFFFFFFFF, lowest)
-            taken.append(keys[best])
+            taken.append(int(keys[best]))
             price[best] = np.inf
         _hold(pieces, node, False)
     return np.array(taken), joins
