@@ -75,7 +75,7 @@ def test_a_column_settles_its_number_format(tmp_path, text, rates):
         ("topic;rate\na;0,5\nb;0.5\n", "line 3: rate '0.5' is not a number with ','"),
         ("topic,rate\né,1\n".encode() + b"\xe9,2\n", "line 3: holds bytes that are not text"),
         (b"PK\x03\x04", "is a zip archive or a spreadsheet"),
-        (gzip.compress(PLAIN.encode())[:-9], "cannot read"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cannot read"),
         pytest.param("topic,rate\n" + "a" * MAX_LINE, "line 2: longer than", id="long line"),
     ],
 )
