@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .instances.folders import load, save
     from .instances.generators.families import generate
     from .instances.memory import from_tables
+    from .pipeline.engine.loading import on_spark
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
     from .solvers.check import check
@@ -32,6 +33,7 @@ __all__ = [
     "gap",
     "generate",
     "load",
+    "on_spark",
     "save",
     "solve",
 ]
@@ -47,6 +49,7 @@ _HOMES = {
     "gap": "reports.gap",
     "generate": "instances.generators.families",
     "load": "instances.folders",
+    "on_spark": "pipeline.engine.loading",
     "save": "instances.folders",
     "solve": "solvers.solve",
 }

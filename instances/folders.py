@@ -1,14 +1,14 @@
 """Instance folders: ``instance.toml`` and the tables."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, unknown_name
 from ..core.pieces import Tables
-from ..core.table import Table
+from ..core.table import Column, Table
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
@@ -41,7 +41,24 @@ def load_with_defaults(
 ) -> Instance[Any]:
     """As `load`, with `defaults` for the parameters that neither the caller nor the file sets."""
     require_folder(folder, "an instance")
-    settings = read_settings(folder)
+
+    @cache
+    def table(name: str, columns: Sequence[Column]) -> Table | None:
+        path = find_table(folder, name)
+        return None if path is None else open_table(path, columns)
+
+    return from_folder(str(folder), read_settings(folder), table, problem, given, defaults)
+
+
+def from_folder(
+    folder: str,
+    settings: dict[str, Any],
+    table: Callable[[str, Sequence[Column]], Table | None],
+    problem: str | None,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> Instance[Any]:
+    """The instance of a folder's `settings` and tables, wherever these were read from."""
     problem_in_file = settings.pop("problem", None)
     if problem is None and problem_in_file is None:
         raise InputError(
@@ -49,18 +66,13 @@ def load_with_defaults(
             f"or set it in {SETTINGS}"
         )
     kind = instance_class(problem or problem_in_file)
-    stored = parse_parameters(settings, str(folder / SETTINGS))
-
-    @cache
-    def table(name: str) -> Table | None:
-        path = find_table(folder, name)
-        return None if path is None else open_table(path, kind.schema[name])
+    stored = {**(defaults or {}), **parse_parameters(settings, f"{folder}/{SETTINGS}")}
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
-            return kind.from_tables(table, {**defaults, **stored, **parameters})
+            return kind.from_tables(lambda name: table(name, kind.schema[name]), stored | parameters)
         except InputError as error:
-            placed = str(error).startswith(str(folder))
+            placed = str(error).startswith(folder)
             raise InputError(error if placed else f"{folder}: {error}") from None
 
     return with_parameters(build, given)

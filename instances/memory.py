@@ -23,7 +23,7 @@ def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
     tables, parameters = {}, {}
     for name, value in tables_and_parameters.items():
         if name in kind.schema and not isinstance(value, numbers.Number | str | None):
-            tables[name] = _as_table(name, value)
+            tables[name] = as_table(name, value)
         elif name in PARAMETERS:
             parameters[name] = value
         elif name in kind.schema:
@@ -37,10 +37,10 @@ def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:
     for name in schema:
         if name not in tables:
             raise InputError(f"the plan has no {name} table")
-    return {name: _as_table(name, tables[name]) for name in schema}
+    return {name: as_table(name, tables[name]) for name in schema}
 
 
-def _as_table(name: str, data: Any) -> Table:
+def as_table(name: str, data: Any) -> Table:
     try:
         return Table(data.toArrow() if hasattr(type(data), "toArrow") else pa.table(data), name)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:

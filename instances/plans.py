@@ -15,6 +15,7 @@ from .folders import require_folder, write_tables
 from .output import staged_folder
 from .settings import require_known_format
 from .tables import find_table, read_table
+from .text.files import parts
 
 RESULT = "result.json"
 
@@ -33,10 +34,10 @@ def write_plan(
 def read_result(folder: Path) -> dict[str, Any]:
     """What a plan folder says of itself. A hand-made plan need not say anything."""
     path = folder / RESULT
-    if not path.is_file():
+    if not path.exists():
         return {}
     try:
-        result = json.loads(path.read_text(encoding="utf-8-sig"))
+        result = json.loads("".join(part.read_text(encoding="utf-8-sig") for part in parts(path)))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(result, dict) or not isinstance(result.get("parameters", {}), dict):

@@ -18,14 +18,21 @@ def read_settings(folder: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+        return parse_settings(path, path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def parse_settings(path: Path | str, content: bytes) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     require_known_format(path, settings.pop("format_version", FORMAT_VERSION))
     return settings
 
 
-def require_known_format(path: Path, version: object) -> None:
+def require_known_format(path: Path | str, version: object) -> None:
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}. "

@@ -1,4 +1,4 @@
-"""The Spark session of a command: on the loopback address, quiet, and stopped at the end."""
+"""The Spark session of a command: quiet, on the loopback address if local, and stopped at the end."""
 
 import os
 import re
@@ -21,24 +21,38 @@ from ..core.errors import InputError
 from ..core.machine import cores, memory_bytes
 
 _LOOPBACK = "127.0.0.1"
+_ON_THIS_MACHINE = re.compile(r"(?!yarn$|\w+://)|spark://(127\.0\.0\.1|localhost):")
 _OLDEST_JAVA = 17
+_QUERIES = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+}
 
 
 @contextmanager
-def spark_session(master: str = "local[*]") -> Iterator[SparkSession]:
+def spark_session(master: str | None = None) -> Iterator[SparkSession]:
     """The active session, left as it is, or else a new one that ends with the block.
 
-    A failure inside Spark leaves the block as an `InputError` that holds its root cause.
+    Without a `master` it is that of ``spark-submit``, or else ``local[*]``.
     """
     active = SparkSession.getActiveSession()
     spark = active or _start(master)
     try:
-        yield spark
-    except (PySparkException, Py4JError) as error:
-        raise InputError(f"Spark failed: {_root_cause(error)}") from error
+        with plain_errors():
+            yield spark
     finally:
         if active is None:
             spark.stop()
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A failure inside Spark leaves the block as an `InputError` that holds its root cause."""
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        raise InputError(f"Spark failed: {_root_cause(error)}") from error
 
 
 def require_java() -> None:
@@ -60,14 +74,18 @@ def require_java() -> None:
         raise InputError(f"{java} is Java {version[1]}. {advice}")
 
 
-def _start(master: str) -> SparkSession:
-    require_java()
-    os.environ.update(SPARK_LOCAL_IP=_LOOPBACK, SPARK_LOCAL_HOSTNAME=_LOOPBACK)
+def _start(master: str | None) -> SparkSession:
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if not submitted:
+        require_java()
+        master = master or "local[*]"
+    if master and _ON_THIS_MACHINE.match(master):
+        os.environ.update(SPARK_LOCAL_IP=_LOOPBACK, SPARK_LOCAL_HOSTNAME=_LOOPBACK)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     warnings.filterwarnings("ignore", ".*does not yet fully support pandas", FutureWarning)
     PySparkLogger.getLogger("DataFrameQueryContextLogger").disabled = True
-    builder = SparkSession.Builder().appName("pubsubopt").master(master)
-    for key, value in _settings(master).items():
+    builder = SparkSession.Builder().appName("pubsubopt")
+    for key, value in (_QUERIES | (_launch_settings(master) if master else {})).items():
         builder = builder.config(key, value)
     with tempfile.TemporaryFile() as log:
         try:
@@ -81,20 +99,20 @@ def _start(master: str) -> SparkSession:
             raise InputError(f"Spark did not start with --master {master}: {cause}") from error
 
 
-def _settings(master: str) -> dict[str, str]:
+def _launch_settings(master: str) -> dict[str, str]:
+    """What ``spark-submit`` decides where it starts us. Other machines must reach the driver."""
     logging = Path(__file__).with_name("quiet.properties").as_uri()
     settings = {
-        "spark.driver.host": _LOOPBACK,
-        "spark.driver.bindAddress": _LOOPBACK,
+        "spark.master": master,
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY") or _driver_memory(),
+        "spark.driver.maxResultSize": "0",
         "spark.driver.extraJavaOptions": f"-Dlog4j2.configurationFile={logging} -XX:+UseParallelGC",
         "spark.master.rest.enabled": "false",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.legacy.parquet.nanosAsLong": "true",
-        "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     }
+    if _ON_THIS_MACHINE.match(master):
+        settings |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
     if master.startswith("local"):
         settings["spark.sql.shuffle.partitions"] = str(max(16, 4 * cores()))
     return settings

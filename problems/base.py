@@ -70,6 +70,7 @@ def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list
 class Instance(ABC, Generic[Plan]):
     """One problem's data, as arrays, with the meaning of a plan for it."""
 
+    engine: ClassVar[str] = "local"
     problem: ClassVar[str]
     maximize: ClassVar[bool]
     schema: ClassVar[Schema]

@@ -13,6 +13,7 @@ from ..core.errors import InputError, unknown_name
 DEFAULT_METHOD = "auto"
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_FORMULATION = "auto"
+ENGINES = ("local", "spark")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Method:
         Whether it calls a backend, though it does not search.
     formulations
         The names that ``--formulation`` takes, for a method that has an exact model.
+    on_spark
+        The function in ``solvers/spark/PROBLEM.py``, for a method that the Spark engine has.
     """
 
     problem: str
@@ -69,13 +72,25 @@ class Method:
     options: Mapping[str, Option] = field(default_factory=dict)
     formulations: tuple[str, ...] = ()
     solves_models: bool = False
+    on_spark: str | None = None
 
     @property
     def calls_backend(self) -> bool:
         return self.searches or self.solves_models
 
-    def load(self) -> Callable[..., None]:
+    def load(self, engine: str = "local") -> Callable[..., None]:
+        self.require_engine(engine)
+        if engine == "spark":
+            return load_on_spark(self.problem, str(self.on_spark))
         return load_entry(self.problem, self.entry)
+
+    def require_engine(self, engine: str) -> None:
+        if engine == "spark" and self.on_spark is None:
+            able = [name for name, row in methods_of(self.problem).items() if row.on_spark]
+            raise InputError(
+                f"{self.name} for {self.problem} does not run on Spark. Use --engine local"
+                + (f", or --method {' or '.join(able)}" if able else "")
+            )
 
     def parse_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(given, Mapping):
@@ -102,6 +117,7 @@ _FB3M_GREEDY = {
 _SOLVED_AS = {"fb3m": "b3m"}
 """The problems whose methods live in the package of another."""
 _OVERLAY_MODELS = ("auto", "cuts", "flow", "paper")
+_PARTS = {"parts": Option(None, above_zero(int))}
 _FILTER_MODELS = ("auto", "paper")
 _SLP = {
     "epsilon": Option(0.1, above_zero(float)),
@@ -110,20 +126,20 @@ _SLP = {
 }
 
 METHODS = (
-    Method("mcss", "auto", "auto:auto", searches=True),
+    Method("mcss", "auto", "auto:auto", searches=True, on_spark="auto"),
     Method("mcss", "ilp", "ilp:ilp", searches=True, formulations=_MCSS_MODELS),
-    Method("mcss", "gsp-cbp", "paper:gsp_cbp", options=_CBP),
+    Method("mcss", "gsp-cbp", "paper:gsp_cbp", options=_CBP, on_spark="gsp_cbp"),
     Method("mcss", "gsp-ffbp", "paper:gsp_ffbp"),
     Method("mcss", "rsp-cbp", "paper:rsp_cbp", options=_CBP),
     Method("mcss", "rsp-ffbp", "paper:rsp_ffbp"),
-    Method("maxdatarcvd", "auto", "auto:auto", searches=True),
-    Method("maxdatarcvd", "ilp", "ilp:ilp", searches=True, formulations=_FLEET_MODELS),
-    Method("maxdatarcvd", "gs", "paper:gs"),
-    Method("maxdatarcvd", "mkpbs", "paper:mkpbs"),
-    Method("b3m", "auto", "auto:auto", searches=True),
+    Method("maxdatarcvd", "auto", "auto:auto", searches=True, on_spark="by_counts"),
+    Method("maxdatarcvd", "ilp", "ilp:ilp", searches=True, formulations=_FLEET_MODELS, on_spark="by_counts"),
+    Method("maxdatarcvd", "gs", "paper:gs", on_spark="by_counts"),
+    Method("maxdatarcvd", "mkpbs", "paper:mkpbs", on_spark="by_counts"),
+    Method("b3m", "auto", "auto:auto", searches=True, on_spark="auto"),
     Method("b3m", "ilp", "ilp:ilp", searches=True, formulations=_BUDGET_MODELS),
     Method("b3m", "greedy", "paper:paper_greedy"),
-    Method("fb3m", "auto", "auto:auto", searches=True),
+    Method("fb3m", "auto", "auto:auto", searches=True, on_spark="auto"),
     Method("fb3m", "ilp", "ilp:ilp", searches=True, formulations=_BUDGET_MODELS),
     Method("fb3m", "greedy", "paper:paper_greedy", options=_FB3M_GREEDY),
     Method("wtco", "auto", "auto:auto", searches=True),
@@ -132,7 +148,7 @@ METHODS = (
     Method("wtco", "trmaw", "paper:trmaw"),
     Method("wtco", "pdmaw", "paper:pdmaw"),
     Method("wtco", "pdrdmaw", "paper:pdrdmaw"),
-    Method("wtco", "dcmaw", "paper:dcmaw", options={"parts": Option(None, above_zero(int))}),
+    Method("wtco", "dcmaw", "paper:dcmaw", options=_PARTS, on_spark="dcmaw"),
     Method("wtco", "gm", "paper:gm"),
     Method("sa", "auto", "auto:auto", searches=True),
     Method("sa", "ilp", "ilp:ilp", searches=True, formulations=_FILTER_MODELS),
@@ -161,3 +177,8 @@ def load_entry(problem: str, entry: str) -> Callable[..., Any]:
     module, function = entry.split(":")
     package = _SOLVED_AS.get(problem, problem)
     return getattr(import_module(f".{package}.{module}", __package__), function)
+
+
+def load_on_spark(problem: str, function: str) -> Callable[..., Any]:
+    module = _SOLVED_AS.get(problem, problem)
+    return getattr(import_module(f".spark.{module}", __package__), function)

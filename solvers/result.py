@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pyarrow as pa
 
@@ -53,7 +53,7 @@ class Result:
     _plan: Any = field(repr=False, compare=False)
 
     def tables(self) -> dict[str, pa.Table]:
-        """The plan's tables with the user's own ids; none where there is no plan."""
+        """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
         return {} if self._plan is None else self._instance.plan_tables(self._plan)
 
     def to_dict(self) -> dict[str, Any]:
@@ -63,6 +63,9 @@ class Result:
         """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
+        if self._instance.engine == "spark":
+            cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
+            return
         tables = partial(self._instance.plan_in_pieces, self._plan)
         write_plan(Path(folder), tables, self.to_dict(), format)
 

@@ -13,7 +13,7 @@ from ..core.model import Model
 from ..core.numbers import plain, round_up_to
 from ..problems.base import Instance, Verdict
 from .backends.process import ProcessBackend
-from .methods import load_entry
+from .methods import load_entry, load_on_spark
 from .progress import Progress
 from .result import OPTIMAL_GAP, relative_gap
 from .settings import Settings
@@ -124,7 +124,10 @@ class Search(Generic[Problem]):
         """
         if "paper_bound" in self.metrics:
             return
-        quick_bounds = load_entry(self.instance.problem, "bounds:quick_bounds")
+        if self.instance.engine == "spark":
+            quick_bounds = load_on_spark(self.instance.problem, "quick_bounds")
+        else:
+            quick_bounds = load_entry(self.instance.problem, "bounds:quick_bounds")
         with self.timing("bound"):
             bounds = quick_bounds(self.instance, **known)
             self.metrics["paper_bound"] = plain(bounds["paper"]) if "paper" in bounds else None

@@ -51,6 +51,8 @@ def solve(
 ) -> Result:
     """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
 
+    An instance from `on_spark` is solved on its Spark session.
+
     Parameters
     ----------
     method
@@ -91,11 +93,18 @@ def solve(
     )
     if start is not None and not chosen.searches:
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    return _run(instance, settings, start)
+    if instance.engine == "local":
+        return _run(instance, settings, start)
+    if start is not None:
+        raise InputError("--start needs --engine local")
+    from ..pipeline.session import plain_errors
+
+    with plain_errors():
+        return _run(instance, settings, None)
 
 
 def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
-    run_method, compiled = settings.method.load(), compile_seconds()
+    run_method, compiled = settings.method.load(instance.engine), compile_seconds()
     search = Search(instance, settings, Deadline(settings.timeout))
     with search.deadline.catching_interrupts(), _threads(settings.threads), search.backend:
         infeasibility = instance.infeasibility()
@@ -188,14 +197,15 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         parameters=dict(instance.settings()),
         options=dict(settings.options),
         notes=notes,
-        versions=dict(_versions(backend)),
+        versions=dict(_versions(backend, instance.engine)),
         _instance=instance,
         _plan=search.plan,
     )
 
 
 @cache
-def _versions(backend: str | None) -> dict[str, str]:
+def _versions(backend: str | None, engine: str) -> dict[str, str]:
     packages = ("numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ()))
+    packages += ("pyspark",) * (engine == "spark")
     own = {"pubsubopt": VERSION, "python": platform.python_version()}
     return own | {package: metadata.version(package) for package in packages}

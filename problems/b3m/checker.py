@@ -8,27 +8,40 @@ from numba import njit
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import plain, show
 from ..base import Verdict
+from ..workload import Workload
 
 if TYPE_CHECKING:
     from .instance import B3m
 
 
 def check_selection(instance: "B3m", selected: Flags) -> Verdict:
-    workload, budget = instance.workload, instance.budget
+    served = satisfaction(instance.workload, selected, instance.tau, instance.need_tolerance)
+    return verdict_on(instance, selected, *served)
+
+
+def satisfaction(
+    workload: Workload, selected: Flags, tau: float, tolerance: float
+) -> tuple[int, int, float]:
+    """The number of subscribers, of those who are satisfied, and the sum of their fractions."""
     rates = np.column_stack([workload.rate, workload.rate * selected])
-    fraction = _fractions(workload.start, workload.topic, rates, instance.tau)
-    satisfied = int(np.count_nonzero(fraction >= 1 - instance.need_tolerance))
-    spent = float(instance.cost[selected].sum())
+    fraction = _fractions(workload.start, workload.topic, rates, tau)
+    return len(fraction), int(np.count_nonzero(fraction >= 1 - tolerance)), float(fraction.sum())
+
+
+def verdict_on(
+    instance: "B3m", selected: Flags, subscribers: int, satisfied: int, fractions: float
+) -> Verdict:
+    spent, budget = float(instance.cost[selected].sum()), instance.budget
     over = f"the selected topics cost {show(spent)}, over the budget of {show(budget)}"
     metrics = {
         "satisfied": satisfied,
-        "share_satisfied": satisfied / len(fraction) if len(fraction) else 1.0,
+        "share_satisfied": satisfied / subscribers if subscribers else 1.0,
         "topics_selected": int(np.count_nonzero(selected)),
         "cost": plain(spent),
         "budget": plain(budget),
     }
     return Verdict(
-        float(fraction.sum() if instance.fractional else satisfied),
+        float(fractions if instance.fractional else satisfied),
         [over] if spent > budget * (1 + instance.cost_tolerance) else [],
         metrics,
     )

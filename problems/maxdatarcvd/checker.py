@@ -6,14 +6,19 @@ import pyarrow as pa
 from ...core.arrays import Floats
 from ...core.numbers import TOLERANCE, is_whole, plain, show
 from ..base import Verdict, name_each
-from ..placement import Placement, chunks_of
+from ..placement import Chunks, Placement, chunks_of
 from ..workload import Workload
 
 
 def check_placement(
     workload: Workload, machine_ids: pa.Array, capacity: Floats, plan: Placement
 ) -> Verdict:
-    chunks = chunks_of(workload, plan)
+    return check_chunks(workload, machine_ids, capacity, chunks_of(workload, plan))
+
+
+def check_chunks(
+    workload: Workload, machine_ids: pa.Array, capacity: Floats, chunks: Chunks
+) -> Verdict:
     rate = workload.rate[chunks.topic]
     load = np.bincount(chunks.machine, (chunks.count + 1) * rate, len(capacity))
     exact = is_whole(workload.rate) & (np.floor(capacity) == capacity)

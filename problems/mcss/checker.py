@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
 from ...core.numbers import plain, show, tolerance_for
@@ -17,14 +18,22 @@ _BLOCK = 1 << 18
 def check_placement(
     workload: Workload, tau: float, limits: Limits, prices: Prices, plan: Placement
 ) -> Verdict:
+    short = unsatisfied(workload, tau, plan.machine != UNSERVED)
     chunks = chunks_of(workload, plan)
+    return check_chunks(workload.rate, limits, prices, chunks, plan.names(), short)
+
+
+def check_chunks(
+    rate: Floats, limits: Limits, prices: Prices, chunks: Chunks, ids: pa.Array, short: list[str]
+) -> Verdict:
+    """The machines' side of the check. `short` has the violations on the subscribers' side."""
     topic, count = chunks.topic, chunks.count
     machines = int(np.count_nonzero(np.bincount(chunks.machine)))
     cost = prices.machine * machines + np.sum(prices.host[topic] + count * prices.pair[topic])
-    inbound, outbound = np.sum(workload.rate[topic]), np.sum(count * workload.rate[topic])
+    inbound, outbound = np.sum(rate[topic]), np.sum(count * rate[topic])
     violations = [
-        *(over for limit in range(len(limits)) for over in _overloads(limits, limit, chunks, plan)),
-        *_unsatisfied(workload, tau, plan.machine != UNSERVED),
+        *(over for limit in range(len(limits)) for over in _overloads(limits, limit, chunks, ids)),
+        *short,
     ]
     metrics = {
         "machines": machines,
@@ -53,7 +62,7 @@ def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Fl
     return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
 
 
-def _unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
+def unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
     short, gets, needs = shortfalls(workload, tau, served)
     return name_each(
         np.flatnonzero(short),
@@ -65,10 +74,10 @@ def _unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
     )
 
 
-def _overloads(limits: Limits, limit: int, chunks: Chunks, plan: Placement) -> list[str]:
+def _overloads(limits: Limits, limit: int, chunks: Chunks, ids: pa.Array) -> list[str]:
     host, pair = limits.host_load[chunks.topic, limit], limits.pair_load[chunks.topic, limit]
     load = np.bincount(chunks.machine, host + chunks.count * pair)
-    capacity, ids = limits.capacity[limit], plan.names()
+    capacity = limits.capacity[limit]
     return name_each(
         np.flatnonzero(load > capacity * (1 + limits.tolerance[limit])),
         lambda m: (

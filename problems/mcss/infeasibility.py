@@ -16,10 +16,15 @@ from .checker import shortfalls
 from .limits import Limits
 
 
+def oversized_topics(workload: Workload, servable: Flags) -> Ints:
+    return np.flatnonzero(~servable & (workload.rate > 0) & (workload.audience > 0))
+
+
 def explain_infeasibility(
-    workload: Workload, tau: float, limits: Limits, servable: Flags
+    workload: Workload, tau: float, limits: Limits, servable: Flags, all_short: int | None = None
 ) -> Infeasibility | None:
-    if not np.any(~servable & (workload.rate > 0) & (workload.audience > 0)):
+    """Where the workload is part of a larger one, `all_short` subscribers fall short in that."""
+    if not len(oversized_topics(workload, servable)):
         return None
     short, gets, needs = shortfalls(workload, tau, servable[workload.topic])
     if not short.any():
@@ -30,7 +35,7 @@ def explain_infeasibility(
     enough = np.maximum(limits.capacity, alone[admitted].max(axis=0))
     raised = {limits.names[i]: plain(enough[i]) for i in np.flatnonzero(enough > limits.capacity)}
     limit = int(np.argmax(alone[topic] > limits.capacity))
-    shortfall, others = needs[subscriber] - gets[subscriber], int(short.sum()) - 1
+    shortfall, others = needs[subscriber] - gets[subscriber], (all_short or int(short.sum())) - 1
     message = (
         f"subscriber {workload.subscriber_id(subscriber)!r} needs {show(needs[subscriber])} and "
         f"can get {show(gets[subscriber])}, which is {show(shortfall)} short"
@@ -57,7 +62,7 @@ def _topics_to_admit(
 
     Also returns a subscriber who needs the last of them.
     """
-    oversized = np.flatnonzero(~servable & (workload.rate > 0) & (workload.audience > 0))
+    oversized = oversized_topics(workload, servable)
     alone = (limits.host_load + limits.pair_load)[oversized]
     size = (alone / np.where(limits.capacity > 0, limits.capacity, math.ulp(1.0))).max(axis=1)
     oversized = oversized[np.argsort(size, kind="stable")]

@@ -1,0 +1,92 @@
+"""Each problem's checker on Spark: its rule for a subscriber in the shards, the rest on the driver."""
+
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrays import Flags, Indices
+from ...problems.b3m import checker as b3m
+from ...problems.b3m.instance import B3m
+from ...problems.base import MOST_NAMED, Infeasibility, Verdict
+from ...problems.maxdatarcvd import checker as maxdatarcvd
+from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ...problems.mcss import checker as mcss
+from ...problems.mcss.infeasibility import explain_infeasibility, oversized_topics
+from ...problems.mcss.instance import Mcss
+from ...problems.placement import UNSERVED, Chunks, Placement, chunks_of
+from ...problems.workload import pair_keys
+from .dealing import Dealt
+from .shards import Shards
+from .sums import Tally, add_up
+from .workload import Shard
+
+_Placed = tuple[Shard, Indices]
+
+
+def check_mcss(instance: Mcss, plan: Dealt) -> Verdict:
+    tally = add_up(plan.shards.map(partial(_audit, instance.tau)), instance.workload.topics << 32)
+    short, named = int(tally.totals[0]), []
+    if short:
+        sentences = plan.shards.map(partial(_name_unsatisfied, instance.tau)).collect()
+        named = list(chain.from_iterable(sentences))[:MOST_NAMED]
+        named += [f"and {short - len(named):,} more unsatisfied subscribers"] * (short > len(named))
+    amounts = (instance.workload.rate, instance.limits, instance.prices)
+    return mcss.check_chunks(*amounts, _chunks(tally), plan.machine_ids, named)
+
+
+def check_maxdatarcvd(instance: MaxDataRcvd, plan: Dealt) -> Verdict:
+    tally = add_up(plan.shards.map(partial(_audit, 0.0)), instance.workload.topics << 32)
+    fleet = (instance.machine_ids, instance.capacity)
+    return maxdatarcvd.check_chunks(instance.workload, *fleet, _chunks(tally))
+
+
+def check_b3m(instance: B3m, shards: Shards[Shard], selected: Flags) -> Verdict:
+    tau, tolerance = instance.tau, instance.need_tolerance
+
+    def satisfaction(shard: Shard) -> tuple[int, int, float]:
+        return b3m.satisfaction(shard.workload(), selected[shard.topics], tau, tolerance)
+
+    subscribers, satisfied, fractions = map(sum, zip(*shards.map(satisfaction).collect(), strict=True))
+    return b3m.verdict_on(instance, selected, int(subscribers), int(satisfied), fractions)
+
+
+def explain_mcss(instance: Mcss, shards: Shards[Shard]) -> Infeasibility | None:
+    """That of the shard that needs the largest machines, with the subscribers of all counted."""
+    if not len(oversized_topics(instance.workload, instance.servable)):
+        return None
+    explain = partial(_explain, instance.workload.topic_ids, instance.parameters)
+    found = [each for each in shards.map(partial(explain, None)).collect() if each]
+    if not found:
+        return None
+    short = sum(each.facts["subscribers_short"] for each in found)
+    found = [each for each in shards.map(partial(explain, short)).collect() if each]
+    return max(found, key=lambda each: list(each.facts["would_do"].values()))
+
+
+def _audit(tau: float, placed: _Placed) -> Tally:
+    """The pairs of each topic on each machine, and the number of subscribers who fall short."""
+    shard, machine = placed
+    workload = shard.workload()
+    chunks = chunks_of(workload, Placement(machine))
+    short = mcss.shortfalls(workload, tau, machine != UNSERVED)[0].sum() if tau else 0
+    keys = pair_keys(shard.topics[chunks.topic], chunks.machine)
+    return Tally.of(keys, chunks.count, totals=[short])
+
+
+def _chunks(tally: Tally) -> Chunks:
+    keys = tally.keys.astype(np.int64)
+    return Chunks(keys >> 32, keys & 0xFFFFFFFF, tally.columns[0].astype(np.int64))
+
+
+def _name_unsatisfied(tau: float, placed: _Placed) -> list[str]:
+    return mcss.unsatisfied(placed[0].workload(), tau, placed[1] != UNSERVED)[:MOST_NAMED]
+
+
+def _explain(
+    topic_ids: pa.Array, parameters: dict[str, Any], short: int | None, shard: Shard
+) -> Infeasibility | None:
+    own = Mcss.from_workload(shard.workload(topic_ids), parameters)
+    return explain_infeasibility(own.workload, own.tau, own.limits, own.servable, short)

@@ -1,0 +1,153 @@
+"""Instances whose plans are checked and written on Spark."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from ...core.arrays import Flags, Indices
+from ...core.errors import InputError
+from ...core.table import Table
+from ...instances.folders import LARGEST_CSV, require_format
+from ...problems.b3m.instance import B3m
+from ...problems.base import Infeasibility, Instance, TableSource, Verdict
+from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ...problems.mcss.instance import Mcss
+from ...problems.placement import assignments_table
+from ..session import plain_errors
+from . import checking
+from .dealing import Dealt
+from .folders import Location, write_plan
+from .shards import Shards
+from .workload import Shard
+
+Held = TypeVar("Held", bound=Instance[Any])
+
+_NEEDS_LOCAL = "needs an instance from load() or from_tables(), and this one is on Spark"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OnSpark(Instance[Any], Generic[Held]):
+    """An instance with a Spark session. `held` is what the driver has of it: here, all of it."""
+
+    engine: ClassVar[str] = "spark"
+
+    spark: SparkSession
+    held: Held
+
+    def __post_init__(self) -> None:
+        shared = ("problem", "maximize", "schema", "plan_schema", "parameters")
+        vars(self).update({name: getattr(self.held, name) for name in shared})
+
+    @classmethod
+    def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
+        raise TypeError("an instance on Spark comes from on_spark()")
+
+    @cached_property
+    def objective_step(self) -> float | None:
+        return self.held.objective_step
+
+    @cached_property
+    def whole_objective(self) -> bool:
+        return self.held.whole_objective
+
+    @property
+    def notes(self) -> list[str]:
+        return self.held.notes
+
+    def settings(self) -> dict[str, Any]:
+        return self.held.settings()
+
+    def describe(self) -> str:
+        return self.held.describe()
+
+    def check(self, plan: Any) -> Verdict:
+        return self.held.check(plan)
+
+    def costly_metrics(self, plan: Any) -> dict[str, Any]:
+        return self.held.costly_metrics(plan)
+
+    def infeasibility(self) -> Infeasibility | None:
+        return self.held.infeasibility()
+
+    def tables(self) -> dict[str, pa.Table]:
+        raise InputError(f"saving an instance or listing its tables {_NEEDS_LOCAL}")
+
+    def read_plan(self, tables: Mapping[str, Table]) -> tuple[Any, list[str]]:
+        raise InputError(f"reading a plan {_NEEDS_LOCAL}")
+
+    def plan_tables(self, plan: Any) -> dict[str, DataFrame]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        tables = self.held.plan_tables(plan)
+        return {name: self.spark.createDataFrame(table) for name, table in tables.items()}
+
+    def save_plan(
+        self, out: Location, plan: Any, result: dict[str, Any], format: str | None
+    ) -> None:
+        require_format(format)
+        counts = ("pairs_served", "topics_selected", "links")
+        rows = max(result["metrics"].get(name, 0) for name in counts)
+        format = format or ("parquet" if rows > LARGEST_CSV else "csv")
+        with plain_errors():
+            write_plan(self.spark, out, self.plan_tables(plan), result, format)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sharded(OnSpark[Held]):
+    """The pairs are in the `shards`. The workload of `held` has topics and audiences, and no pair.
+
+    So `held` serves any code that works topic by topic, and its own `check` must not be used.
+    """
+
+    shards: Shards[Shard]
+    subscribers: int
+
+    def describe(self) -> str:
+        held: Any = self.held
+        pairs = int(held.workload.audience.sum())
+        return (
+            f"{held.workload.topics:,} topics, {self.subscribers:,} subscribers, "
+            f"{pairs:,} pairs in {self.shards.count:,} partitions"
+        )
+
+
+class ShardedB3m(Sharded[B3m]):
+    """A plan is a flag for each topic, as on one machine."""
+
+    def check(self, plan: Flags) -> Verdict:
+        return checking.check_b3m(self.held, self.shards, plan)
+
+
+class ShardedMcss(Sharded[Mcss]):
+    def check(self, plan: Dealt) -> Verdict:
+        return checking.check_mcss(self.held, plan)
+
+    def infeasibility(self) -> Infeasibility | None:
+        return checking.explain_mcss(self.held, self.shards)
+
+    def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
+        return _assignments(self.held.workload.topic_ids, plan)
+
+
+class ShardedMaxDataRcvd(Sharded[MaxDataRcvd]):
+    def check(self, plan: Dealt) -> Verdict:
+        return checking.check_maxdatarcvd(self.held, plan)
+
+    def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
+        return _assignments(self.held.workload.topic_ids, plan)
+
+
+def _assignments(topic_ids: pa.Array, plan: Dealt) -> dict[str, DataFrame]:
+    tables = partial(_assigned, topic_ids, plan.machine_ids)
+    schema = "subscriber string, topic string, machine string"
+    return {"assignments": plan.shards.rows(tables, schema)}
+
+
+def _assigned(
+    topic_ids: pa.Array, machine_ids: pa.Array, placed: tuple[Shard, Indices]
+) -> Iterator[pa.Table]:
+    shard, machine = placed
+    for table in assignments_table(shard.workload(topic_ids), machine, machine_ids).make():
+        yield table.cast(pa.schema([(name, pa.string()) for name in table.column_names]))

@@ -1,0 +1,146 @@
+"""`on_spark`: from a folder, or from tables, to an instance for the Spark engine."""
+
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sql
+
+from ...core.errors import InputError, unknown_name
+from ...core.table import Column, Table
+from ...instances.folders import from_folder
+from ...instances.memory import as_table
+from ...problems.b3m.instance import B3m
+from ...problems.workload import Workload, needed
+from ..session import plain_errors
+from .folders import LocalFolder, Location, Pairs, RemoteFolder, collected, open_folder
+from .instance import OnSpark, Sharded, ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
+from .shards import Shards
+from .workload import Census, Shard, shard_count, shard_workload, take_census
+
+_SHARDED: dict[str, type[Sharded[Any]]] = {
+    "mcss": ShardedMcss,
+    "maxdatarcvd": ShardedMaxDataRcvd,
+    "b3m": ShardedB3m,
+    "fb3m": ShardedB3m,
+}
+_MOST_PARTITIONS = 1_000_000
+
+
+class _Given:
+    """Tables that the caller holds, in the place of a folder."""
+
+    name = "the tables"
+
+    def __init__(self, spark: SparkSession, tables: Mapping[str, Any]) -> None:
+        self._spark, self._tables = spark, tables
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def table(self, name: str, columns: Sequence[Column]) -> Table | None:
+        if (given := self._tables.get(name)) is None:
+            return None
+        on_spark = isinstance(given, DataFrame)
+        return collected(given, name, columns) if on_spark else as_table(name, given)
+
+    def pairs(self) -> Pairs | None:
+        if (given := self._tables.get("subscriptions")) is None:
+            return None
+        if not isinstance(given, DataFrame):
+            given = self._spark.createDataFrame(as_table("subscriptions", given).data)
+        return Pairs.of(given, "subscriptions")
+
+
+def on_spark(
+    spark: SparkSession,
+    source: Location | Mapping[str, Any],
+    problem: str | None = None,
+    *,
+    partitions: int | None = None,
+    **parameters: Any,
+) -> OnSpark[Any]:
+    """An instance that `solve` solves on this Spark session, whose settings are left alone.
+
+    Parameters
+    ----------
+    source
+        An instance folder, as a path or as any URI that Spark can read. Or the tables by name:
+        Spark DataFrames, or anything that `from_tables` takes.
+    problem, parameters
+        These win over the folder's ``instance.toml``.
+    partitions
+        The default is one for every three million subscriptions.
+    """
+    _require_arguments(spark, source, partitions)
+    with plain_errors():
+        tables = _Given(spark, source) if isinstance(source, Mapping) else open_folder(spark, source)
+        settings = tables.settings()
+        named = problem or settings.get("problem")
+        sharded = _SHARDED.get(named) if isinstance(named, str) else None
+
+        @cache
+        def table(name: str, columns: Sequence[Column]) -> Table | None:
+            if sharded and name == "subscriptions":
+                return Table(pa.table({c.name: pa.nulls(0, pa.string()) for c in columns}), name)
+            return tables.table(name, columns)
+
+        held: Any = from_folder(tables.name, settings, table, problem, parameters)
+        for name in source.keys() - held.schema.keys() if isinstance(source, Mapping) else ():
+            raise InputError(unknown_name("table", name, held.schema))
+        if sharded is None:
+            return OnSpark(spark, held)
+        topics = needed(lambda name: table(name, held.schema[name]), "topics")
+        shards, census = _shard(tables, held.workload, topics.source, partitions)
+        census.topics.require_exact_sums(topics)
+        return sharded(spark, _with_audience(held, census.topics, topics), shards, census.subscribers)
+
+
+def _require_arguments(spark: object, source: object, partitions: object) -> None:
+    if not hasattr(spark, "createDataFrame"):
+        raise InputError(f"on_spark takes a Spark session first, not {spark!r}")
+    if not isinstance(source, str | os.PathLike | Mapping):
+        raise InputError(f"on_spark takes a folder, or a dict of tables, not {source!r}")
+    counted = isinstance(partitions, numbers.Integral) and 1 <= int(partitions) <= _MOST_PARTITIONS
+    if partitions is not None and not counted:
+        raise InputError(f"partitions is {partitions!r}: must be from 1 to {_MOST_PARTITIONS:,}")
+
+
+def _shard(
+    tables: LocalFolder | RemoteFolder | _Given, topics: Workload, source: str, count: int | None
+) -> tuple[Shards[Shard], Census]:
+    if (pairs := tables.pairs()) is None:
+        raise InputError(
+            f"{tables.name}: the instance has no subscriptions table "
+            "(subscriptions.csv or subscriptions.parquet)"
+        )
+    if (rows := pairs.frame.count()) == 0:
+        raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
+    sound = sql.col("fault").isNull()
+    values = pairs.frame.select("subscriber", sql.when(sound, sql.col("topic")).alias("topic"))
+    shards = shard_workload(values, topics, int(count or shard_count(rows)), pairs.scratch)
+    census = take_census(shards, topics)
+    if census.bad_rows:
+        raise _first_fault(pairs, topics.topic_ids, source)
+    return shards, census
+
+
+def _first_fault(pairs: Pairs, topic_ids: pa.Array, source: str) -> InputError:
+    known = pairs.frame.sparkSession.createDataFrame(pa.table({"known": topic_ids}))
+    joined = pairs.frame.join(known, sql.col("topic") == sql.col("known"), "left")
+    bad = joined.where(sql.col("fault").isNotNull() | sql.col("known").isNull())
+    row = bad.orderBy("origin").head(1)[0]
+    cause = row["fault"] or f"topic {row['topic']!r} is not in {source}"
+    return InputError(f"{pairs.place(row)}: {cause}")
+
+
+def _with_audience(held: Any, workload: Workload, topics: Table) -> Any:
+    if not isinstance(held, B3m):
+        return replace(held, workload=workload)
+    own_costs = "cost" in topics.data.column_names
+    return held.from_workload(workload, held.parameters, held.cost if own_costs else None)

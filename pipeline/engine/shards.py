@@ -1,0 +1,182 @@
+"""Python objects spread over Spark, one to a partition.
+
+A row holds a pickled object, which is a few large arrays. So Spark moves bytes by the megabyte, and
+a kernel finds its arrays ready. Functions are shipped with what they refer to: pass a `partial` of
+a module-level function, or a closure over arrays, and never one over a DataFrame.
+"""
+
+import gc
+import pickle
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import numba
+import numpy as np
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from ...core.arrow import from_numpy, to_numpy
+
+Item = TypeVar("Item")
+Other = TypeVar("Other")
+Report = TypeVar("Report")
+
+Batches = Iterable[pa.RecordBatch]
+_Inbox = dict[int, Any]
+"""What has reached one shard, by sender."""
+_Letter = tuple[int, int, Any]
+"""The shard that it goes to, its sender, and the content."""
+
+_ROWS = "shard long, sender long, content binary"
+
+
+def _sole(inbox: _Inbox) -> Any:
+    (content,) = inbox.values()
+    return content
+
+
+@dataclass(frozen=True, eq=False)
+class Shards(Generic[Item]):
+    """Up to `count` items, numbered from 0. Nothing runs until a result is asked for."""
+
+    _frame: DataFrame
+    count: int
+    _read: Callable[[_Inbox], Item] = _sole
+    _placed: bool = True
+    _sources: tuple[object, ...] = ()
+    """What must outlive this, so that a lost partition can be made again."""
+
+    @staticmethod
+    def build(
+        rows: DataFrame, key: str, count: int, make: Callable[[int, pa.Table], Other], *sources: Any
+    ) -> "Shards[Other]":
+        """Share rows out by a hash of `key`, and `make` an item of each shard's number and rows.
+
+        The rows come in no fixed order, and the item must not depend on it.
+        """
+        shared = rows.repartition(count, key).withColumn("shard", sql.spark_partition_id())
+        return Shards(shared.mapInArrow(partial(_build, make), _ROWS), count, _sources=sources)
+
+    def map(self, function: Callable[[Item], Other]) -> "Shards[Other]":
+        read = self._read
+        return replace(self, _read=lambda inbox: function(read(inbox)))  # pyright: ignore[reportReturnType]
+
+    def keep(self) -> "Shards[Item]":
+        """The same items, cached from their first use until the last reference is dropped."""
+        frame = self._frame
+        if self._read is not _sole or not self._placed:
+            frame = self._post(lambda shard, item: [(shard, 0, item)])
+        kept = Shards[Item](frame.persist(StorageLevel.MEMORY_AND_DISK), self.count)
+        weakref.finalize(kept, _release, frame).atexit = False
+        return replace(kept, _sources=(kept, *self._sources))
+
+    def step(
+        self, function: Callable[[Item], tuple[Other, Report]]
+    ) -> "tuple[Shards[Other], Shards[Report]]":
+        """One round of an iteration, run now: each item's next state, and its report.
+
+        The result forgets how it was made, so that a long iteration has short plans. It is held
+        on two executors instead.
+        """
+        gc.collect()  # Spark drops an earlier round only when Python has let go of it
+        frame = self._post(lambda shard, item: zip((shard, shard), (0, 1), function(item), strict=True))
+        frame = frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK_2)
+        state, report = (frame.where(sql.col("sender") == half) for half in (0, 1))
+        return Shards(state, self.count), Shards(report, self.count)
+
+    def regroup(
+        self, split: Callable[[Item], Mapping[int, Other]], count: int
+    ) -> "Shards[dict[int, Other]]":
+        """Send each item's parts to the shards that `split` names. They arrive by sender."""
+        frame = self._post(lambda shard, item: [(to, shard, p) for to, p in split(item).items()])
+        return Shards(frame, count, dict, _placed=False, _sources=self._sources)
+
+    def zip(self, other: "Shards[Other]") -> "Shards[tuple[Item, Other]]":
+        """Each item beside the one of the same number. Both sides must have the same shards."""
+        read, read_other = self._read, other._read
+
+        def read_both(inbox: _Inbox) -> tuple[Item, Other]:
+            own = {key // 2: content for key, content in inbox.items() if key % 2 == 0}
+            theirs = {key // 2: content for key, content in inbox.items() if key % 2}
+            return read(own), read_other(theirs)
+
+        left, right = (
+            frame.withColumn("sender", 2 * sql.col("sender") + side)
+            for side, frame in enumerate((self._frame, other._frame))
+        )
+        sources = self._sources + other._sources
+        return Shards(left.union(right), self.count, read_both, _placed=False, _sources=sources)
+
+    def collect(self) -> list[Item]:
+        """All the items, on the driver and in order. They had better be small."""
+        table = self._post(lambda shard, item: [(shard, 0, item)]).toArrow()
+        return [item for _, item in _items(_sole, table.to_batches())]
+
+    def rows(self, tables: Callable[[Item], Iterable[pa.Table]], schema: str) -> DataFrame:
+        """The items' tables as one DataFrame. Their types must be exactly those of the `schema`."""
+        return self._gathered().mapInArrow(partial(_unfold, self._read, tables), schema)
+
+    def _post(self, write: Callable[[int, Item], Iterable[_Letter]]) -> DataFrame:
+        return self._gathered().mapInArrow(partial(_forward, self._read, write), _ROWS)
+
+    def _gathered(self) -> DataFrame:
+        if self._placed:
+            return self._frame
+        return self._frame.repartitionById(self.count, sql.col("shard").cast("int"))
+
+
+def _build(make: Callable[[int, pa.Table], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
+    if filled := [batch for batch in batches if batch.num_rows]:
+        shard = filled[0]["shard"][0].as_py()
+        yield _row(shard, 0, make(shard, pa.Table.from_batches(filled).drop_columns("shard")))
+
+
+def _forward(
+    read: Callable[[_Inbox], Item],
+    write: Callable[[int, Item], Iterable[_Letter]],
+    batches: Batches,
+) -> Iterator[pa.RecordBatch]:
+    numba.set_num_threads(1)  # Spark gives a task one core
+    for shard, item in _items(read, batches):
+        for letter in write(shard, item):
+            yield _row(*letter)
+
+
+def _unfold(
+    read: Callable[[_Inbox], Item], tables: Callable[[Item], Iterable[pa.Table]], batches: Batches
+) -> Iterator[pa.RecordBatch]:
+    numba.set_num_threads(1)
+    for _, item in _items(read, batches):
+        for table in tables(item):
+            yield from table.to_batches()
+
+
+def _items(read: Callable[[_Inbox], Item], batches: Batches) -> Iterator[tuple[int, Item]]:
+    """Shards and senders are in ascending order, so that no sum depends on who came first."""
+    inboxes: dict[int, _Inbox] = defaultdict(dict)
+    for batch in batches:
+        shards, senders = (to_numpy(batch[name]).tolist() for name in ("shard", "sender"))
+        for shard, sender, content in zip(shards, senders, batch["content"], strict=True):
+            inboxes[shard][sender] = pickle.loads(content.as_buffer())
+    for shard in sorted(inboxes):
+        yield shard, read(dict(sorted(inboxes.pop(shard).items())))
+
+
+def _row(shard: int, sender: int, content: object) -> pa.RecordBatch:
+    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+    buffers = [None, pa.py_buffer(np.array([0, len(pickled)], np.int32)), pa.py_buffer(pickled)]
+    numbers = [from_numpy(np.array([number], np.int64)) for number in (shard, sender)]
+    columns = [*numbers, pa.Array.from_buffers(pa.binary(), 1, buffers)]
+    return pa.RecordBatch.from_arrays(columns, ["shard", "sender", "content"])
+
+
+def _release(frame: DataFrame) -> None:
+    with suppress(Exception):  # the session may have ended, in which case nothing is left to free
+        frame.unpersist()

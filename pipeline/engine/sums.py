@@ -1,0 +1,79 @@
+"""Sums over all shards, for each topic or other key.
+
+A shard reports each of its topics once, however many subscribers that topic has. Tasks add up
+ranges of the keys, and the driver receives only the result.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.arrays import Floats, Indices, Ints
+from .shards import Shards
+
+FAN_IN = 4
+"""One task adds up about as much as this many shards report."""
+
+
+class Tally(NamedTuple):
+    """Each of the `columns` has an entry for each of the ascending `keys`. `totals` have no key."""
+
+    keys: Ints | Indices
+    columns: Floats
+    totals: Floats
+
+    @classmethod
+    def of(
+        cls, keys: Ints | Indices, *columns: ArrayLike, totals: Iterable[float] = ()
+    ) -> "Tally":
+        """Keys with nothing but zeros are left out."""
+        stacked = np.array(columns, np.float64).reshape(len(columns), len(keys))
+        some = np.flatnonzero(stacked.any(axis=0))
+        return cls(keys[some], stacked.take(some, axis=1), np.array([*totals], np.float64))
+
+    def dense(self, limit: int) -> Floats:
+        """The columns, with an entry for each key below the limit."""
+        columns = np.zeros((len(self.columns), limit))
+        columns[:, self.keys] = self.columns
+        return columns
+
+
+def add_up(tallies: Shards[Tally], limit: int) -> Tally:
+    """The sum of tallies whose keys are from 0 to below the `limit`."""
+    ranges = range_count(tallies.count)
+    if ranges == 1:
+        return _merge(tallies.collect())
+    edges = np.array([limit * i // ranges for i in range(ranges + 1)])
+    parts = tallies.regroup(partial(_split, edges), ranges).map(_merge_inbox).collect()
+    keys, columns = np.concatenate([p.keys for p in parts]), np.hstack([p.columns for p in parts])
+    return Tally(keys, columns, parts[0].totals)
+
+
+def range_count(shards: int) -> int:
+    return -(-shards // FAN_IN)
+
+
+def _split(edges: Ints, tally: Tally) -> dict[int, Tally]:
+    cuts = pairwise(np.searchsorted(tally.keys, edges).tolist())
+    return {
+        number: Tally(tally.keys[low:high], tally.columns[:, low:high], tally.totals)
+        for number, (low, high) in enumerate(cuts)
+    }
+
+
+def _merge_inbox(inbox: Mapping[int, Tally]) -> Tally:
+    return _merge(list(inbox.values()))
+
+
+def _merge(tallies: list[Tally]) -> Tally:
+    keys = np.concatenate([tally.keys for tally in tallies])
+    columns, totals = np.hstack([t.columns for t in tallies]), sum(t.totals for t in tallies)
+    order = np.argsort(keys, kind="stable")  # which merges the sorted runs
+    keys = keys[order]
+    first = np.flatnonzero(np.diff(keys, prepend=-1))
+    sums = np.add.reduceat(columns.take(order, axis=1), first, axis=1) if len(first) else columns
+    return Tally(keys[first], sums, np.asarray(totals))
