@@ -21,6 +21,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard
 Format = Annotated[
     str | None, typer.Option(help="csv or parquet. The default is CSV up to a million rows.")
 ]
+Master = Annotated[
+    str | None, typer.Option(help="The Spark master. The default is spark-submit's, or local[*].")
+]
 
 _FORMULATIONS = dict.fromkeys(name for method in METHODS for name in method.formulations)
 

@@ -10,7 +10,8 @@ from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
 from . import exits
-from .flags import Format, Json, solve_arguments, with_flag_groups
+from .engines import loader
+from .flags import Format, Json, Master, solve_arguments, with_flag_groups
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
 
 if TYPE_CHECKING:
@@ -23,41 +24,47 @@ _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ",
 @with_flag_groups
 def solve(
     instance: Annotated[
-        Path | None, typer.Argument(help="An instance folder. Without one, a bundled example.")
+        str | None, typer.Argument(help="An instance folder. Without one, a bundled example.")
     ] = None,
     *,
     method: Annotated[str, typer.Option(help=_METHOD_HELP)] = DEFAULT_METHOD,
-    out: Annotated[Path | None, typer.Option(help="Write the plan to this folder.")] = None,
+    out: Annotated[str | None, typer.Option(help="Write the plan to this folder.")] = None,
     format: Format = None,
     write_model: Annotated[
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
+    ] = None,
+    engine: Annotated[
+        str, typer.Option(help="local or spark. On Spark, the folders may be URIs.")
+    ] = "local",
+    master: Master = None,
+    partitions: Annotated[
+        int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
     ] = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
     """Solve an instance: a checked plan, a bound and the gap."""
-    from ..instances.folders import load, require_format
-    from ..instances.output import require_replaceable
+    from ..instances.folders import require_format
     from ..solvers.solve import solve
 
     arguments = solve_arguments(settings)
-    folder = instance or _example_for(parameters.get("problem"), method)
+    folder = instance or str(_example_for(parameters.get("problem"), method))
     require_format(format)
-    if out is not None:
-        require_replaceable(out, "plan", [folder])
-        if write_model is not None and write_model.resolve().is_relative_to(out.resolve()):
-            raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
-    began = time.monotonic()
-    loaded = load(folder, **parameters)
-    load_seconds = time.monotonic() - began
-    note(f"{loaded.problem}: {loaded.describe()}")
-    result = solve(loaded, method, write_model=write_model, **arguments)
-    result.seconds["load"] = load_seconds
-    if out is not None and result.objective is not None:
-        result.save(out, format)
-    elif out is not None:
-        note(f"There is no plan, so {out} is left as it was.")
+    model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
+    if model_inside:
+        raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
+    with loader(engine, master, partitions, method, folder, out) as load:
+        began = time.monotonic()
+        loaded = load(**parameters)
+        load_seconds = time.monotonic() - began
+        note(f"{loaded.problem}: {loaded.describe()}")
+        result = solve(loaded, method, write_model=write_model, **arguments)
+        result.seconds["load"] = load_seconds
+        if out is not None and result.objective is not None:
+            result.save(out, format)
+        elif out is not None:
+            note(f"There is no plan, so {out} is left as it was.")
     if as_json:
         print_json(result.to_dict())
     else:
@@ -74,7 +81,7 @@ def _example_for(problem: str | None, method: str) -> Path:
     return folder
 
 
-def _summarise(result: "Result", out: Path | None) -> None:
+def _summarise(result: "Result", out: str | None) -> None:
     say(f"{result.problem} by {result.method}: {result.status}{_STOPPED[result.stopped]}")
     if result.bound is not None:
         times = (

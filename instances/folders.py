@@ -1,6 +1,7 @@
 """Instance folders: ``instance.toml`` and the tables."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -70,7 +71,9 @@ def from_folder(
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
-            return kind.from_tables(lambda name: table(name, kind.schema[name]), stored | parameters)
+            return kind.from_tables(
+                lambda name: table(name, kind.schema[name]), stored | parameters
+            )
         except InputError as error:
             placed = str(error).startswith(folder)
             raise InputError(error if placed else f"{folder}: {error}") from None
@@ -110,6 +113,11 @@ def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
 def require_format(format: str | None) -> None:
     if format is not None and format not in FORMATS:
         raise InputError(unknown_name("format", format, FORMATS))
+
+
+def is_uri(location: object) -> bool:
+    """Whether a folder is given with a scheme, such as ``s3a://``, which only Spark can open."""
+    return isinstance(location, str) and re.match(r"[A-Za-z][\w+.-]+:/", location) is not None
 
 
 def require_folder(path: Path, kind: str) -> None:

@@ -44,7 +44,9 @@ def write_parquet(path: Path, table: pa.Table | Pieces) -> None:
     pieces = pieces_of(table)
     first = next(pieces)
     # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
-    with parquet.ParquetWriter(path, first.schema, write_statistics=False, store_schema=False) as to:
+    with parquet.ParquetWriter(
+        path, first.schema, write_statistics=False, store_schema=False
+    ) as to:
         to.write_table(first)
         for piece in pieces:
             to.write_table(piece, 2 * PIECE_ROWS)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from ..core.arrays import Flags, Indices, Ints
+from ..core.arrays import Flags, Indices, Ints, offsets
 from ..core.arrow import compute, from_numpy, numbered
 from ..core.pieces import Pieces
 from ..core.table import Column, Table
@@ -54,17 +54,28 @@ class Chunks:
         row, machine = np.nonzero(counts)
         return cls(topics[row], machine, counts[row, machine])
 
+    @classmethod
+    def merged(cls, keys: Ints, counts: Ints) -> "Chunks":
+        """In the order of the keys (topic, machine), with each key once."""
+        order = np.argsort(keys, kind="stable")
+        first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        keys, counts = (
+            keys[order[first]],
+            np.add.reduceat(counts[order], first) if len(first) else counts,
+        )
+        return cls(keys >> 32, keys & 0xFFFFFFFF, counts)
+
+    def stretches(self) -> "tuple[Chunks, Ints]":
+        """These chunks by topic, and for each the pairs that its topic's earlier ones take."""
+        order = np.argsort(self.topic, kind="stable")
+        topic, place = self.topic[order], offsets(self.count[order])
+        before = place[:-1] - place[np.searchsorted(topic, topic)]
+        return Chunks(topic, self.machine[order], self.count[order]), before
+
 
 def chunks_of(workload: Workload, plan: Placement) -> Chunks:
     """Count the pairs of each topic on each machine."""
-    keys, counts = _runs(workload.topic, plan.machine, workload.topics)
-    order = np.argsort(keys, kind="stable")
-    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    keys, counts = (
-        keys[order[first]],
-        np.add.reduceat(counts[order], first) if len(first) else counts,
-    )
-    return Chunks(keys >> 32, keys & 0xFFFFFFFF, counts)
+    return Chunks.merged(*_runs(workload.topic, plan.machine, workload.topics))
 
 
 @njit(cache=True)
@@ -112,7 +123,9 @@ def read_assignments(
         number_ids(ids["machine"]) if fleet is None else (fleet, positions(ids["machine"], fleet))
     )
     placed = np.full(workload.pairs, UNSERVED, np.int32)
-    unfollowed, repeated = _place(workload.start, workload.topic, subscriber, topic, machine, placed)
+    unfollowed, repeated = _place(
+        workload.start, workload.topic, subscriber, topic, machine, placed
+    )
 
     def faults(culprits: Ints, cause: str, kind: str) -> list[str]:
         def sentence(row: int) -> str:
@@ -126,7 +139,9 @@ def read_assignments(
         *faults(np.flatnonzero(topic < 0), "unknown topic {topic}", "such rows"),
         *faults(np.flatnonzero(machine < 0), "unknown machine {machine}", "such rows"),
         *faults(np.flatnonzero(unfollowed), "{subscriber} does not follow {topic}", "such rows"),
-        *faults(np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"),
+        *faults(
+            np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"
+        ),
     ]
 
 

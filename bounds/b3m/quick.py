@@ -10,6 +10,7 @@ from numba import njit
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import BOUND_SHARE
 from ...problems.b3m.instance import B3m
+from ...problems.workload import Workload
 
 
 def quick_bounds(instance: B3m) -> dict[str, float]:
@@ -17,19 +18,35 @@ def quick_bounds(instance: B3m) -> dict[str, float]:
 
     With normalized costs a pair's share is its rate, so C[v] is the paper's max(need, least rate).
     """
-    workload = instance.workload
-    share = instance.cost / np.maximum(workload.audience, 1)
-    facts = np.column_stack([workload.rate, share])
-    keep = 1 - BOUND_SHARE * instance.need_tolerance
-    budget = instance.budget * (1 + BOUND_SHARE * instance.cost_tolerance)
-    least = _least_costs(workload.start, workload.topic, facts, instance.tau, keep)
+    shares = equal_shares(instance)
+    least = least_costs(instance.workload, shares, instance.tau, instance.need_tolerance)
     least.sort()
-    paid = np.cumsum(least)
-    budget *= 1 + (0 if instance.normalized and keep == 1 else 1e-15 * (len(least) + 10))
+    paid, budget = np.cumsum(least), allowed_budget(instance, len(least))
     count = int(np.searchsorted(paid, budget, "right"))
-    part = 0.0
-    if instance.fractional and count < len(least):
-        part = (budget - (paid[count - 1] if count else 0.0)) / least[count]
+    left = budget - (paid[count - 1] if count else 0.0)
+    return bounds_from(instance, count, left / least[count] if count < len(least) else 0.0)
+
+
+def equal_shares(instance: B3m) -> Floats:
+    return instance.cost / np.maximum(instance.workload.audience, 1)
+
+
+def least_costs(workload: Workload, shares: Floats, tau: float, tolerance: float) -> Floats:
+    """C[v] for each subscriber."""
+    facts = np.column_stack([workload.rate, shares])
+    return _least_costs(workload.start, workload.topic, facts, tau, 1 - BOUND_SHARE * tolerance)
+
+
+def allowed_budget(instance: B3m, subscribers: int) -> float:
+    """With the checker's tolerance, and a margin for the rounding of a sum over C."""
+    budget = instance.budget * (1 + BOUND_SHARE * instance.cost_tolerance)
+    exact = instance.normalized and instance.need_tolerance == 0
+    return budget * (1 + (0 if exact else 1e-15 * (subscribers + 10)))
+
+
+def bounds_from(instance: B3m, count: int, part: float) -> dict[str, float]:
+    """The budget buys the `count` cheapest subscribers, and this `part` of the next."""
+    part *= instance.fractional
     paper = {"paper": float(count + instance.fractional)} if instance.normalized else {}
     return paper | {"equal shares": min(float(count + part * (1 + 1e-15)), count + 1.0)}
 

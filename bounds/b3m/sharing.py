@@ -16,10 +16,10 @@ import math
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.deadline import Deadline
-from ...core.slices import slices
 from ...formulations.b3m.coverage import Coverage
-from .sweep import Buyers, buy, shift_shares
+from .sweep import Buyers, Sales, sell
 
 _ROUNDING = 1e-12
 _RECENCY = 6
@@ -47,30 +47,32 @@ class Sharing:
         self.sweeps = 0
         self._buyers = Buyers.of(coverage)
         self._shares = np.bincount(coverage.topic, minlength=coverage.topics).astype(np.float64)
-        self._tariff = np.column_stack([coverage.rate, coverage.rate])
         self._stride, self._overspent = math.log(highest / lowest) / 8, False
 
     def sweep(self, growth: float, deadline: Deadline) -> bool:
         """Let every subscriber choose, then move the prices. False if the deadline came first."""
-        coverage, buyers = self.coverage, self._buyers
+        coverage = self.coverage
         net = self.price * coverage.cost - coverage.profit
         scale = 1 / np.maximum(self._shares, 1e-100)
-        np.multiply(np.maximum(net, 0), scale, out=self._tariff[:, 1])
-        for first, last in slices(buyers.start, deadline):
-            buy(buyers, self._tariff, first, last)
-        if deadline.expired:
+        sales = self._sell(np.maximum(net, 0) * scale, scale, growth, deadline)
+        if sales is None:
             return False
-        gains = coverage.offset + float(buyers.surplus.sum() - np.minimum(net, 0).sum())
+        surplus, paid, self._shares = sales
+        gains = coverage.offset + surplus - float(np.minimum(net, 0).sum())
         allowance = self.price * coverage.budget
         bound = gains + allowance + _ROUNDING * (gains + abs(allowance))
         if bound < self.bound:
             self.bound, self.bound_price = bound, self.price
-        paid, self._shares = shift_shares(buyers, scale, growth).T
         paid = np.where(net <= 0, 1.0, paid)
         self.sweeps += 1
         self.demand += (paid - self.demand) * min(1.0, _RECENCY / self.sweeps)
         self._move_price(float(np.sum(paid * coverage.cost)) > coverage.budget, growth)
         return True
+
+    def _sell(
+        self, price: Floats, scale: Floats, growth: float, deadline: Deadline
+    ) -> Sales | None:
+        return sell(self._buyers, self.coverage.rate, price, scale, growth, deadline)
 
     def _move_price(self, overspent: bool, growth: float) -> None:
         """The stride grows while the direction holds, and halves when it turns."""

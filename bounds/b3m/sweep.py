@@ -11,6 +11,8 @@ from numba import njit, prange
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.cover import QUICK_CELLS, CoverSpace, cheapest_cover, cover_space
+from ...core.deadline import Deadline
+from ...core.slices import slices
 from ...formulations.b3m.coverage import Coverage
 
 _LANES = 8
@@ -48,6 +50,26 @@ class Buyers(NamedTuple):
         rows = (coverage.start, coverage.topic, coverage.need, coverage.worth)
         state = (np.ones(pairs), np.zeros(pairs, np.bool_), np.zeros(coverage.subscribers))
         return cls(*rows, coverage.fractional, coverage.whole, longest, *state)
+
+
+class Sales(NamedTuple):
+    """The buyers' `surplus`, and for each topic the share that was `paid` and all new `shares`."""
+
+    surplus: float
+    paid: Floats
+    shares: Floats
+
+
+def sell(
+    buyers: Buyers, rate: Floats, price: Floats, scale: Floats, growth: float, deadline: Deadline
+) -> Sales | None:
+    """One sweep at this `price` for a share of each topic. None if the deadline came first."""
+    tariff = np.column_stack([rate, price])
+    for first, last in slices(buyers.start, deadline):
+        buy(buyers, tariff, first, last)
+    if deadline.expired:
+        return None
+    return Sales(float(buyers.surplus.sum()), *shift_shares(buyers, scale, growth).T)
 
 
 def buy(buyers: Buyers, tariff: Floats, first: int, last: int) -> None:

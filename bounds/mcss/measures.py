@@ -73,6 +73,15 @@ def measures_of(instance: Mcss) -> list[Measure]:
     return measures
 
 
+def topic_costs(instance: Mcss, measures: Sequence[Measure]) -> tuple[Floats, Floats]:
+    """What a copy and a pair cost, with their loads' share of a machine."""
+    host, pair = np.zeros((2, instance.workload.topics))
+    for measure in measures:
+        worth = measure.price + instance.prices.machine / max(measure.per_machine, 1e-100)
+        host, pair = host + worth * measure.host, pair + worth * measure.pair
+    return host, pair
+
+
 def cost_bound(
     instance: Mcss, measures: Sequence[Measure], least: Sequence[float], machines: int = 0
 ) -> CostBound:

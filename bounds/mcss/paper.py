@@ -11,9 +11,16 @@ from .measures import cost_bound, measures_of
 
 def paper_bound(instance: Mcss) -> float:
     """Each subscriber gets its need, and at least its smallest topic. Copies are not counted."""
+    return bound_on_events(instance, least_events(instance))
+
+
+def least_events(instance: Mcss) -> float:
+    workload, keep = instance.workload, 1 - BOUND_SHARE * instance.need_tolerance
+    return _least_events(workload.start, workload.topic, workload.rate, instance.tau, keep)
+
+
+def bound_on_events(instance: Mcss, events: float) -> float:
     workload, positive = instance.workload, instance.workload.rate > 0
-    keep = 1 - BOUND_SHARE * instance.need_tolerance
-    events = _least_events(workload.start, workload.topic, workload.rate, instance.tau, keep)
     measures = measures_of(instance)
     least = [
         events * float(np.min(measure.pair[positive] / workload.rate[positive])) if events else 0.0

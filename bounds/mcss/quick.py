@@ -1,7 +1,10 @@
 """A bound from one pass: the forced pairs with their copies, and a share for each open need."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from ...core.arrays import Floats
 from ...formulations.mcss.choices import Choices
 from ...problems.mcss.instance import Mcss
 from .measures import CostBound, Measure, cost_bound, measures_of
@@ -9,7 +12,15 @@ from .measures import CostBound, Measure, cost_bound, measures_of
 
 def quick_bound(instance: Mcss, choices: Choices) -> CostBound:
     measures = measures_of(instance)
-    least = [_least_total(measure, choices) for measure in measures]
+    return bound_with(instance, choices, measures, [least_open(m.pair, choices) for m in measures])
+
+
+def bound_with(
+    instance: Mcss, choices: Choices, measures: list[Measure], opened: Iterable[float]
+) -> CostBound:
+    """`opened` has each measure's `least_open`."""
+    copies = choices.copies(choices.forced)
+    least = [m.total(copies, choices.forced) + o for m, o in zip(measures, opened, strict=True)]
     return cost_bound(instance, measures, least, fewest_hosts(choices))
 
 
@@ -18,12 +29,9 @@ def fewest_hosts(choices: Choices) -> int:
     return int(choices.copies(choices.forced).max(initial=min(choices.subscribers, 1)))
 
 
-def _least_total(measure: Measure, choices: Choices) -> float:
+def least_open(pair: Floats, choices: Choices) -> float:
     """A subscriber pays for its need at the best rate among its open pairs."""
-    total = measure.total(choices.copies(choices.forced), choices.forced)
     if choices.subscribers == 0:
-        return total
-    best_rate = np.minimum.reduceat(
-        measure.pair[choices.topic] / choices.weight, choices.start[:-1]
-    )
-    return total + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)
+        return 0.0
+    best_rate = np.minimum.reduceat(pair[choices.topic] / choices.weight, choices.start[:-1])
+    return float(np.sum(best_rate * choices.need)) * (1 - 1e-13)

@@ -24,7 +24,7 @@ from .measures import Measure
 
 _FIRST_GROWTH = 3.0
 _DECAY = 0.93
-_SMALLEST_SHARE = 1e-12
+SMALLEST_SHARE = 1e-12
 _LANES = 16
 
 
@@ -43,6 +43,12 @@ class Needs(NamedTuple):
         arrays = (choices.start, choices.need, choices.topic, choices.weight)
         return cls(*arrays, choices.whole, choices.longest)
 
+    @classmethod
+    def renumbered(cls, choices: Choices) -> "Needs":
+        """With topics numbered among those that have open pairs."""
+        number = np.cumsum(choices.candidates > 0, dtype=np.int32) - 1
+        return cls.of(choices)._replace(topic=number[choices.topic])
+
 
 class Picks(NamedTuple):
     """The latest `price` of each pair and whether it is `taken`.
@@ -55,57 +61,70 @@ class Picks(NamedTuple):
     least: Floats
     proven: Flags
 
+    @classmethod
+    def none(cls, needs: Needs) -> "Picks":
+        pairs, subscribers = len(needs.topic), len(needs.need)
+        price, least = np.full(pairs, np.nan), np.zeros(subscribers)
+        return cls(price, np.zeros(pairs, np.bool_), least, np.zeros(subscribers, np.bool_))
 
-class Sharing:
-    """The prices for one measure. `bound` is the best so far, and `taken` the latest choice."""
 
-    def __init__(self, choices: Choices, measure: Measure) -> None:
+class CopyPrices:
+    """The topics' side of the sweeps, for one measure. `bound` is the best so far."""
+
+    def __init__(self, choices: Choices, topics: Ints, measure: Measure) -> None:
+        """The `topics` are those that have open pairs. Nothing of a subscriber is read."""
         copies = choices.copies(choices.forced)
-        self._fixed = measure.total(copies, choices.forced)
-        self._topics = topics = np.flatnonzero(choices.candidates)
-        self._needs = Needs.of(choices)._replace(
-            topic=(np.cumsum(choices.candidates > 0, dtype=np.int32) - 1)[choices.topic]
-        )
+        self.bound = self._fixed = measure.total(copies, choices.forced)
+        self.growth = _FIRST_GROWTH
         self._pair, self._host = measure.pair[topics], measure.host[topics]
         self._per_copy = choices.per_copy[topics]
         self._spare = (copies * choices.per_copy - choices.forced)[topics]
         self._optional = choices.forced[topics] == 0
         self._overflow = np.zeros(len(topics))
+
+    def tariff(self) -> Floats:
+        shared = (1 - self._overflow) * self._host * self._optional
+        return np.column_stack([self._pair + self._per_pair(), shared])
+
+    def move(self, gross: float, takers: Floats, paid: Floats) -> None:
+        """Take in what the subscribers paid at the `tariff`, and the `tally` of their choices."""
+        refund = float(np.sum(self._per_pair() * self._spare))
+        self.bound = max(self.bound, self._fixed + gross - refund - 1e-12 * (gross + refund))
+        slope = (takers - self._spare) / self._per_copy - paid * self._optional
+        step = min(self.growth / _FIRST_GROWTH, 1.0) / 2
+        self._overflow = np.clip(self._overflow + step * np.clip(4 * slope, -1, 1), 0, 1)
+        self.growth *= _DECAY
+
+    def _per_pair(self) -> Floats:
+        return self._overflow * self._host / self._per_copy
+
+
+class Sharing(CopyPrices):
+    """The sweeps on one machine. `taken` is the latest choice."""
+
+    def __init__(self, choices: Choices, measure: Measure) -> None:
+        super().__init__(choices, np.flatnonzero(choices.candidates), measure)
+        self._needs = Needs.renumbered(choices)
         self._share = 1 / choices.candidates[choices.topic]
-        self._growth = _FIRST_GROWTH
-        self.taken = np.zeros(len(choices.topic), np.bool_)
-        price, least = np.full(len(choices.topic), np.nan), np.zeros(choices.subscribers)
-        self._picks = Picks(price, self.taken, least, np.zeros(len(least), np.bool_))
-        self.bound = self._fixed
+        self._picks = Picks.none(self._needs)
+        self.taken = self._picks.taken
 
     def sweep(self, deadline: Deadline, exact: bool = True) -> bool:
         """Let every subscriber choose, then move the prices. False if the deadline came first.
 
         Unless the sweep is `exact`, a hard knapsack is given up early, at its LP's bound.
         """
-        picks, cells = self._picks, TABLE_CELLS if exact else QUICK_CELLS
+        picks, cells, tariff = self._picks, TABLE_CELLS if exact else QUICK_CELLS, self.tariff()
         if exact:
             picks.price[np.repeat(~picks.proven, np.diff(self._needs.start))] = np.nan
-        per_pair = self._overflow * self._host / self._per_copy
-        shared = (1 - self._overflow) * self._host * self._optional
-        tariff = np.column_stack([self._pair + per_pair, shared])
         for first, last in slices(self._needs.start, deadline):
             choose(self._needs, tariff, self._share, picks, cells, first, last)
             if last == len(picks.least):
-                gross, refund = float(picks.least.sum()), float(np.sum(per_pair * self._spare))
-                total = self._fixed + gross - refund - 1e-12 * (gross + refund)
-                self.bound = max(self.bound, total)
-                self._move_prices()
+                takers, paid = tally(self._needs.topic, self._share, self.taken, len(tariff))
+                grow_shares(self._needs.topic, self._share, self.taken, paid, self.growth)
+                self.move(float(picks.least.sum()), takers, paid)
                 return True
         return len(picks.least) == 0
-
-    def _move_prices(self) -> None:
-        takers, paid = tally(self._needs.topic, self._share, self.taken, len(self._topics))
-        grow_shares(self._needs.topic, self._share, self.taken, paid, self._growth)
-        slope = (takers - self._spare) / self._per_copy - paid * self._optional
-        step = min(self._growth / _FIRST_GROWTH, 1.0) / 2
-        self._overflow = np.clip(self._overflow + step * np.clip(4 * slope, -1, 1), 0, 1)
-        self._growth *= _DECAY
 
 
 @njit(cache=True, parallel=True)
@@ -160,7 +179,7 @@ def grow_shares(topic: Indices, share: Floats, taken: Flags, paid: Floats, growt
     total = np.zeros(len(paid))
     for pair in range(len(topic)):
         if 0 < paid[topic[pair]] < 1:
-            share[pair] = max(share[pair] * (1 + growth * taken[pair]), _SMALLEST_SHARE)
+            share[pair] = max(share[pair] * (1 + growth * taken[pair]), SMALLEST_SHARE)
             total[topic[pair]] += share[pair]
     for pair in range(len(topic)):
         if total[topic[pair]] > 0:

@@ -125,16 +125,21 @@ def restrict(coverage: Coverage, take: Flags, keep: Flags) -> Coverage:
     rates = np.column_stack([coverage.rate * take, coverage.rate * keep])
     start, topic, need, worth, profit, certain = _restrict(coverage, rates)
     keep &= (profit > 0) | (np.bincount(topic, minlength=len(keep)) > 0)
+    topic = (np.cumsum(keep, dtype=np.int32) - 1)[topic]
+    fixed = fix_topics(coverage, take, keep, profit[keep], float(certain.sum()))
+    return fixed._replace(start=start, topic=topic, need=need, worth=worth)
+
+
+def fix_topics(
+    coverage: Coverage, take: Flags, keep: Flags, profit: Floats, certain: float
+) -> Coverage:
+    """The topics' side of `restrict`, given the open topics' `profit` and the value now `certain`."""
     return coverage._replace(
-        start=start,
-        topic=(np.cumsum(keep, dtype=np.int32) - 1)[topic],
-        need=need,
-        worth=worth,
         rate=coverage.rate[keep],
         cost=coverage.cost[keep],
-        profit=profit[keep],
+        profit=profit,
         budget=coverage.budget - float(coverage.cost[take].sum()),
-        offset=coverage.offset + float(certain.sum() + coverage.profit[take].sum()),
+        offset=coverage.offset + float(certain + coverage.profit[take].sum()),
         origin=coverage.origin[keep],
         taken=coverage.lift(take),
     )

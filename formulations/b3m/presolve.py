@@ -11,7 +11,7 @@ that broke the rule would gain more than the margin by changing that one topic.
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats
+from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from .coverage import Coverage, gain_of, restrict
 
@@ -28,13 +28,18 @@ def settle(
 ) -> Coverage:
     """Fix the topics that are decided at every price from `lowest` to `highest`."""
     while not deadline.expired:
-        least, most = gain_ranges(coverage).T
-        take = least > highest * coverage.cost + margin
-        keep = most >= lowest * coverage.cost - margin
+        take, keep = decided(coverage.cost, gain_ranges(coverage), lowest, highest, margin)
         size, coverage = coverage.size, restrict(coverage, take, keep)
         if coverage.size >= _WORTHWHILE * size:
             break
     return coverage
+
+
+def decided(
+    cost: Floats, gains: Floats, lowest: float, highest: float, margin: float = 0.0
+) -> tuple[Flags, Flags]:
+    """From their `gain_ranges`, the topics to take and those that may be of use."""
+    return gains[:, 0] > highest * cost + margin, gains[:, 1] >= lowest * cost - margin
 
 
 @njit(cache=True)

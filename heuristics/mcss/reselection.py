@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ...bounds.mcss.sharing import Needs
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Flags, Floats, Ints
 from ...core.cover import QUICK_CELLS, TABLE_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline
 from ...core.random import uniform_for
@@ -22,10 +22,15 @@ _HOST, _PAIR, _PER_COPY, _PAID, _COUNT = range(5)
 
 
 class Reselection:
-    """A pair costs `pair`, plus `host` where it needs one more copy of its topic."""
+    """A pair costs `pair`, plus `host` where it needs one more copy of its topic.
 
-    def __init__(self, choices: Choices, host: Floats, pair: Floats) -> None:
-        self._choices, self._needs = choices, Needs.of(choices)
+    Subscribers beyond the `choices` may have taken pairs of each topic `elsewhere`.
+    """
+
+    def __init__(
+        self, choices: Choices, host: Floats, pair: Floats, elsewhere: Ints | int = 0
+    ) -> None:
+        self._choices, self._needs, self._elsewhere = choices, Needs.of(choices), elsewhere
         paid_places = choices.copies(choices.forced) * choices.per_copy
         columns = [host, pair, choices.per_copy, paid_places, paid_places]
         self._topics = np.column_stack(columns).astype(np.float64)
@@ -45,7 +50,7 @@ class Reselection:
         return taken
 
     def _begin(self, taken: Flags) -> Flags:
-        self._topics[:, _COUNT] = self._choices.counts(taken)
+        self._topics[:, _COUNT] = self._choices.counts(taken) + self._elsewhere
         return taken.copy()
 
     def _pass(self, taken: Flags, heat: float, seed: int, cells: int, deadline: Deadline) -> int:

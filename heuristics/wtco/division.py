@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numba import njit
@@ -14,6 +14,9 @@ from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links, link_keys
 from .growth import Growth, Rule
 
+Apart = Callable[[list[Ints]], Iterable[Ints]]
+"""From the nodes of some parts to the links that GrMAW takes in each, in its order."""
+
 PART_SIZE = 100
 MOST_CANDIDATES = 20_000_000
 """A part, or a set of representatives, with more than this is divided in its turn."""
@@ -23,16 +26,23 @@ _LANDMARKS = 128
 
 
 def divide_and_conquer(
-    instance: Wtco, parts: int | None, rng: np.random.Generator, deadline: Deadline
+    instance: Wtco,
+    parts: int | None,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    apart: Apart | None = None,
 ) -> Growth:
-    """Without a number of `parts`, they are the sites where there are any."""
+    """Without a number of `parts`, they are the sites where there are any.
+
+    Parts share no pair, so `apart` can connect them all at once, with the same result.
+    """
     growth, nodes = Growth(instance), np.arange(instance.nodes)
     sites = instance.network.sites
     if parts is None and sites is not None:
         labels = sites[nodes]
     else:
         labels = _clusters(instance, nodes, parts or _usual_parts(len(nodes)), rng)
-    _connect_parts(growth, nodes, labels, rng, deadline)
+    _connect_parts(growth, nodes, labels, rng, deadline, apart)
     if growth.missing and instance.network.listed is not None:
         _grow_among(growth, nodes, deadline)  # the representatives may lack links
     return growth
@@ -66,13 +76,24 @@ def _usual_parts(nodes: int) -> int:
 
 
 def _connect_parts(
-    growth: Growth, nodes: Ints, labels: np.ndarray, rng: np.random.Generator, deadline: Deadline
+    growth: Growth,
+    nodes: Ints,
+    labels: np.ndarray,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    apart: Apart | None,
 ) -> None:
-    chosen = []
-    for part in _parts(nodes, labels):
-        if deadline.expired or not growth.missing:
+    chosen, parts, ready = [], _parts(nodes, labels), {}
+    if apart is not None:
+        small = [at for at, part in enumerate(parts) if not _too_large(growth.instance, part)]
+        ready = dict(zip(small, apart([parts[at] for at in small]), strict=True))
+    for at, part in enumerate(parts):
+        if (deadline.expired and not ready) or not growth.missing:
             return
-        _connect(growth, part, rng, deadline)
+        if at in ready:
+            growth.take(ready.pop(at))
+        else:
+            _connect(growth, part, rng, deadline, apart)
         chosen.append(representatives(growth, part))
     leaders = np.sort(np.concatenate(chosen))
     if 2 * len(leaders) <= len(nodes):
@@ -81,10 +102,20 @@ def _connect_parts(
         _grow_among(growth, leaders, deadline)
 
 
-def _connect(growth: Growth, nodes: Ints, rng: np.random.Generator, deadline: Deadline) -> None:
-    if candidate_count(growth.instance, nodes) > MOST_CANDIDATES:
+def _too_large(instance: Wtco, nodes: Ints) -> bool:
+    return candidate_count(instance, nodes) > MOST_CANDIDATES
+
+
+def _connect(
+    growth: Growth,
+    nodes: Ints,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    apart: Apart | None = None,
+) -> None:
+    if _too_large(growth.instance, nodes):
         labels = _clusters(growth.instance, nodes, math.isqrt(_usual_parts(len(nodes))) + 1, rng)
-        _connect_parts(growth, nodes, labels, rng, deadline)
+        _connect_parts(growth, nodes, labels, rng, deadline, apart)
     else:
         _grow_among(growth, nodes, deadline)
 

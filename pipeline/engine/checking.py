@@ -49,7 +49,9 @@ def check_b3m(instance: B3m, shards: Shards[Shard], selected: Flags) -> Verdict:
     def satisfaction(shard: Shard) -> tuple[int, int, float]:
         return b3m.satisfaction(shard.workload(), selected[shard.topics], tau, tolerance)
 
-    subscribers, satisfied, fractions = map(sum, zip(*shards.map(satisfaction).collect(), strict=True))
+    subscribers, satisfied, fractions = map(
+        sum, zip(*shards.map(satisfaction).collect(), strict=True)
+    )
     return b3m.verdict_on(instance, selected, int(subscribers), int(satisfied), fractions)
 
 

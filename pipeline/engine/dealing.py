@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrays import Flags, Indices, Ints, offsets
+from ...core.arrays import Flags, Indices, Ints
 from ...heuristics.mcss.selection import count_selected
 from ...heuristics.spread import spread
 from ...problems.placement import UNSERVED, Chunks
@@ -75,10 +75,8 @@ def _tally(selection: Selection) -> Tally:
 
 
 def _stretches(chunks: Chunks, rows: Ints) -> _Stretches:
-    rows = rows[np.argsort(chunks.topic[rows], kind="stable")]
-    topic, place = chunks.topic[rows], offsets(chunks.count[rows])
-    begin = place[:-1] - place[np.searchsorted(topic, topic)]
-    return _Stretches(topic, chunks.machine[rows], begin, begin + chunks.count[rows])
+    own, begin = Chunks(chunks.topic[rows], chunks.machine[rows], chunks.count[rows]).stretches()
+    return _Stretches(own.topic, own.machine, begin, begin + own.count)
 
 
 def _among(topics: Indices, wanted: Ints) -> tuple[Ints, Ints]:

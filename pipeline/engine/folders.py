@@ -21,8 +21,8 @@ from pyspark.sql.types import AtomicType, FractionalType
 
 from ...core.errors import InputError
 from ...core.table import Column, Table
-from ...instances.folders import require_folder
-from ...instances.output import require_replaceable, staged_folder
+from ...instances.folders import is_uri, require_folder
+from ...instances.output import staged_folder
 from ...instances.plans import RESULT
 from ...instances.settings import SETTINGS, parse_settings, read_settings
 from ...instances.tables import find_table, read_table
@@ -131,10 +131,6 @@ class RemoteFolder:
         return (parquet, self._spark.read.parquet(parquet)) if has_parquet else None
 
 
-def is_uri(location: Location) -> bool:
-    return isinstance(location, str) and re.match(r"[A-Za-z][\w+.-]+:/", location) is not None
-
-
 def open_folder(spark: SparkSession, location: Location) -> LocalFolder | RemoteFolder:
     if is_uri(location):
         return RemoteFolder(spark, str(location))
@@ -171,11 +167,9 @@ def collected(frame: DataFrame, source: str, columns: Sequence[Column]) -> Table
     return Table(named_columns(frame, source, columns).toArrow(), source)
 
 
-def require_writable(spark: SparkSession, out: Location, inputs: Sequence[Location] = ()) -> None:
+def require_new(spark: SparkSession, out: Location) -> None:
     """Spark cannot move or remove a folder, so one at a URI must be new."""
-    if not is_uri(out):
-        require_replaceable(Path(out), "plan", [Path(path) for path in inputs if not is_uri(path)])
-    elif exists(spark, str(out)):
+    if is_uri(out) and exists(spark, str(out)):
         raise InputError(f"{out}: is there already, and a plan at a URI replaces nothing")
 
 
@@ -200,7 +194,7 @@ def write_plan(
         return json.dumps(result, indent=2)
 
     if is_uri(out):
-        require_writable(spark, out)
+        require_new(spark, out)
         folder = str(out).rstrip("/")
         text = spark.range(1, numPartitions=1).select(sql.lit(write_tables(folder)))
         text.write.text(f"{folder}/{RESULT}")

@@ -103,6 +103,8 @@ class Sharded(OnSpark[Held]):
 
     shards: Shards[Shard]
     subscribers: int
+    sharding_seconds: float
+    """What making the shards took. Dealing and checking a plan takes no longer."""
 
     def describe(self) -> str:
         held: Any = self.held

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -79,7 +80,9 @@ def on_spark(
     """
     _require_arguments(spark, source, partitions)
     with plain_errors():
-        tables = _Given(spark, source) if isinstance(source, Mapping) else open_folder(spark, source)
+        tables = (
+            _Given(spark, source) if isinstance(source, Mapping) else open_folder(spark, source)
+        )
         settings = tables.settings()
         named = problem or settings.get("problem")
         sharded = _SHARDED.get(named) if isinstance(named, str) else None
@@ -96,9 +99,11 @@ def on_spark(
         if sharded is None:
             return OnSpark(spark, held)
         topics = needed(lambda name: table(name, held.schema[name]), "topics")
+        began = time.monotonic()
         shards, census = _shard(tables, held.workload, topics.source, partitions)
         census.topics.require_exact_sums(topics)
-        return sharded(spark, _with_audience(held, census.topics, topics), shards, census.subscribers)
+        held = _with_audience(held, census.topics, topics)
+        return sharded(spark, held, shards, census.subscribers, time.monotonic() - began)
 
 
 def _require_arguments(spark: object, source: object, partitions: object) -> None:

@@ -86,7 +86,9 @@ class Shards(Generic[Item]):
         on two executors instead.
         """
         gc.collect()  # Spark drops an earlier round only when Python has let go of it
-        frame = self._post(lambda shard, item: zip((shard, shard), (0, 1), function(item), strict=True))
+        frame = self._post(
+            lambda shard, item: zip((shard, shard), (0, 1), function(item), strict=True)
+        )
         frame = frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK_2)
         state, report = (frame.where(sql.col("sender") == half) for half in (0, 1))
         return Shards(state, self.count), Shards(report, self.count)

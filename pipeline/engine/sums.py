@@ -27,9 +27,7 @@ class Tally(NamedTuple):
     totals: Floats
 
     @classmethod
-    def of(
-        cls, keys: Ints | Indices, *columns: ArrayLike, totals: Iterable[float] = ()
-    ) -> "Tally":
+    def of(cls, keys: Ints | Indices, *columns: ArrayLike, totals: Iterable[float] = ()) -> "Tally":
         """Keys with nothing but zeros are left out."""
         stacked = np.array(columns, np.float64).reshape(len(columns), len(keys))
         some = np.flatnonzero(stacked.any(axis=0))

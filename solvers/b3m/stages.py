@@ -1,6 +1,7 @@
 """The stages that `auto` and `ilp` are made of, cheapest first."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -35,11 +36,13 @@ class Stages:
     """`coverage` holds every plan as good as the search's. `demand` is that of the best prices."""
 
     def __init__(self, search: Search[B3m], greedy: Run) -> None:
-        self.search = search
-        self.coverage = presolve(relaxed(search.instance))
+        self._begin(search, presolve(relaxed(search.instance)), _marginal_price(greedy))
+
+    def _begin(self, search: Search[Any], coverage: Coverage, price: float) -> None:
+        self.search, self.coverage = search, coverage
         self.demand: Floats | None = None
         self._rng = np.random.default_rng(search.settings.seed)
-        self._price, self._bound, self._bound_price = _marginal_price(greedy), math.inf, 0.0
+        self._price, self._bound, self._bound_price = price, math.inf, 0.0
 
     def share_costs(self, deadline: Deadline) -> bool:
         """Rounds of ever more sweeps, each turned into a plan, for as long as the gap shrinks.
@@ -51,8 +54,7 @@ class Stages:
             if deadline.expired:
                 return False
             before, lowest, highest = self._gap, self._price / width, self._price * width
-            core = settle(self.coverage, lowest, highest, deadline)
-            sharing = Sharing(core, self._price, lowest, highest)
+            sharing = self._sharing_between(lowest, highest, deadline)
             self._sweep(sharing, sweeps, deadline.part(0.7))
             self._round(sharing, sweeps, deadline)
             self._price = sharing.price
@@ -63,7 +65,10 @@ class Stages:
             elif sweeps < _MOST_SWEEPS and (
                 self._gap < _WORTHWHILE * before or sweeps == _FIRST_SWEEPS
             ):
-                sweeps, width = 4 * sweeps, _NARROW if core.size > _SMALL / 10 else _WIDE
+                sweeps, width = (
+                    4 * sweeps,
+                    _NARROW if sharing.coverage.size > _SMALL / 10 else _WIDE,
+                )
             else:
                 break
         return True
@@ -123,6 +128,10 @@ class Stages:
     @property
     def _gap(self) -> float:
         return relative_gap(self.search.objective, self.search.bound)
+
+    def _sharing_between(self, lowest: float, highest: float, deadline: Deadline) -> Sharing:
+        core = settle(self.coverage, lowest, highest, deadline)
+        return Sharing(core, self._price, lowest, highest)
 
     def _sweep(self, sharing: Sharing, sweeps: int, deadline: Deadline) -> None:
         """The growth falls to 2 / sweeps by the last sweep or by the deadline, if that is first."""

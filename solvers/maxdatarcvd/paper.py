@@ -2,15 +2,14 @@
 
 from ...heuristics.maxdatarcvd.greedy import greedy_schedule
 from ...heuristics.maxdatarcvd.knapsack_based import knapsack_schedule
-from ...heuristics.spread import spread
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ..search import Search
+from .plans import offer_chunks
 
 
 def gs(search: Search[MaxDataRcvd]) -> None:
-    instance = search.instance
-    search.offer(spread(instance.workload, greedy_schedule(_untrimmed(instance))), "gs")
+    offer_chunks(search, greedy_schedule(_untrimmed(search.instance)), "gs")
 
 
 def mkpbs(search: Search[MaxDataRcvd]) -> None:
@@ -18,7 +17,7 @@ def mkpbs(search: Search[MaxDataRcvd]) -> None:
     schedule = knapsack_schedule(_untrimmed(instance), search.deadline)
     search.cut_short = not schedule.finished
     search.metrics["unproven_knapsacks"] = schedule.unproven
-    search.offer(spread(instance.workload, schedule.chunks), "mkpbs")
+    offer_chunks(search, schedule.chunks, "mkpbs")
 
 
 def both_heuristics(search: Search[MaxDataRcvd]) -> None:
@@ -26,7 +25,7 @@ def both_heuristics(search: Search[MaxDataRcvd]) -> None:
     gs(search)
     if not search.deadline.expired:
         schedule = knapsack_schedule(_untrimmed(search.instance), search.deadline.part(0.5))
-        search.offer(spread(search.instance.workload, schedule.chunks), "mkpbs")
+        offer_chunks(search, schedule.chunks, "mkpbs")
 
 
 def _untrimmed(instance: MaxDataRcvd) -> Demand:

@@ -13,10 +13,10 @@ from ...formulations.maxdatarcvd.compact import CompactModel
 from ...heuristics.maxdatarcvd.economical import economical_schedule
 from ...heuristics.maxdatarcvd.neighbourhoods import Fleet
 from ...heuristics.maxdatarcvd.trim import trim_overloads
-from ...heuristics.spread import spread
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ...problems.placement import Chunks, chunks_of
+from ...problems.placement import Chunks
 from ..search import Search
+from .plans import best_chunks, offer_chunks
 
 _MOST_OPTIONS = 3_000_000
 _BOUND_EFFORT = 10_000
@@ -39,11 +39,10 @@ class Stages:
         return options <= _MOST_OPTIONS and fits_in_memory(options)
 
     def chunks(self) -> Chunks:
-        return chunks_of(self.search.instance.workload, self.search.plan)
+        return best_chunks(self.search)
 
     def offer(self, chunks: Chunks, source: str) -> None:
-        chunks = trim_overloads(self.demand, chunks)
-        self.search.offer(spread(self.search.instance.workload, chunks), source)
+        offer_chunks(self.search, trim_overloads(self.demand, chunks), source)
 
     def pack_economically(self) -> None:
         if not self.search.deadline.expired:

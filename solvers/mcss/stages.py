@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...bounds.mcss.measures import cost_bound, measures_of, most_machines
+from ...bounds.mcss.measures import cost_bound, measures_of, most_machines, topic_costs
 from ...bounds.mcss.quick import quick_bound
 from ...bounds.mcss.sharing import Sharing
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
 from ...formulations.mcss.arcflow import ArcFlowModel
@@ -28,6 +28,10 @@ _PACKING_WORK = 600_000
 _MOST_ATTEMPTS = 400
 
 
+def packing_attempts(count: Ints) -> int:
+    return min(_PACKING_WORK // (int(np.count_nonzero(count)) + 1) + 3, _MOST_ATTEMPTS)
+
+
 class Stages:
     """Starts from the search's plan. `taken` is the selection that could cost least, if packed."""
 
@@ -37,7 +41,7 @@ class Stages:
         search.bound_quickly(choices=choices)
         self.bound = quick_bound(self.instance, choices)
         self._measures = measures_of(self.instance)
-        self._reselection = Reselection(choices, *self._topic_costs())
+        self._reselection = Reselection(choices, *topic_costs(self.instance, self._measures))
         self._rng = np.random.default_rng(search.settings.seed)
         self._own_plan: Placement | None = None
         self._own_cost = self._least_cost = np.inf
@@ -84,8 +88,7 @@ class Stages:
         if packer.least_cost < self._least_cost and self.choices.is_covered_by(taken):
             self._least_cost, self.taken = packer.least_cost, taken
         if packer.least_cost < self._own_cost:
-            attempts = min(_PACKING_WORK // (np.count_nonzero(count) + 1) + 3, _MOST_ATTEMPTS)
-            packing = packer.search(int(attempts), deadline, self._rng)
+            packing = packer.search(packing_attempts(count), deadline, self._rng)
             if packing.cost < self._own_cost:
                 self._offer(taken, packing.chunks, source)
 
@@ -152,14 +155,6 @@ class Stages:
                 self._pack_or_mend(taken, f"{exact.name} model")
 
         self.search.run_model(exact.name, exact.model, deadline, use, self._start_for(exact))
-
-    def _topic_costs(self) -> tuple[Floats, Floats]:
-        """What a copy and a pair cost, with their loads' share of a machine."""
-        host, pair = np.zeros((2, self.instance.workload.topics))
-        for measure in self._measures:
-            worth = measure.price + self.instance.prices.machine / max(measure.per_machine, 1e-100)
-            host, pair = host + worth * measure.host, pair + worth * measure.pair
-        return host, pair
 
     def _pack_or_mend(self, taken: Flags, source: str) -> None:
         """A solver's tolerance can leave a subscriber a hair short."""

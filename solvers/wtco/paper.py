@@ -5,7 +5,7 @@ import numpy as np
 from ...core.deadline import Deadline
 from ...core.errors import ModelTooLargeError
 from ...core.machine import memory_bytes
-from ...heuristics.wtco.division import divide_and_conquer
+from ...heuristics.wtco.division import Apart, divide_and_conquer
 from ...heuristics.wtco.growth import Growth, Rule
 from ...heuristics.wtco.reverse_delete import reverse_delete
 from ...problems.wtco.candidates import candidate_count, candidates
@@ -37,9 +37,9 @@ def pdrdmaw(search: Search[Wtco]) -> None:
     search.cut_short = search.cut_short or search.deadline.expired
 
 
-def dcmaw(search: Search[Wtco], parts: int | None) -> None:
+def dcmaw(search: Search[Wtco], parts: int | None, apart: Apart | None = None) -> None:
     rng = np.random.default_rng(search.settings.seed)
-    growth = divide_and_conquer(search.instance, parts, rng, search.deadline)
+    growth = divide_and_conquer(search.instance, parts, rng, search.deadline, apart)
     search.offer(_completed(search, growth).overlay, "dcmaw")
 
 

@@ -1,0 +1,32 @@
+"""The part of a search that the driver does alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ...core.deadline import Deadline
+from ...problems.base import Instance
+from ..search import Search
+
+
+@contextmanager
+def on_driver(search: Search[Any], held: Instance[Any]) -> Iterator[None]:
+    """Within the block, plans and quick bounds are those of what the driver holds."""
+    whole, search.instance = search.instance, held
+    try:
+        yield
+        search.bound_quickly()
+    finally:
+        search.instance = whole
+
+
+@contextmanager
+def keeping_back(search: Search[Any], seconds: float) -> Iterator[Deadline]:
+    """Within the block the search's deadline is earlier, to leave time for the jobs that follow."""
+    whole = search.deadline
+    search.deadline = early = whole.part(at_most=max(whole.remaining - seconds, 0.0))
+    try:
+        yield early
+        search.cut_short = search.cut_short or (early.expired and not early.stopped)
+    finally:
+        search.deadline = whole
