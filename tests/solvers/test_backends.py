@@ -55,7 +55,8 @@ def test_rows_of_any_scale(backend, scale):
 def test_a_linear_model_has_duals(backend, interior):
     outcome = backend.solve(replace(knapsack(integer=False), interior=interior), Deadline(30))
     assert outcome.values[1:] == pytest.approx([1, 1, 0.4])
-    assert outcome.duals == pytest.approx([0, 1.2, 0], abs=1e-7)
+    assert outcome.duals[0] >= 0  # the empty row is tight, at any price
+    assert outcome.duals[1:] == pytest.approx([1.2, 0], abs=1e-7)
 
 
 def test_a_model_without_costs(backend):

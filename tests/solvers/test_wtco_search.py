@@ -91,7 +91,7 @@ def test_branch_and_cut_finds_what_the_backend_does_from_a_poor_start(weights, m
         own, other = (pubsubopt.solve(instance, "ilp", formulation=f) for f in ("auto", "cuts"))
         assert own.status == other.status == "optimal"
         assert own.objective == pytest.approx(other.objective, rel=1e-6)
-        branched += own.bound_source == "branch and cut"
+        branched += own.metrics["formulation"] == "branch and cut"
     assert branched
 
 
