@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import compile_kernels, numpy_pass, print_table, run_command
+from harness import compile_kernels, numpy_pass, print_table, run_command, run_parts
 
 import pubsubopt
 from pubsubopt.solvers.methods import methods_of
@@ -43,8 +43,15 @@ def first_answers() -> Iterator[list[str]]:
         yield [f"`{' '.join(arguments)}`", f"{seconds:.2f} s"]
 
 
-if __name__ == "__main__":
+def full_size() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Method", "NumPy pass", "Solve (passes)", "Command (passes)", "Memory", "Gap"]
         print_table("spotify, 12M pairs", header, at_full_size(Path(scratch)))
+
+
+def small() -> None:
     print_table("Small instances", ["Command", "Wall time"], first_answers())
+
+
+if __name__ == "__main__":
+    run_parts(full_size, small)
