@@ -1,4 +1,4 @@
-"""The Spark session of a command: quiet, on the loopback address if local, and stopped at the end."""
+"""The Spark session of a command: quiet, on the loopback address if local and stopped after."""
 
 import os
 import re

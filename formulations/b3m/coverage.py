@@ -133,7 +133,7 @@ def restrict(coverage: Coverage, take: Flags, keep: Flags) -> Coverage:
 def fix_topics(
     coverage: Coverage, take: Flags, keep: Flags, profit: Floats, certain: float
 ) -> Coverage:
-    """The topics' side of `restrict`, given the open topics' `profit` and the value now `certain`."""
+    """The topics' side of `restrict`, given the open ones' `profit` and the `certain` value."""
     return coverage._replace(
         rate=coverage.rate[keep],
         cost=coverage.cost[keep],

@@ -92,7 +92,7 @@ class SpreadSharing(Sharing):
 
 
 def quick_bounds(instance: ShardedB3m) -> dict[str, float]:
-    """As on one machine, with no sort: the cost at which the budget ends is found digit by digit."""
+    """As on one machine, but the cost at which the budget ends is found digit by digit."""
     held = instance.held
     least = instance.shards.map(partial(_least, equal_shares(held), held.tau, held.need_tolerance))
     count, left, prefix, cost = 0, allowed_budget(held, instance.subscribers), 0, 0.0

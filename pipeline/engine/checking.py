@@ -1,4 +1,4 @@
-"""Each problem's checker on Spark: its rule for a subscriber in the shards, the rest on the driver."""
+"""The problems' checkers on Spark: subscribers in the shards, and machines on the driver."""
 
 from functools import partial
 from itertools import chain

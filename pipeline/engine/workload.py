@@ -69,7 +69,7 @@ def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any
 
     A row with a null, or with a topic that is not among the `topics`, counts as bad.
     """
-    make = partial(_make_shard, uuid.uuid4().hex, topics.topic_ids, topics.rate)
+    make = partial(make_shard, uuid.uuid4().hex, topics.topic_ids, topics.rate)
     return Shards.build(pairs, "subscriber", count, make, *sources).keep()
 
 
@@ -85,7 +85,7 @@ def _count(shard: Shard) -> Tally:
     return Tally.of(shard.topics, shard.workload().audience, totals=totals)
 
 
-def _make_shard(
+def make_shard(
     token: str, topic_ids: pa.Array, rate: Floats, number: int, rows: pa.Table
 ) -> Shard:
     listed, rows = rows.num_rows, rows.drop_null()

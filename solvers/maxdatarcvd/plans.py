@@ -12,7 +12,7 @@ from ..search import Search
 
 
 class Counted(MaxDataRcvd):
-    """An instance whose workload has audiences and no pairs. Its plans are the counts themselves."""
+    """An instance whose workload has audiences and no pairs. Its plans are the counts."""
 
     def check(self, plan: Chunks) -> Verdict:  # pyright: ignore[reportIncompatibleMethodOverride]
         return check_chunks(self.workload, self.machine_ids, self.capacity, plan)

@@ -1,0 +1,159 @@
+"""The Spark engine's mathematics, on shards in this process: against the local one and brute force."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pubsubopt
+from pubsubopt.core.arrow import numbered
+from pubsubopt.pipeline.engine.dealing import deal
+from pubsubopt.problems.placement import Chunks
+from support.brute_force import optimum
+from support.shards import in_shards
+from support.tiny import RATE_KINDS, random_instance, tables
+
+LARGER = {"topics": 12, "subscribers": 40, "pairs": 160}
+
+
+def checked(instance, result):
+    """What the local checker says of the rows that the shards would write."""
+    if instance.problem in ("b3m", "fb3m"):
+        return instance.check(result._plan)
+    return pubsubopt.check(instance, result)
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+@pytest.mark.parametrize(
+    ("problem", "method"), [("mcss", "gsp-cbp"), ("maxdatarcvd", "gs"), ("maxdatarcvd", "mkpbs")]
+)
+def test_the_papers_methods_give_the_local_result_for_any_number_of_shards(problem, method, kind):
+    for seed in range(20):
+        instance = random_instance(problem, seed, kind, **LARGER)
+        options = {"steps": "bcde"[seed % 4]} if problem == "mcss" else {}
+        local = pubsubopt.solve(instance, method, options=options)
+        result = pubsubopt.solve(in_shards(instance, 1 + seed % 10), method, options=options)
+        assert result.objective == local.objective
+        if local.status == "infeasible":
+            facts, expected = (r.metrics["infeasibility"] for r in (result, local))
+            assert facts["would_do"] == expected["would_do"]
+            assert facts["subscribers_short"] == expected["subscribers_short"]
+            continue
+        assert result.metrics == pytest.approx(local.metrics, rel=1e-12)
+        verdict = checked(instance, result)
+        assert verdict.valid and verdict.objective == local.objective
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "fb3m"])
+def test_bound_optimum_and_plan_stand_in_order(problem, kind):
+    for seed in range(8):
+        instance = random_instance(problem, seed, kind)
+        best, result = optimum(instance), pubsubopt.solve(in_shards(instance, 1 + seed % 6))
+        if best is None:
+            assert result.status == "infeasible"
+            continue
+        sign, slack = -1 if instance.maximize else 1, 1e-12 * best
+        assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
+        assert not any("discarded" in note for note in result.notes)
+        verdict = checked(instance, result)
+        assert verdict.valid and verdict.objective == pytest.approx(result.objective, rel=1e-12)
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+@pytest.mark.parametrize("problem", ["b3m", "fb3m"])
+def test_the_quick_bounds_of_b3m_need_no_sort(problem, kind):
+    from pubsubopt.bounds.b3m import quick
+    from pubsubopt.pipeline.engine import b3m
+
+    for seed in range(25):
+        instance = random_instance(problem, seed, kind, **LARGER)
+        found = b3m.quick_bounds(in_shards(instance, 1 + seed % 7))
+        assert found == pytest.approx(quick.quick_bounds(instance), rel=1e-9)
+
+
+@pytest.mark.parametrize("problem", ["mcss", "b3m", "fb3m"])
+def test_auto_closes_most_of_the_gap_that_the_paper_leaves(problem):
+    instance = pubsubopt.generate("spotify", problem, scale=0.001)
+    paper = pubsubopt.solve(instance, "gsp-cbp" if problem == "mcss" else "greedy")
+    result = pubsubopt.solve(in_shards(instance, 5), gap=paper.gap / 3)
+    assert result.gap <= paper.gap / 3 and result.bound_source == "Lagrangian"
+
+
+def test_one_fraction_gives_every_shard_the_tolerance():
+    follows = {f"s{v}": ["whole"] for v in range(9)} | {"odd": ["half"]}
+    data = tables({"whole": 3, "half": 0.5}, follows)
+    sharded = in_shards(pubsubopt.from_tables("mcss", **data, capacity=9), 4)
+    assert all(0.5 in shard.rate for shard in sharded.shards.collect())
+
+
+@pytest.mark.parametrize(
+    ("problem", "served", "violation"),
+    [
+        ("mcss", [9, 1], None),
+        ("mcss", [10], "machine 'm1' carries 22, over its capacity of 20"),
+        ("mcss", [4, 5], "gets 0 and needs 2"),
+        ("maxdatarcvd", [4, 5], None),
+        ("maxdatarcvd", [0, 10], "machine 'm2' carries 22, over its capacity of 20"),
+    ],
+)
+def test_the_checker_sees_faults_that_no_shard_shows_alone(problem, served, violation):
+    data = tables({"news": 2}, {f"s{v}": ["news"] for v in range(10)})
+    fleet = {"machines": 2} if problem == "maxdatarcvd" else {}
+    sharded = in_shards(pubsubopt.from_tables(problem, **data, **fleet, capacity=20), 6)
+    machine = np.arange(len(served))
+    everything = sharded.shards.map(lambda shard: (shard, shard.topic >= 0))
+    chunks = Chunks(0 * machine, machine, np.array(served))
+    verdict = sharded.check(deal(everything, np.array([10]), chunks, numbered("m", 2)))
+    assert verdict.metrics["pairs_served"] == sum(served)
+    assert len(verdict.violations) == (violation is not None)
+    assert all(violation in found for found in verdict.violations)
+
+
+def test_the_checker_sees_a_selection_over_the_budget():
+    instance = pubsubopt.example("b3m")
+    everything = np.ones(instance.workload.topics, np.bool_)
+    verdict = in_shards(instance, 3).check(everything)
+    assert verdict == instance.check(everything) and not verdict.valid
+
+
+def test_no_shard_gathers_a_popular_topic():
+    """Its pairs stay where their subscribers are, and are dealt to many machines all the same."""
+    data = tables({"star": 1}, {f"s{v}": ["star"] for v in range(8000)})
+    instance = pubsubopt.from_tables("mcss", **data, capacity=101)
+    result = pubsubopt.solve(in_shards(instance, 8), "gsp-cbp")
+    assert max(len(machine) for _, machine in result._plan.shards.collect()) < 1100
+    assert checked(instance, result).valid and result.metrics["machines"] == 80
+
+
+@pytest.mark.parametrize(
+    ("problem", "arguments", "message"),
+    [
+        ("b3m", {"method": "greedy"}, "greedy for b3m does not run on Spark.*--method auto"),
+        ("mcss", {"method": "gsp-ffbp"}, "gsp-ffbp for mcss does not run on Spark"),
+        ("mcss", {"method": "gsp-cbp", "options": {"steps": "a"}}, "first fit"),
+        ("mcss", {"start": {}}, "--start needs --engine local"),
+        ("maxdatarcvd", {"method": "ilp", "formulation": "paper"}, "a variable for each pair"),
+    ],
+)
+def test_what_stays_local_is_refused_by_name(problem, arguments, message):
+    with pytest.raises(pubsubopt.InputError, match=message):
+        pubsubopt.solve(in_shards(pubsubopt.example(problem), 2), **arguments)
+
+
+@pytest.mark.parametrize("weights", ["space", "clustered", "unit"])
+def test_dcmaw_is_the_same_with_its_parts_solved_apart(weights, monkeypatch):
+    from pubsubopt.heuristics.wtco import division
+    from pubsubopt.pipeline.engine.instance import OnSpark
+    from pubsubopt.solvers.spark import wtco
+
+    monkeypatch.setattr(wtco, "run_as_tasks", lambda spark, jobs: [job() for job in jobs])
+    instance = pubsubopt.generate("overlay", nodes=300, weights=weights)
+    instance = replace(instance, parameters={"diameters": "no"})
+    for parts, most in ((7, 10**7), (2, 5000)):
+        monkeypatch.setattr(division, "MOST_CANDIDATES", most)
+        local, apart = (
+            pubsubopt.solve(given, "dcmaw", options={"parts": parts})
+            for given in (instance, OnSpark(None, instance))
+        )
+        assert np.array_equal(apart._plan, local._plan)

@@ -1,0 +1,67 @@
+"""The Spark engine without Spark: the same shards in this process, for many quick cases."""
+
+import pickle
+import uuid
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pubsubopt.pipeline.engine.instance import ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
+from pubsubopt.pipeline.engine.workload import make_shard, take_census
+
+KINDS = {"mcss": ShardedMcss, "maxdatarcvd": ShardedMaxDataRcvd}
+
+
+class InProcess:
+    """Stands in for `Shards`. Items are pickled, so that no task sees another's changes."""
+
+    def __init__(self, items, count):
+        self._pickled, self.count = {n: pickle.dumps(items[n]) for n in sorted(items)}, count
+
+    def _items(self):
+        return {number: pickle.loads(item) for number, item in self._pickled.items()}
+
+    def map(self, function):
+        return InProcess({n: function(item) for n, item in self._items().items()}, self.count)
+
+    def keep(self):
+        return self
+
+    def step(self, function):
+        both = self.map(function)
+        return both.map(lambda pair: pair[0]), both.map(lambda pair: pair[1])
+
+    def regroup(self, split, count):
+        inboxes = {}
+        for sender, item in self._items().items():
+            for number, part in split(item).items():
+                inboxes.setdefault(number, {})[sender] = part
+        return InProcess(inboxes, count)
+
+    def zip(self, other):
+        theirs = other._items()
+        return InProcess({n: (own, theirs[n]) for n, own in self._items().items()}, self.count)
+
+    def collect(self):
+        return list(self._items().values())
+
+    def rows(self, tables, schema):
+        return pa.concat_tables(table for item in self.collect() for table in tables(item))
+
+
+def in_shards(instance, count):
+    workload, token = instance.workload, uuid.uuid4().hex
+    rows = instance.tables()["subscriptions"]
+    hashes = np.array([zlib.crc32(id.encode()) for id in workload.subscriber_ids.to_pylist()])
+    home = hashes[workload.subscriber_of_pairs()] % count
+    made = {
+        n: make_shard(token, workload.topic_ids, workload.rate, n, rows.filter(home == n))
+        for n in set(home.tolist())
+    }
+    none = {"subscriber_ids": workload.subscriber_ids[:0], "topic": workload.topic[:0]}
+    shards = InProcess(made, count)
+    census = take_census(shards, replace(workload, start=workload.start[:1], **none))
+    held = replace(instance, workload=census.topics)
+    return KINDS.get(instance.problem, ShardedB3m)(None, held, shards, census.subscribers, 0.0)
