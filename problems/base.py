@@ -132,6 +132,14 @@ class Instance(ABC, Generic[Plan]):
         """What reading the input did that its owner should know."""
         return []
 
+    def vm_types(self) -> list[str]:
+        """The machine types to choose among, the most promising first. Mostly there are none."""
+        return []
+
+    def on_vm(self, name: str) -> "Instance[Plan]":
+        """This instance on one of its `vm_types`."""
+        raise KeyError(name)
+
     def infeasibility(self) -> Infeasibility | None:
         return None
 

@@ -1,15 +1,18 @@
 """The parameters of all problems. Each is a key of ``instance.toml``, a flag and a keyword."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from ..core.errors import InputError, unknown_name
-from ..core.units import parse_duration
+from ..core.units import exactly, parse_bandwidth, parse_duration, parse_frequency, parse_size
 
 MOST_MACHINES = 10_000_000
 SMALLEST_AMOUNT, LARGEST_AMOUNT = 1e-100, 1e100
+BEST = "best"
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,47 @@ def _duration(value: Any) -> float:
     return amount(parse_duration(value) if isinstance(value, str) else value)
 
 
+def _size(value: Any) -> float:
+    return amount(parse_size(value) if isinstance(value, str) else value)
+
+
+def _limit(parse: Callable[[str], Fraction]) -> Callable[[Any], str]:
+    """A limit stays as it was typed."""
+
+    def checked(value: Any) -> str:
+        amount(parse(str(value)))
+        return str(value).strip()
+
+    return checked
+
+
+def _headroom(value: Any) -> str:
+    try:
+        given = _amount_or_percentage(value)
+        percent = exactly(given[:-1]) if isinstance(given, str) else 100 * exactly(given)
+        if percent < 100:
+            return f"{amount(percent)}%"
+    except ValueError:
+        pass
+    raise ValueError('must be a share below the whole, such as "20%" or 0.2')
+
+
+def _price(value: Any) -> float:
+    return amount(value.strip().removeprefix("$") if isinstance(value, str) else value)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value).strip():
+        raise ValueError("must be a name")
+    return str(value)
+
+
+def _counts_or_rates(value: Any) -> str:
+    if value not in ("counts", "rates"):
+        raise ValueError("must be counts or rates")
+    return value
+
+
 def _yes_no_or_auto(value: Any) -> str:
     word = ("yes" if value else "no") if isinstance(value, bool) else str(value).strip().lower()
     if word not in ("yes", "no", "auto"):
@@ -97,7 +141,19 @@ PARAMETERS = {
     "max_delay": Parameter(amount, "A path's latency over the shortest, less 1 (default 0.3)."),
     "lbf": Parameter(_factor, "The desired load of a leaf over its fair load (default 1.5)."),
     "max_lbf": Parameter(_factor, "The largest such load-balance factor (default 1.8)."),
-    "period": Parameter(_duration, "The time that the rates refer to, such as 3600 or 1h."),
+    "period": Parameter(_duration, "The time that rates and tau refer to, as 1h (default 1s)."),
+    "rates_are": Parameter(_counts_or_rates, "'counts' have no default period; 'rates' have."),
+    "message_size": Parameter(_size, "For topics with no size, such as 100 (bytes) or '12 kB'."),
+    "max_in": Parameter(_limit(parse_bandwidth), "What a machine can receive, as '781 Mbit/s'."),
+    "max_out": Parameter(_limit(parse_bandwidth), "What a machine can send, as '781 Mbit/s'."),
+    "max_bandwidth": Parameter(_limit(parse_bandwidth), "The same for in plus out."),
+    "max_messages": Parameter(_limit(parse_frequency), "Messages in plus out, as '200000/s'."),
+    "headroom": Parameter(_headroom, "The share of each limit that stays free, as '20%'."),
+    "vm_price": Parameter(_price, "A machine's price an hour. The objective is then a month's."),
+    "in_price": Parameter(_price, "The price of a GB received (default 0)."),
+    "out_price": Parameter(_price, "The price of a GB sent (default 0)."),
+    "vm": Parameter(_text, "A machine type, as c6i.large, for its limits and price. Or 'best'."),
+    "catalogue": Parameter(_text, "A table of machine types, in place of the bundled one."),
 }
 
 
@@ -114,7 +170,7 @@ def parse_parameters(given: Mapping[str, Any], source: str = "") -> dict[str, An
             raise InputError(prefix + unknown_name("parameter", name, PARAMETERS))
         try:
             parsed[name] = PARAMETERS[name].parse(value)
-        except ValueError as error:
+        except (ValueError, InputError) as error:
             raise InputError(f"{prefix}{name} is {value!r}: {error}") from None
     return parsed
 

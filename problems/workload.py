@@ -1,13 +1,13 @@
 """Topics with rates and their subscribers: the input that the topic-based problems share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrays import Floats, Indices, Ints
+from ..core.arrays import Flags, Floats, Indices, Ints
 from ..core.arrow import compute, from_numpy
 from ..core.errors import InputError
 from ..core.id_index import IdIndex
@@ -19,7 +19,12 @@ from .ids import unique_ids
 from .pairs import Runs, count_pairs, group_pairs, read_pairs
 from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 
-TOPICS = (Column("topic"), Column("rate", "number"))
+TOPICS = (
+    Column("topic"),
+    Column("rate", "number"),
+    Column("size", "number", optional=True),
+    Column("required", optional=True),
+)
 SUBSCRIPTIONS = (Column("subscriber"), Column("topic"))
 
 
@@ -28,7 +33,8 @@ class Workload:
     """Subscriber v follows ``topic[start[v]:start[v + 1]]``; a position there is a *pair*.
 
     Topics are numbered by their row, and subscribers by their first row. Each subscriber's topics
-    are in ascending order, without repeats.
+    are in ascending order, without repeats. Where a topic has no `size` it is NaN, and either
+    that or `required` is None if no topic has it.
     """
 
     topic_ids: pa.Array
@@ -38,6 +44,8 @@ class Workload:
     topic: Indices
     audience: Ints
     repeated_rows: int = 0
+    size: Floats | None = None
+    required: Flags | None = None
 
     @classmethod
     def from_tables(cls, table: TableSource) -> "Workload":
@@ -48,7 +56,9 @@ class Workload:
         rate = topics.amounts("rate")
         workload = cls.from_runs(topic_ids, rate, *read_pairs(subscriptions, index, topics.source))
         workload.require_exact_sums(topics)
-        return workload
+        size = topics.optional_amounts("size") if "size" in topics.data.column_names else None
+        marked = topics.optional_flags("required")
+        return replace(workload, size=size, required=marked if marked.any() else None)
 
     @classmethod
     def from_pairs(
@@ -94,6 +104,18 @@ class Workload:
         """The sum of the rates of all pairs."""
         return float(np.sum(self.rate * self.audience))
 
+    @cached_property
+    def must_serve(self) -> Flags:
+        """For a kernel: the required topics that carry messages, or empty if there are none."""
+        return np.zeros(0, np.bool_) if self.required is None else self.required & (self.rate > 0)
+
+    def refuse_required(self, problem: str) -> None:
+        for topic in np.flatnonzero(self.must_serve)[:1].tolist():
+            raise InputError(
+                f"topic {self.topic_id(topic)!r} is required, and {problem} cannot promise a "
+                "topic. Use mcss, or remove the required column from the topics table"
+            )
+
     def subscriber_of_pairs(self) -> Indices:
         return np.repeat(np.arange(self.subscribers, dtype=np.int32), np.diff(self.start))
 
@@ -118,7 +140,12 @@ class Workload:
         return pa.Table.from_arrays(columns, ["subscriber", "topic"])
 
     def topics_table(self) -> pa.Table:
-        return pa.Table.from_arrays([self.topic_ids, from_numpy(self.rate)], ["topic", "rate"])
+        columns = {"topic": self.topic_ids, "rate": from_numpy(self.rate)}
+        if self.size is not None:
+            columns["size"] = pa.array(self.size, mask=np.isnan(self.size))
+        if self.required is not None:
+            columns["required"] = pa.array(self.required)
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
 
     def tables(self) -> dict[str, pa.Table]:
         return whole(self.tables_in_pieces())

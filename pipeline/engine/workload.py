@@ -85,9 +85,7 @@ def _count(shard: Shard) -> Tally:
     return Tally.of(shard.topics, shard.workload().audience, totals=totals)
 
 
-def make_shard(
-    token: str, topic_ids: pa.Array, rate: Floats, number: int, rows: pa.Table
-) -> Shard:
+def make_shard(token: str, topic_ids: pa.Array, rate: Floats, number: int, rows: pa.Table) -> Shard:
     listed, rows = rows.num_rows, rows.drop_null()
     topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
     ids, subscriber = _number_in_order(rows["subscriber"].cast(pa.large_string()))

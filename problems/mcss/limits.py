@@ -1,12 +1,13 @@
 """What a machine can carry and what carrying costs, as arrays over topics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.numbers import BOUND_SHARE, PLAN_SHARE, tolerance_for
+from ...core.numbers import BOUND_SHARE, PLAN_SHARE, TOLERANCE, tolerance_for
+from ..units import BYTE_LIMITS, Units
 
 
 @dataclass(frozen=True)
@@ -22,19 +23,36 @@ class Limits:
     capacity: Floats
     host_load: Floats
     pair_load: Floats
+    units: Units = field(default_factory=lambda: Units({}))
 
     @classmethod
-    def of_bandwidth(cls, rate: Floats, capacity: float) -> "Limits":
-        load = rate.reshape(-1, 1)
-        return cls(("capacity",), np.array([capacity], np.float64), load, load)
+    def of(cls, units: Units, rate: Floats, data: Floats | None) -> "Limits":
+        """A topic has `rate` messages and `data` bytes in a period."""
+        names, none = units.limits, np.zeros(len(rate))
+        loads = [data if name in BYTE_LIMITS and data is not None else rate for name in names]
+        host, pair = (
+            np.column_stack([none if n == free else a for n, a in zip(names, loads, strict=True)])
+            for free in ("max_out", "max_in")
+        )
+        return cls(tuple(names), np.array(list(map(units.allowance, names))), host, pair, units)
 
     def __len__(self) -> int:
         return len(self.names)
 
+    def show(self, limit: int, load: float) -> str:
+        return self.units.show(self.names[limit], load)
+
+    def describe(self, limit: int) -> str:
+        """As in "its max_out of 1 Gbit/s"."""
+        less = " after headroom" * (self.units.usable < 1)
+        return f"{self.names[limit]} of {self.show(limit, self.capacity[limit])}{less}"
+
     @cached_property
     def tolerance(self) -> Floats:
+        """Bytes count as fractions, since their sums can pass the whole numbers of a double."""
         columns = zip(self.capacity, self.host_load.T, self.pair_load.T, strict=True)
-        return np.array([tolerance_for(*amounts) for amounts in columns])
+        own = [tolerance_for(*amounts) for amounts in columns]
+        return np.where([name in BYTE_LIMITS for name in self.names], TOLERANCE, own)
 
     @property
     def room(self) -> Floats:
@@ -54,3 +72,14 @@ class Prices:
     machine: float
     host: Floats
     pair: Floats
+
+    @classmethod
+    def of(cls, units: Units, rate: Floats, data: Floats | None) -> "Prices":
+        """For a month where there is a `vm_price`, and else the paper's costs."""
+        given = units.parameters
+        if "vm_price" not in given:
+            price = given["traffic_cost"] * rate
+            return cls(float(given["vm_cost"]), price, price)
+        data = np.zeros(len(rate)) if data is None else data
+        machine, inbound, outbound = map(units.monthly, ("vm_price", "in_price", "out_price"))
+        return cls(machine, inbound * data, outbound * data)

@@ -1,0 +1,108 @@
+"""Real units: from limits, sizes and prices as operators know them to amounts for a period."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import InputError
+from ..core.numbers import plain, show
+from ..core.units import exactly, parse_bandwidth, parse_frequency, show_bytes
+from .parameters import LARGEST_AMOUNT, flag
+from .workload import Workload
+
+TIMING = ("period", "rates_are")
+BYTE_LIMITS = ("max_in", "max_out", "max_bandwidth")
+LIMITS = ("capacity", *BYTE_LIMITS, "max_messages")
+PRICES = ("vm_price", "in_price", "out_price")
+MONTH_HOURS = 730
+
+
+@dataclass(frozen=True)
+class Units:
+    """What the `parameters` say of time and limits. A *load* is bytes or messages in a period."""
+
+    parameters: Mapping[str, Any]
+
+    @property
+    def limits(self) -> list[str]:
+        return [name for name in LIMITS if name in self.parameters]
+
+    @property
+    def timed(self) -> list[str]:
+        """The parameters that are per second or per hour, and so need the period."""
+        return [name for name in (*LIMITS[1:], *PRICES) if name in self.parameters]
+
+    @cached_property
+    def period(self) -> Fraction:
+        if "period" not in self.parameters and self.parameters.get("rates_are") == "counts":
+            raise InputError(
+                f"{self.timed[0]} needs the period: the rates are counts from a log without "
+                "times. Say how long it ran with --period, such as 1h"
+            )
+        return exactly(self.parameters.get("period", 1))
+
+    @cached_property
+    def usable(self) -> Fraction:
+        """The share of each limit that the headroom leaves."""
+        return 1 - exactly(self.parameters.get("headroom", "0%").removesuffix("%")) / 100
+
+    @property
+    def notes(self) -> list[str]:
+        assumed = self.timed and "period" not in self.parameters
+        return ["rates and tau are taken as per second; --period says otherwise"] * bool(assumed)
+
+    def allowance(self, limit: str) -> float:
+        """The load that a machine may carry."""
+        given = self.parameters[limit]
+        if limit == "capacity":
+            return float(exactly(given) * self.usable)
+        parse = parse_frequency if limit == "max_messages" else parse_bandwidth
+        return float(parse(given) * self.period * self.usable)
+
+    def show(self, limit: str, load: float, digits: int = 10) -> str:
+        """A load in the unit of its limit."""
+        if limit == "capacity":
+            return show(load)
+        per_second = load / float(self.period)
+        if limit == "max_messages":
+            return f"{show(float(f'{per_second:.{digits}g}'))}/s"
+        return show_bytes(per_second, bits=True, digits=digits)
+
+    def setting_for(self, limit: str, load: float) -> float | str:
+        """A value of the limit that allows this load, headroom included."""
+        needed = load / float(self.usable)
+        return plain(needed) if limit == "capacity" else self.show(limit, needed, digits=12)
+
+    def bytes_of(self, workload: Workload) -> Floats | None:
+        """Each topic's bytes in a period. None where a size is unknown, and nothing needs it."""
+        size = np.full(workload.topics, np.nan) if workload.size is None else workload.size
+        size = np.where(np.isnan(size), self.parameters.get("message_size", np.nan), size)
+        unknown = np.flatnonzero(np.isnan(size) & (workload.rate > 0))
+        if len(unknown) == 0:
+            return _summable(workload, np.nan_to_num(size) * workload.rate)
+        for name in (*BYTE_LIMITS, *PRICES[1:]):
+            if self.parameters.get(name):
+                raise InputError(
+                    f"{name} needs the size of a message, and topic "
+                    f"{workload.topic_id(int(unknown[0]))!r} has none. Give "
+                    f'{flag("message_size")}, such as "1 kB", or a size in the topics table'
+                )
+        return None
+
+    def monthly(self, price: str) -> float:
+        """What a machine, or a byte in each period, costs in a month."""
+        if not (given := exactly(self.parameters.get(price, 0))) or price == "vm_price":
+            return float(given * MONTH_HOURS)
+        return float(given * MONTH_HOURS * 3600 / self.period / 10**9)
+
+
+def _summable(workload: Workload, data: Floats) -> Floats:
+    if data.max(initial=0) > LARGEST_AMOUNT:
+        topic = workload.topic_id(int(np.argmax(data)))
+        raise InputError(f"topic {topic!r} has more than {LARGEST_AMOUNT:g} bytes in a period")
+    return data
