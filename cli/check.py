@@ -7,6 +7,7 @@ import typer
 
 from . import exits
 from .flags import Json, with_flag_groups
+from .operating import print_operations
 from .printing import figure, metric_facts, note, print_facts, print_json, say
 
 
@@ -54,6 +55,7 @@ def check(
             f"The plan {'passes' if verdict.valid else 'fails'} the check ({loaded.problem}{used})."
         )
         print_facts([("objective", figure(verdict.objective)), *metric_facts(verdict.metrics)])
+        print_operations(verdict.metrics)
         for violation in [*verdict.violations, *verdict.concessions]:
             say(f"- {violation}")
     raise typer.Exit(0 if verdict.valid else exits.FAILED_CHECK)

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..core.units import show_bytes
+
 _CONTROLS = {code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]}
 
 
@@ -44,10 +46,14 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 def metric_facts(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
-        (name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value))
-        for name, value in metrics.items()
-        if not isinstance(value, dict | list)
+        _fact(name, value) for name, value in metrics.items() if not isinstance(value, dict | list)
     ]
+
+
+def _fact(name: str, value: Any) -> tuple[str, str]:
+    if name.startswith("bytes_"):
+        return f"traffic {name.split('_')[1]}", show_bytes(value)
+    return name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -12,6 +12,7 @@ from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
 from . import exits
 from .engines import loader
 from .flags import Format, Json, Master, solve_arguments, with_flag_groups
+from .operating import print_operations
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ def _summarise(result: "Result", out: str | None) -> None:
                 ("seconds", ", ".join(times) or "0.00"),
             ]
         )
+    print_operations(result.metrics)
     for remark in result.notes:
         say(f"{remark[0].upper()}{remark[1:]}.")
     if out is not None and result.objective is not None:

@@ -13,6 +13,7 @@ from ..core.table import Column, Table
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
+from .catalogue import with_vm
 from .output import staged_folder
 from .settings import SETTINGS, read_settings, write_settings
 from .tables import find_table, open_table, write_table
@@ -71,22 +72,26 @@ def from_folder(
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
-            return kind.from_tables(
-                lambda name: table(name, kind.schema[name]), stored | parameters
-            )
+            return kind.from_tables(lambda name: table(name, kind.schema[name]), parameters)
         except InputError as error:
             placed = str(error).startswith(folder)
             raise InputError(error if placed else f"{folder}: {error}") from None
 
-    return with_parameters(build, given)
+    if "catalogue" in stored:
+        stored["catalogue"] = str(Path(folder, stored["catalogue"]).absolute())
+    return with_parameters(build, given, stored)
 
 
 def with_parameters(
-    build: Callable[[dict[str, Any]], Instance[Any]], given: Mapping[str, Any]
+    build: Callable[[dict[str, Any]], Instance[Any]],
+    given: Mapping[str, Any],
+    stored: Mapping[str, Any] | None = None,
 ) -> Instance[Any]:
     """A file's parameters may be meant for another problem, but each `given` one must count."""
     given = parse_parameters({name: value for name, value in given.items() if value is not None})
-    instance = build(given)
+    if "catalogue" in given:
+        given["catalogue"] = str(Path(given["catalogue"]).absolute())
+    instance = build(with_vm(stored or {}, given))
     for name in given.keys() - instance.parameters.keys():
         raise InputError(f"{flag(name)} has no effect on this {instance.problem} instance")
     return instance

@@ -46,6 +46,7 @@ def ingest(options: Options) -> Report:
             report.read["latencies"] = latencies.read
         problem = options.problem or ("wtco" if latencies else None)
         settings = {"problem": problem, "period": report.period}
+        settings["rates_are"] = "counts" if options.events and not report.period else None
         write_settings(folder, {key: value for key, value in settings.items() if value is not None})
     return report
 

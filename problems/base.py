@@ -54,10 +54,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Infeasibility:
-    """Why no plan exists: a sentence for people, and the same facts for programs."""
+    """Why no plan exists: a sentence for people, and the same facts for programs.
+
+    Of those found in the parts of one instance, the one of the highest `severity` is reported.
+    """
 
     message: str
     facts: dict[str, Any]
+    severity: float = 0.0
 
 
 def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list[str]:

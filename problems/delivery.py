@@ -5,18 +5,30 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
-from ..core.arrays import Flags, Floats, Indices, Ints
+from ..core.arrays import Flags, Floats
 from ..core.arrow import from_numpy
 from ..core.numbers import plain
 from ..core.pieces import Pieces
-from ..core.prefetch import prefetch
 from .placement import UNSERVED, Chunks, Placement
 from .workload import Workload
 
-_AHEAD = 48
+_BLOCK = 1 << 18
 _NAMED = 5
+
+
+def _sum_of_rates(workload: Workload, served: Flags) -> Floats:
+    """For each subscriber, the sum of the rates of these pairs."""
+    sums = np.zeros(workload.subscribers)
+    for first in range(0, workload.subscribers, _BLOCK):
+        start = workload.start[first : first + _BLOCK + 1]
+        pairs, owner = (
+            slice(start[0], start[-1]),
+            np.repeat(np.arange(len(start) - 1), np.diff(start)),
+        )
+        rate = workload.rate[workload.topic[pairs]] * served[pairs]
+        sums[first : first + _BLOCK] = np.bincount(owner, rate, len(start) - 1)
+    return sums
 
 
 def count_dropped(workload: Workload, chunks: Chunks) -> int:
@@ -28,8 +40,8 @@ def count_dropped(workload: Workload, chunks: Chunks) -> int:
 def losses(workload: Workload, plan: Placement) -> dict[str, Any]:
     """How many subscribers lose messages, and those who lose the most."""
     served = plan.machine != UNSERVED
-    gets, wants, misses = received(workload.start, workload.topic, workload.rate, served)
-    losers, lost = np.flatnonzero(misses), (wants - gets)[misses]
+    lost = _sum_of_rates(workload, ~served)
+    losers, lost = np.flatnonzero(lost), lost[lost > 0]
     worst = np.argpartition(-lost, _NAMED)[:_NAMED] if len(lost) > _NAMED else np.arange(len(lost))
     named = [_loss(workload, served, int(v)) for v in np.sort(losers[worst])]
     named.sort(key=lambda loss: -loss["rate"])

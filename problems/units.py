@@ -79,12 +79,20 @@ class Units:
         return plain(needed) if limit == "capacity" else self.show(limit, needed, digits=12)
 
     def bytes_of(self, workload: Workload) -> Floats | None:
-        """Each topic's bytes in a period. None where a size is unknown, and nothing needs it."""
+        """Each topic's bytes in a period."""
+        if (size := self.sizes_of(workload)) is None:
+            return None
+        for topic in np.flatnonzero(size > LARGEST_AMOUNT)[:1].tolist():
+            raise InputError(f"topic {workload.topic_id(topic)!r}: size is over {LARGEST_AMOUNT:g}")
+        return size * workload.rate
+
+    def sizes_of(self, workload: Workload) -> Floats | None:
+        """Each topic's bytes a message. None where one is unknown, and nothing needs it."""
         size = np.full(workload.topics, np.nan) if workload.size is None else workload.size
         size = np.where(np.isnan(size), self.parameters.get("message_size", np.nan), size)
         unknown = np.flatnonzero(np.isnan(size) & (workload.rate > 0))
         if len(unknown) == 0:
-            return _summable(workload, np.nan_to_num(size) * workload.rate)
+            return np.nan_to_num(size)
         for name in (*BYTE_LIMITS, *PRICES[1:]):
             if self.parameters.get(name):
                 raise InputError(
@@ -99,10 +107,3 @@ class Units:
         if not (given := exactly(self.parameters.get(price, 0))) or price == "vm_price":
             return float(given * MONTH_HOURS)
         return float(given * MONTH_HOURS * 3600 / self.period / 10**9)
-
-
-def _summable(workload: Workload, data: Floats) -> Floats:
-    if data.max(initial=0) > LARGEST_AMOUNT:
-        topic = workload.topic_id(int(np.argmax(data)))
-        raise InputError(f"topic {topic!r} has more than {LARGEST_AMOUNT:g} bytes in a period")
-    return data

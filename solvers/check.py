@@ -22,9 +22,16 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
     """
     require_instance(instance, "check")
     read, faults = read_plan(instance, plan)
+    if names := instance.vm_types():
+        instance = min(map(instance.on_vm, names), key=lambda each: _rank(each.check(read)))
     verdict = instance.check(read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
+
+
+def _rank(verdict: Verdict) -> tuple[int, float]:
+    """Among machine types, a plan is judged on the cheapest that it fits."""
+    return len(verdict.violations), verdict.objective
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

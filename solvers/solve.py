@@ -19,6 +19,7 @@ from ..core.numbers import plain
 from ..core.version import VERSION
 from ..problems.base import Infeasibility, Instance, require_instance
 from .backends.choice import pulp_name
+from .best_vm import best_vm
 from .check import PlanSource, read_plan
 from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
 from .result import Result, relative_gap
@@ -93,6 +94,8 @@ def solve(
     )
     if start is not None and not chosen.searches:
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
+    if instance.vm_types():
+        return best_vm(instance, settings, lambda each, own: _run(each, own, start))
     if instance.engine == "local":
         return _run(instance, settings, start)
     if start is not None:

@@ -3,7 +3,7 @@
 Each reduction keeps an optimal plan of the whole problem, packing included, so whatever bounds the
 reduced instance bounds the original.
 
-* A pair is *forced* when its subscriber's other servable topics fall short.
+* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall short.
 * A subscriber whom the forced pairs satisfy needs no other: dropping a pair overloads nothing.
 * A pair is *dominated* when a set of the subscriber's other topics satisfies it and, with a copy
   of each, takes no more of any limit and costs no more than that one pair. The set then fits on
@@ -92,7 +92,9 @@ def presolve(instance: Mcss) -> Choices:
     rate = workload.rate if unit is None else np.rint(workload.rate / unit)
     facts = np.column_stack([np.where(instance.servable, rate, -rate), *_footprints(instance)])
     tau, keep = instance.tau / (unit or 1.0), 1 - BOUND_SHARE * instance.need_tolerance
-    state, need = _classify(workload.start, workload.topic, facts, tau, keep, unit is not None)
+    state, need = _classify(
+        workload.start, workload.topic, facts, workload.must_serve, tau, keep, unit is not None
+    )
     *opened, forced = _collect(workload.start, workload.topic, rate, state, need)
     return Choices(*opened, unit is not None, state == _FORCED, forced, pairs_per_copy(instance))  # pyright: ignore[reportCallIssue]
 
@@ -130,7 +132,13 @@ def _footprints(instance: Mcss) -> tuple[Floats, Floats]:
 
 @njit(cache=True, parallel=True)
 def _classify(
-    start: Ints, topic: Indices, facts: Floats, tau: float, keep: float, whole: bool
+    start: Ints,
+    topic: Indices,
+    facts: Floats,
+    required: Flags,
+    tau: float,
+    keep: float,
+    whole: bool,
 ) -> tuple[NDArray[np.int8], Floats]:
     """The state of each pair, and what each subscriber needs beyond its forced pairs.
 
@@ -140,7 +148,7 @@ def _classify(
     for block in prange((len(need) + _BLOCK - 1) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(need))
         _classify_block(
-            start[first : last + 1], topic, facts, tau, keep, whole, state, need[first:]
+            start[first : last + 1], topic, facts, required, tau, keep, whole, state, need[first:]
         )
     return state, need
 
@@ -150,6 +158,7 @@ def _classify_block(
     start: Ints,
     topic: Indices,
     facts: Floats,
+    required: Flags,
     tau: float,
     keep: float,
     whole: bool,
@@ -167,7 +176,11 @@ def _classify_block(
             total += abs(own[i, 0])
             states[i] = _UNUSED if own[i, 0] <= 0 else _FORCED if tau == np.inf else _OPEN
         left = 0.0 if tau == np.inf else min(tau, total) * keep
-        left = _force(own, states, low, high, np.ceil(left) if whole else left)
+        left = np.ceil(left) if whole else left
+        for i in range(low, high if len(required) else low):
+            if states[i] == _OPEN and required[topic[start[0] + i]]:
+                states[i], left = _FORCED, left - own[i, 0]
+        left = _force(own, states, low, high, left)
         if left > 0 and _drop_dominated(own, states, low, high, left):
             left = _force(own, states, low, high, left)
         need[subscriber] = left

@@ -19,7 +19,9 @@ def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
     workload, limits, prices = instance.workload, instance.limits, instance.prices
     pairs = np.flatnonzero(instance.servable[workload.topic])
     builder = ModelBuilder()
-    at_least = 1 if instance.tau == math.inf else -math.inf
+    at_least = np.full(len(pairs), 1 if instance.tau == math.inf else -math.inf)
+    if workload.required is not None:
+        at_least[workload.required[workload.topic[pairs]]] = 1
     columns = add_pairs(builder, workload, pairs, machines, prices.host, prices.pair, at_least)
     used = builder.columns("used", machines, cost=prices.machine)
     for limit in range(len(limits)):

@@ -26,9 +26,10 @@ def random_selection(instance: Mcss, seed: int) -> Flags:
     return _select(*_arguments(instance), seed)
 
 
-def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, float, float]:
+def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, Flags, float, float]:
     workload, slack = instance.workload, PLAN_SHARE * instance.need_tolerance
-    return workload.start, workload.topic, workload.rate, instance.servable, instance.tau, slack
+    topics = (workload.rate, instance.servable, workload.must_serve)
+    return workload.start, workload.topic, *topics, instance.tau, slack
 
 
 @njit(cache=True)
@@ -42,13 +43,20 @@ def count_selected(topic: Indices, selected: Flags, topics: int) -> Ints:
 
 @njit(cache=True, parallel=True)
 def _select(
-    start: Ints, topic: Indices, rate: Floats, servable: Flags, tau: float, slack: float, seed: int
+    start: Ints,
+    topic: Indices,
+    rate: Floats,
+    servable: Flags,
+    required: Flags,
+    tau: float,
+    slack: float,
+    seed: int,
 ) -> Flags:
     selected = np.empty(len(topic), np.bool_)
     signed_rate = _negate_unservable(rate, servable)
     for block in prange((len(start) + _BLOCK - 2) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(start) - 1)
-        _select_block(start, topic, signed_rate, tau, slack, seed, first, last, selected)
+        _select_block(start, topic, signed_rate, required, tau, slack, seed, first, last, selected)
     return selected
 
 
@@ -66,6 +74,7 @@ def _select_block(
     start: Ints,
     topic: Indices,
     signed_rate: Floats,
+    required: Flags,
     tau: float,
     slack: float,
     seed: int,
@@ -73,7 +82,7 @@ def _select_block(
     last: int,
     selected: Flags,
 ) -> None:
-    """Select for subscribers `first` to `last`: greedily if the seed is negative."""
+    """Select for subscribers `first` to `last`: required topics, then greedily if seed < 0."""
     base = start[first]
     rate, taken = np.empty(start[last] - base), selected[base : start[last]]
     for i in range(len(rate)):
@@ -88,13 +97,17 @@ def _select_block(
             continue
         for i in range(low, high):
             taken[i] = False
+        need = tau
+        for i in range(low, high if len(required) else low):
+            if required[topic[base + i]] and rate[i] > 0:
+                need, rate[i], taken[i] = need - rate[i], 0.0, True
         if seed < 0:
-            _take_greedily(rate, taken, low, high, tau, slack * tau)
+            _take_greedily(rate, taken, low, high, need, slack * tau)
         else:
             order = np.empty(high - low)
             for i in range(low, high):
                 order[i - low] = uniform_for(seed, subscriber, int(topic[base + i]))
-            _take_in_order(rate, taken, low + np.argsort(order), tau, slack * tau)
+            _take_in_order(rate, taken, low + np.argsort(order), need, slack * tau)
 
 
 @njit(cache=True, inline="always")

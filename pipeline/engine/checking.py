@@ -30,11 +30,12 @@ def check_mcss(instance: Mcss, plan: Dealt) -> Verdict:
     tally = add_up(plan.shards.map(partial(_audit, instance.tau)), instance.workload.topics << 32)
     short, named = int(tally.totals[0]), []
     if short:
-        sentences = plan.shards.map(partial(_name_unsatisfied, instance.tau)).collect()
+        sentences = plan.shards.map(
+            partial(_name_unsatisfied, instance.workload.topic_ids, instance.tau)
+        ).collect()
         named = list(chain.from_iterable(sentences))[:MOST_NAMED]
         named += [f"and {short - len(named):,} more unsatisfied subscribers"] * (short > len(named))
-    amounts = (instance.workload.rate, instance.limits, instance.prices)
-    return mcss.check_chunks(*amounts, _chunks(tally), plan.machine_ids, named)
+    return mcss.check_chunks(instance, _chunks(tally), plan.machine_ids, named)
 
 
 def check_maxdatarcvd(instance: MaxDataRcvd, plan: Dealt) -> Verdict:
@@ -65,7 +66,7 @@ def explain_mcss(instance: Mcss, shards: Shards[Shard]) -> Infeasibility | None:
         return None
     short = sum(each.facts["subscribers_short"] for each in found)
     found = [each for each in shards.map(partial(explain, short)).collect() if each]
-    return max(found, key=lambda each: list(each.facts["would_do"].values()))
+    return max(found, key=lambda each: each.severity)
 
 
 def _audit(tau: float, placed: _Placed) -> Tally:
@@ -83,8 +84,8 @@ def _chunks(tally: Tally) -> Chunks:
     return Chunks(keys >> 32, keys & 0xFFFFFFFF, tally.columns[0].astype(np.int64))
 
 
-def _name_unsatisfied(tau: float, placed: _Placed) -> list[str]:
-    return mcss.unsatisfied(placed[0].workload(), tau, placed[1] != UNSERVED)[:MOST_NAMED]
+def _name_unsatisfied(topic_ids: pa.Array, tau: float, placed: _Placed) -> list[str]:
+    return mcss.unsatisfied(placed[0].workload(topic_ids), tau, placed[1] != UNSERVED)[:MOST_NAMED]
 
 
 def _explain(

@@ -106,6 +106,9 @@ class Sharded(OnSpark[Held]):
     sharding_seconds: float
     """What making the shards took. Dealing and checking a plan takes no longer."""
 
+    def costly_metrics(self, plan: Any) -> dict[str, Any]:
+        return {}
+
     def describe(self) -> str:
         held: Any = self.held
         pairs = int(held.workload.audience.sum())

@@ -96,6 +96,8 @@ def on_spark(
         held: Any = from_folder(tables.name, settings, table, problem, parameters)
         for name in source.keys() - held.schema.keys() if isinstance(source, Mapping) else ():
             raise InputError(unknown_name("table", name, held.schema))
+        if held.vm_types():
+            raise InputError("--vm best needs --engine local. On Spark, name one type")
         if sharded is None:
             return OnSpark(spark, held)
         topics = needed(lambda name: table(name, held.schema[name]), "topics")

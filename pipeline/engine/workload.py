@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from ...core.arrays import Floats, Indices, offsets
+from ...core.arrays import Flags, Floats, Indices, offsets
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.id_index import IdIndex
 from ...core.machine import cores
@@ -40,6 +40,8 @@ class Shard:
     topic: Indices
     repeated_rows: int = 0
     bad_rows: int = 0
+    size: Floats | None = None
+    required: Flags | None = None
 
     def workload(self, topic_ids: pa.Array | None = None) -> Workload:
         """Its `audience` counts this shard alone. Its topics have ids only if all are given."""
@@ -48,7 +50,7 @@ class Shard:
             ids = compute.take(topic_ids, from_numpy(self.topics))
         audience = np.bincount(self.topic, minlength=len(self.topics))
         rows = (self.subscriber_ids.cast(pa.large_string()), offsets(self.follows), self.topic)
-        return Workload(ids, self.rate, *rows, audience)
+        return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required)
 
 
 class Census(NamedTuple):
@@ -69,7 +71,7 @@ def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any
 
     A row with a null, or with a topic that is not among the `topics`, counts as bad.
     """
-    make = partial(make_shard, uuid.uuid4().hex, topics.topic_ids, topics.rate)
+    make = partial(make_shard, uuid.uuid4().hex, topics)
     return Shards.build(pairs, "subscriber", count, make, *sources).keep()
 
 
@@ -85,7 +87,8 @@ def _count(shard: Shard) -> Tally:
     return Tally.of(shard.topics, shard.workload().audience, totals=totals)
 
 
-def make_shard(token: str, topic_ids: pa.Array, rate: Floats, number: int, rows: pa.Table) -> Shard:
+def make_shard(token: str, held: Workload, number: int, rows: pa.Table) -> Shard:
+    topic_ids, rate = held.topic_ids, held.rate
     listed, rows = rows.num_rows, rows.drop_null()
     topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
     ids, subscriber = _number_in_order(rows["subscriber"].cast(pa.large_string()))
@@ -97,7 +100,9 @@ def make_shard(token: str, topic_ids: pa.Array, rate: Floats, number: int, rows:
     own = (np.cumsum(present, dtype=np.int32) - 1)[topic]
     workload = Workload.from_pairs(pa.nulls(len(topics)), rate[topics], ids, subscriber, own)
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
-    return Shard(number, topics, workload.rate, *pairs, workload.repeated_rows, listed - len(topic))
+    facts = (None if column is None else column[topics] for column in (held.size, held.required))
+    counts = (workload.repeated_rows, listed - len(topic))
+    return Shard(number, topics, workload.rate, *pairs, *counts, *facts)
 
 
 def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:

@@ -18,6 +18,7 @@ from ...core.table import Column, Table
 from ..base import Instance, Schema, TableSource, Verdict, name_each
 from ..ids import positions
 from ..parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT, required
+from ..units import TIMING
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
 from .checker import check_selection
 
@@ -54,7 +55,8 @@ class B3m(Instance[Flags]):
     def from_workload(
         cls, workload: Workload, parameters: Mapping[str, Any], cost: Floats | None = None
     ) -> Self:
-        names = ("tau", "budget", "period")
+        workload.refuse_required(cls.problem)
+        names = ("tau", "budget", *TIMING)
         own = {"tau": "all"} | {name: parameters[name] for name in names if name in parameters}
         cost = workload.rate * workload.audience if cost is None else cost
         tau = math.inf if own["tau"] == "all" else float(own["tau"])

@@ -6,6 +6,7 @@ import pyarrow as pa
 from ...core.arrays import Floats
 from ...core.numbers import TOLERANCE, is_whole, plain, show
 from ..base import Verdict, name_each
+from ..delivery import count_dropped
 from ..placement import Chunks, Placement, chunks_of
 from ..workload import Workload
 
@@ -36,5 +37,6 @@ def check_chunks(
         "machines": int(np.count_nonzero(np.bincount(chunks.machine))),
         "bandwidth": plain(load.sum()),
         "pairs_served": int(chunks.count.sum()),
+        "pairs_dropped": count_dropped(workload, chunks),
     }
     return Verdict(received, violations, metrics)

@@ -15,12 +15,15 @@ from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
 from ..base import Instance, Schema, TableSource, Verdict
+from ..delivery import dropped_tables, losses
 from ..ids import unique_ids
 from ..parameters import required
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
+from ..units import TIMING, Units
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload
 from .checker import check_placement
 from .demand import Demand
+from .limits import binding_limit, own_parameters, usable_capacity
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,21 +48,28 @@ class MaxDataRcvd(Instance[Placement]):
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
         """The parameter `machines`, where given, wins over the table of that name."""
         if "machines" in parameters:
-            required(parameters, "capacity", "a fleet given by its number of machines")
+            if not Units(own_parameters(parameters)).limits:
+                required(parameters, "capacity", "a fleet given by its number of machines")
             return cls.from_workload(Workload.from_tables(table), parameters)
         fleet = table("machines")
         if fleet is None:
             raise InputError("maxdatarcvd needs --machines and --capacity, or a machines table")
         ids, capacity = unique_ids(fleet, "machine"), fleet.amounts("capacity")
-        own = {name: value for name, value in parameters.items() if name == "period"}
-        return cls(Workload.from_tables(table), ids, capacity, own)
+        given = {name: value for name, value in parameters.items() if name != "capacity"}
+        return cls._on_fleet(Workload.from_tables(table), ids, capacity, given)
 
     @classmethod
     def from_workload(cls, workload: Workload, parameters: Mapping[str, Any]) -> Self:
-        names = ("machines", "capacity", "period")
-        own = {name: parameters[name] for name in names if name in parameters}
-        capacity = np.full(own["machines"], float(own["capacity"]))
-        return cls(workload, numbered("m", own["machines"]), capacity, own)
+        count = parameters["machines"]
+        return cls._on_fleet(workload, numbered("m", count), np.full(count, np.inf), parameters)
+
+    @classmethod
+    def _on_fleet(
+        cls, workload: Workload, ids: pa.Array, capacity: Floats, given: Mapping[str, Any]
+    ) -> Self:
+        workload.refuse_required(cls.problem)
+        own = own_parameters(given)
+        return cls(workload, ids, usable_capacity(workload, capacity, Units(own)), own)
 
     @cached_property
     def demand(self) -> Demand:
@@ -75,12 +85,15 @@ class MaxDataRcvd(Instance[Placement]):
 
     @property
     def notes(self) -> list[str]:
-        return self.workload.notes
+        return self.workload.notes + Units(self.parameters).notes
 
     def settings(self) -> dict[str, Any]:
-        if np.all(self.capacity == self.parameters.get("capacity")):
-            return self.parameters
-        return {name: value for name, value in self.parameters.items() if name == "period"}
+        """Where the parameters do not make this fleet, its table does, with the limits applied."""
+        own, unlimited = self.parameters, np.full(len(self.capacity), np.inf)
+        made = usable_capacity(self.workload, unlimited, Units(own))
+        if "machines" in own and np.array_equal(self.capacity, made):
+            return own
+        return {name: own[name] for name in own if name in TIMING}
 
     def tables(self) -> dict[str, pa.Table]:
         return whole(self.tables_in_pieces())
@@ -98,11 +111,16 @@ class MaxDataRcvd(Instance[Placement]):
     def check(self, plan: Placement) -> Verdict:
         return check_placement(self.workload, self.machine_ids, self.capacity, plan)
 
+    def costly_metrics(self, plan: Placement) -> dict[str, Any]:
+        binding = binding_limit(self.workload, self.capacity, Units(self.parameters))
+        return binding | losses(self.workload, plan)
+
     def plan_tables(self, plan: Placement) -> dict[str, pa.Table]:
         return whole(self.plan_in_pieces(plan))
 
     def plan_in_pieces(self, plan: Placement) -> Tables:
-        return {"assignments": assignments_table(self.workload, plan.machine, self.machine_ids)}
+        assignments = assignments_table(self.workload, plan.machine, self.machine_ids)
+        return {"assignments": assignments, **dropped_tables(self.workload, plan)}
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Placement, list[str]]:
         return read_assignments(self.workload, tables["assignments"], self.machine_ids)

@@ -1,48 +1,41 @@
 """The checker of MCSS: the definition of the problem, applied to a plan."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
-from ...core.numbers import plain, show, tolerance_for
+from ...core.numbers import show, tolerance_for
 from ..base import Verdict, name_each
 from ..placement import UNSERVED, Chunks, Placement, chunks_of
 from ..workload import Workload
-from .limits import Limits, Prices
+from .limits import Limits
+from .metrics import metrics_of
+
+if TYPE_CHECKING:
+    from .instance import Mcss
 
 _BLOCK = 1 << 18
 
 
-def check_placement(
-    workload: Workload, tau: float, limits: Limits, prices: Prices, plan: Placement
-) -> Verdict:
-    short = unsatisfied(workload, tau, plan.machine != UNSERVED)
-    chunks = chunks_of(workload, plan)
-    return check_chunks(workload.rate, limits, prices, chunks, plan.names(), short)
+def check_placement(instance: "Mcss", plan: Placement) -> Verdict:
+    short = unsatisfied(instance.workload, instance.tau, plan.machine != UNSERVED)
+    return check_chunks(instance, chunks_of(instance.workload, plan), plan.names(), short)
 
 
-def check_chunks(
-    rate: Floats, limits: Limits, prices: Prices, chunks: Chunks, ids: pa.Array, short: list[str]
-) -> Verdict:
+def check_chunks(instance: "Mcss", chunks: Chunks, ids: pa.Array, short: list[str]) -> Verdict:
     """The machines' side of the check. `short` has the violations on the subscribers' side."""
-    topic, count = chunks.topic, chunks.count
+    topic, count, limits, prices = chunks.topic, chunks.count, instance.limits, instance.prices
     machines = int(np.count_nonzero(np.bincount(chunks.machine)))
     cost = prices.machine * machines + np.sum(prices.host[topic] + count * prices.pair[topic])
-    inbound, outbound = np.sum(rate[topic]), np.sum(count * rate[topic])
-    violations = [
-        *(over for limit in range(len(limits)) for over in _overloads(limits, limit, chunks, ids)),
-        *short,
+    loads = [
+        np.bincount(chunks.machine, host[topic] + count * pair[topic]).astype(np.float64)
+        for host, pair in zip(limits.host_load.T, limits.pair_load.T, strict=True)
     ]
-    metrics = {
-        "machines": machines,
-        "bandwidth": plain(inbound + outbound),
-        "inbound": plain(inbound),
-        "outbound": plain(outbound),
-        "pairs_served": int(count.sum()),
-    }
-    return Verdict(float(cost), violations, metrics)
+    over = [fault for at, load in enumerate(loads) for fault in _overloads(limits, at, load, ids)]
+    return Verdict(float(cost), over + short, metrics_of(instance, chunks, machines, loads))
 
 
 def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
@@ -58,31 +51,32 @@ def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Fl
         wants[block] = np.bincount(owner, rate, len(start) - 1)
         if tau == math.inf:
             misses_some[first + owner[(rate > 0) & ~served[pairs]]] = True
+        elif workload.required is not None:
+            must = workload.must_serve[workload.topic[pairs]]
+            misses_some[first + owner[must & ~served[pairs]]] = True
     needs = np.minimum(wants, tau)
     return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
 
 
 def unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
     short, gets, needs = shortfalls(workload, tau, served)
-    return name_each(
-        np.flatnonzero(short),
-        lambda v: (
-            f"subscriber {workload.subscriber_id(v)!r} gets {show(gets[v])} "
-            f"and needs {show(needs[v])}"
-        ),
-        "unsatisfied subscribers",
-    )
+
+    def sentence(v: int) -> str:
+        pairs, who = slice(*workload.start[v : v + 2]), f"subscriber {workload.subscriber_id(v)!r}"
+        missed = workload.topic[pairs][~served[pairs]]
+        if workload.required is not None and (must := missed[workload.must_serve[missed]]).size:
+            return f"{who} does not get the required topic {workload.topic_id(must[0])!r}"
+        return f"{who} gets {show(gets[v])} and needs {show(needs[v])}"
+
+    return name_each(np.flatnonzero(short), sentence, "unsatisfied subscribers")
 
 
-def _overloads(limits: Limits, limit: int, chunks: Chunks, ids: pa.Array) -> list[str]:
-    host, pair = limits.host_load[chunks.topic, limit], limits.pair_load[chunks.topic, limit]
-    load = np.bincount(chunks.machine, host + chunks.count * pair)
-    capacity = limits.capacity[limit]
+def _overloads(limits: Limits, limit: int, load: Floats, ids: pa.Array) -> list[str]:
     return name_each(
-        np.flatnonzero(load > capacity * (1 + limits.tolerance[limit])),
+        np.flatnonzero(load > limits.capacity[limit] * (1 + limits.tolerance[limit])),
         lambda m: (
-            f"machine {ids[m].as_py()!r} carries {show(load[m])}, "
-            f"over its {limits.names[limit]} of {show(capacity)}"
+            f"machine {ids[m].as_py()!r} carries {limits.show(limit, load[m])}, "
+            f"over its {limits.describe(limit)}"
         ),
         "overloaded machines",
     )

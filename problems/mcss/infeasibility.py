@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Flags, Ints
+from ...core.arrays import Flags, Floats, Ints
 from ...core.numbers import plain, show
 from ..base import Infeasibility
 from ..workload import Workload
@@ -33,16 +33,24 @@ def explain_infeasibility(
     admitted, subscriber = _topics_to_admit(workload, tau, limits, servable, short)
     topic = int(admitted[-1])
     enough = np.maximum(limits.capacity, alone[admitted].max(axis=0))
-    raised = {limits.names[i]: plain(enough[i]) for i in np.flatnonzero(enough > limits.capacity)}
+    raised = {
+        limits.names[i]: limits.units.setting_for(limits.names[i], enough[i])
+        for i in np.flatnonzero(enough > limits.capacity)
+    }
     limit = int(np.argmax(alone[topic] > limits.capacity))
     shortfall, others = needs[subscriber] - gets[subscriber], (all_short or int(short.sum())) - 1
+    lack = (
+        f"needs {show(needs[subscriber])} and can get {show(gets[subscriber])}, "
+        f"which is {show(shortfall)} short"
+    )
+    if workload.required is not None and workload.required[topic]:
+        lack, shortfall = "cannot get a required topic", max(shortfall, workload.rate[topic])
+    takes = limits.show(limit, alone[topic, limit])
     message = (
-        f"subscriber {workload.subscriber_id(subscriber)!r} needs {show(needs[subscriber])} and "
-        f"can get {show(gets[subscriber])}, which is {show(shortfall)} short"
+        f"subscriber {workload.subscriber_id(subscriber)!r} {lack}"
         + (f" (other subscribers who fall short: {others:,})" if others else "")
-        + f". Its topic {workload.topic_id(topic)!r} takes {show(alone[topic, limit])} to receive "
-        f"and send once, and a machine's {limits.names[limit]} is {show(limits.capacity[limit])}. "
-        + "It would do to have "
+        + f". Its topic {workload.topic_id(topic)!r} takes {takes} to receive and send once, "
+        + f"over a machine's {limits.describe(limit)}. It would do to have "
         + " and ".join(f"{name} {value}" for name, value in raised.items())
     )
     facts = {
@@ -52,7 +60,13 @@ def explain_infeasibility(
         "subscribers_short": others + 1,
         "would_do": raised,
     }
-    return Infeasibility(message, facts)
+    return Infeasibility(message, facts, float(_sizes(limits, admitted)[-1]))
+
+
+def _sizes(limits: Limits, topics: Ints) -> Floats:
+    """The machines that a copy and a pair of each would fill."""
+    alone = limits.host_load[topics] + limits.pair_load[topics]
+    return (alone / np.where(limits.capacity > 0, limits.capacity, math.ulp(1.0))).max(axis=1)
 
 
 def _topics_to_admit(
@@ -63,9 +77,7 @@ def _topics_to_admit(
     Also returns a subscriber who needs the last of them.
     """
     oversized = oversized_topics(workload, servable)
-    alone = (limits.host_load + limits.pair_load)[oversized]
-    size = (alone / np.where(limits.capacity > 0, limits.capacity, math.ulp(1.0))).max(axis=1)
-    oversized = oversized[np.argsort(size, kind="stable")]
+    oversized = oversized[np.argsort(_sizes(limits, oversized), kind="stable")]
     too_few, enough = 0, len(oversized)
     while enough - too_few > 1:
         middle = (too_few + enough) // 2

@@ -2,39 +2,44 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrays import Flags
+from ...core.arrays import Flags, Floats
+from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole, tolerance_for
 from ...core.pieces import Tables, whole
-from ...core.table import Column, Table
+from ...core.table import Table
 from ..base import Infeasibility, Instance, Schema, TableSource, Verdict
-from ..parameters import required
+from ..delivery import dropped_tables, losses
+from ..parameters import flag
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
-from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
+from ..units import LIMITS, PRICES, TIMING, Units
+from ..workload import SUBSCRIPTIONS, TOPICS, Workload
 from .checker import check_placement
 from .infeasibility import explain_infeasibility
 from .limits import Limits, Prices
 
-_DEFAULTS = {"tau": "all", "vm_cost": 1, "traffic_cost": 0}
+_COSTS = {"vm_cost": 1, "traffic_cost": 0}
+_TYPE = ("vm", "catalogue")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Mcss(Instance[Placement]):
     """Give each subscriber min(`tau`, the sum of its rates) within the limits, at the least cost.
 
-    `tau` is infinite for "all".
+    `tau` is infinite for "all", and `data` has each topic's bytes in a period, where known. With
+    ``vm = "best"``, `vms` has each type's parameters, and plans belong to the instances `on_vm`.
     """
 
     problem: ClassVar[str] = "mcss"
     maximize: ClassVar[bool] = False
     schema: ClassVar[Schema] = {
-        "topics": (*TOPICS, Column("required", optional=True)),
+        "topics": TOPICS,
         "subscriptions": SUBSCRIPTIONS,
     }
     plan_schema: ClassVar[Schema] = ASSIGNMENTS
@@ -44,25 +49,39 @@ class Mcss(Instance[Placement]):
     limits: Limits
     prices: Prices
     parameters: dict[str, Any] = field(default_factory=dict)
+    data: Floats | None = None
+    vms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
-        required(parameters, "capacity", cls.problem)
-        _refuse_required_topics(needed(table, "topics"))
+        _own_parameters(parameters)  # fails before a large workload is read
         return cls.from_workload(Workload.from_tables(table), parameters)
 
     @classmethod
     def from_workload(cls, workload: Workload, parameters: Mapping[str, Any]) -> Self:
-        names = ("capacity", "period", *_DEFAULTS)
-        own = _DEFAULTS | {name: parameters[name] for name in names if name in parameters}
-        price = own["traffic_cost"] * workload.rate
-        return cls(
-            workload,
-            math.inf if own["tau"] == "all" else float(own["tau"]),
-            Limits.of_bandwidth(workload.rate, own["capacity"]),
-            Prices(float(own["vm_cost"]), price, price),
-            own,
-        )
+        own = _own_parameters(parameters)
+        if vms := parameters.get("vms"):
+            first = cls.from_workload(workload, next(iter(vms.values())))
+            return replace(first, parameters=own, vms=vms)
+        units, tau = Units(own), math.inf if own["tau"] == "all" else float(own["tau"])
+        data = units.bytes_of(workload) if units.timed else None
+        amounts = (units, workload.rate, data)
+        return cls(workload, tau, Limits.of(*amounts), Prices.of(*amounts), own, data)
+
+    def vm_types(self) -> list[str]:
+        def estimate(name: str) -> float:
+            own = self.on_vm(name)
+            load = self.workload.audience @ own.limits.pair_load + own.limits.host_load.sum(axis=0)
+            return own.prices.machine * np.ceil(load / np.maximum(own.limits.capacity, 1e-50)).max()
+
+        return sorted(self.vms, key=estimate)
+
+    def on_vm(self, name: str) -> Self:
+        return self.from_workload(self.workload, self.vms[name])
+
+    def settings(self) -> dict[str, Any]:
+        """A type is recorded as its limits and price, which outlast a change of the catalogue."""
+        return {k: v for k, v in self.parameters.items() if self.vms or k not in _TYPE}
 
     @cached_property
     def need_tolerance(self) -> float:
@@ -86,7 +105,7 @@ class Mcss(Instance[Placement]):
 
     @property
     def notes(self) -> list[str]:
-        return self.workload.notes
+        return self.workload.notes + self.limits.units.notes
 
     def tables(self) -> dict[str, pa.Table]:
         return whole(self.tables_in_pieces())
@@ -98,7 +117,10 @@ class Mcss(Instance[Placement]):
         return self.workload.describe()
 
     def check(self, plan: Placement) -> Verdict:
-        return check_placement(self.workload, self.tau, self.limits, self.prices, plan)
+        return check_placement(self, plan)
+
+    def costly_metrics(self, plan: Placement) -> dict[str, Any]:
+        return losses(self.workload, plan)
 
     def infeasibility(self) -> Infeasibility | None:
         return explain_infeasibility(self.workload, self.tau, self.limits, self.servable)
@@ -107,17 +129,24 @@ class Mcss(Instance[Placement]):
         return whole(self.plan_in_pieces(plan))
 
     def plan_in_pieces(self, plan: Placement) -> Tables:
-        return {"assignments": assignments_table(self.workload, plan.machine, plan.names())}
+        assignments = assignments_table(self.workload, plan.machine, plan.names())
+        return {"assignments": assignments, **dropped_tables(self.workload, plan)}
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Placement, list[str]]:
         return read_assignments(self.workload, tables["assignments"])
 
 
-def _refuse_required_topics(topics: Table) -> None:
-    if "required" not in topics.data.column_names:
-        return
-    for row, cell in enumerate(topics.data.column("required").to_pylist()):
-        if str(cell or "").strip().lower() not in ("", "0", "false", "no"):
-            raise topics.error(
-                row, 'required topics are not supported. Remove the column, or use tau = "all"'
-            )
+def _own_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Prices take the place of the paper's costs."""
+    if "vm" not in given and not Units(given).limits:
+        raise InputError(
+            "mcss needs capacity: give --capacity, or set it in instance.toml. "
+            f"Any of {', '.join(map(flag, LIMITS[1:]))} and --vm can stand in for it"
+        )
+    priced = "vm" in given or "vm_price" in given
+    for name in () if priced else given.keys() & PRICES:
+        raise InputError(f"{name} needs the price of a machine too: give --vm-price or --vm")
+    defaults = {"tau": "all"} | ({} if priced else _COSTS)
+    names = (*defaults, *LIMITS, *TIMING, "message_size", "headroom", *PRICES)
+    names += _TYPE if "vm" in given else ()
+    return defaults | {name: given[name] for name in names if name in given}

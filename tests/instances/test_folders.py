@@ -37,7 +37,7 @@ def folder_with(tmp_path, changes=()):
             r"line 4: topic '007' is already listed at .*line 2",
         ),
         ("topics.csv", "topic,rate\n007,4\n7,9e15\n", r"line 3: .* cannot be summed exactly"),
-        ("topics.csv", "topic,rate,required\n007,4,no\n7,3,yes\n", r"line 3: required topics"),
+        ("topics.csv", "topic,rate,required\n007,4,no\n7,3,maybe\n", r"line 3: required 'maybe'"),
         (
             "topics.csv",
             "topic,rate\n007,4\n",

@@ -71,10 +71,22 @@ def test_every_formulation_on_every_backend(problem, formulation, backend):
         assert result.status in ("optimal", "infeasible")
 
 
-@pytest.mark.parametrize("method", ["gsp-cbp", "rsp-ffbp", "auto", "ilp"])
-def test_mcss_with_several_limits(method):
-    for seed in range(20):
-        instance = with_several_limits(random_mcss(seed), seed)
-        result = pubsubopt.solve(instance, method)
-        assert_sound(instance, result, optimum(instance))
-        assert result.status == "optimal" or method not in ("auto", "ilp")
+@cache
+def solved_in_real_units(seed):
+    instance = with_several_limits(random_mcss(seed, RATE_KINDS[seed % 3]), seed)
+    return instance, optimum(instance)
+
+
+@pytest.mark.parametrize(
+    ("method", "formulation"),
+    [
+        *((name, "auto") for name in ("gsp-cbp", "rsp-ffbp", "auto", "ilp")),
+        *(("ilp", name) for name in ("compact", "paper")),
+    ],
+)
+def test_mcss_in_real_units(method, formulation):
+    for seed in range(60 if formulation == "auto" else 10):
+        instance, best = solved_in_real_units(seed)
+        result = pubsubopt.solve(instance, method, formulation=formulation)
+        assert_sound(instance, result, best)
+        assert result.status in ("optimal", "infeasible") or method not in ("auto", "ilp")

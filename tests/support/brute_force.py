@@ -35,8 +35,10 @@ def satisfies(instance, pairs, served):
     rate = instance.workload.rate.tolist()
     if instance.tau == math.inf:
         return all(on or rate[topic] == 0 for (_, topic), on in zip(pairs, served, strict=True))
-    wants, gets = Counter(), Counter()
+    wants, gets, required = Counter(), Counter(), instance.workload.required
     for (subscriber, topic), on in zip(pairs, served, strict=True):
+        if required is not None and required[topic] and rate[topic] and not on:
+            return False
         wants[subscriber] += rate[topic]
         gets[subscriber] += rate[topic] * on
     keep = 1 - allowance(instance.tau, *rate)

@@ -1,12 +1,9 @@
 """Seeded random instances, small enough for brute force unless a size is given."""
 
+import math
 import random
-from dataclasses import replace
-
-import numpy as np
 
 import pubsubopt
-from pubsubopt.problems.mcss.limits import Limits, Prices
 from support.content import random_sa  # noqa: F401
 from support.overlays import random_wtco  # noqa: F401
 
@@ -66,18 +63,33 @@ def random_mcss(seed, kind="whole", topics=4, subscribers=4, pairs=7):
 
 
 def with_several_limits(instance, seed):
-    """Bytes in, bytes out and messages, each with its own limit, and separate prices."""
-    rng = np.random.default_rng(seed)
-    rate = instance.workload.rate
-    data = rate * rng.integers(1, 4, len(rate))
-    host, pair = np.column_stack([data, 0 * data, rate]), np.column_stack([0 * data, data, rate])
-    capacity = np.ceil((host + pair).max(axis=0) * rng.uniform(1, 2.5, 3))
-    return replace(
-        instance,
-        limits=Limits(("max_in", "max_out", "max_messages"), capacity, host, pair),
-        prices=Prices(
-            instance.prices.machine, data * rng.integers(0, 3), data * rng.integers(0, 2)
-        ),
+    """The same workload in real units: sizes, some of the limits, prices and required topics."""
+    rng, data = random.Random(f"units {seed}"), instance.tables()
+    rates = instance.workload.rate.tolist()
+    sizes = [rng.choice([0, 1, 2, 3, 3, None]) for _ in rates]
+    data["topics"] = data["topics"].to_pydict() | {
+        "size": sizes,
+        "required": [rng.random() < 0.2 for _ in rates],
+    }
+    largest = max(
+        rate * (2 if size is None else size) for rate, size in zip(rates, sizes, strict=True)
+    )
+    needs = {"max_in": largest, "max_out": largest, "max_bandwidth": 2 * largest}
+    limits = {
+        name: f"{math.ceil(need * rng.uniform(0.9, 3))} B/min" for name, need in needs.items()
+    }
+    limits["max_messages"] = f"{math.ceil(2 * max(rates) * rng.uniform(1, 3))}/min"
+    return pubsubopt.from_tables(
+        "mcss",
+        **data,
+        **dict(rng.sample(sorted(limits.items()), rng.randint(1, 3))),
+        tau=instance.parameters["tau"],
+        period="1min",
+        message_size=2,
+        headroom=rng.choice([0, 0, "10%"]),
+        vm_price=rng.choice([0, 0.01, 0.085]),
+        in_price=rng.choice([0, 2e4]),
+        out_price=rng.choice([0, 1e4]),
     )
 
 
