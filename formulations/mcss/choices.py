@@ -3,7 +3,8 @@
 Each reduction keeps an optimal plan of the whole problem, packing included, so whatever bounds the
 reduced instance bounds the original.
 
-* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall short.
+* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall
+  short.
 * A subscriber whom the forced pairs satisfy needs no other: dropping a pair overloads nothing.
 * A pair is *dominated* when a set of the subscriber's other topics satisfies it and, with a copy
   of each, takes no more of any limit and costs no more than that one pair. The set then fits on
