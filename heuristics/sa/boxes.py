@@ -4,15 +4,16 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Ints
+from ...core.kernels import bare_kernel
 
 
 @njit(cache=True, inline="always")
 def holds(outer: Floats, row: int, inner: Floats, inner_row: int) -> bool:
     """Whether ``outer[row]`` contains ``inner[inner_row]``."""
-    for face in range(outer.shape[1]):  # noqa: SIM110 (Numba has no generators)
-        if outer[row, face] < inner[inner_row, face]:
-            return False
-    return True
+    inside = True
+    for face in range(outer.shape[1]):  # a branch for each face costs more than it saves
+        inside &= outer[row, face] >= inner[inner_row, face]
+    return inside
 
 
 @njit(cache=True, inline="always")
@@ -37,7 +38,7 @@ def shared_volume(first: Floats, first_row: int, second: Floats, second_row: int
     return volume
 
 
-@njit(cache=True)
+@bare_kernel()
 def volume_outside(pieces: Floats, resume: Ints, boxes: Floats, first: int, last: int) -> float:
     """The volume of ``pieces[0]`` that is outside ``boxes[first:last]``: exactly 0 if none is.
 

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Ints, offsets, ranks_within
+from ...core.kernels import bare_kernel
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
 from .boxes import holds, set_hull, volume_outside
@@ -78,7 +79,7 @@ def slot_holding(start: Ints, faces: Floats, node: int, boxes: Floats, row: int)
     return -1
 
 
-@njit(cache=True)
+@bare_kernel()
 def enlarge(
     filters: Filters, node: int, boxes: Floats, row: int, limit: float, apply: bool
 ) -> float:

@@ -6,19 +6,25 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
+from ...core.kernels import bare_kernel
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
 from ...problems.sa.plan import Assignment
+from .boxes import shared_volume
 from .filters import Filters, as_plan, enlarge, new_filters, slot_holding, useful_slots
 
 
 class _Leaves(NamedTuple):
-    """For each leaf its `node`, `fair` load and `load`, and a row of `limits` to try in turn."""
+    """For each leaf its `node`, `fair` load, `load`, and `usage`: the one over the other.
+
+    The rows of `limits` are tried in turn.
+    """
 
     node: Ints
     fair: Floats
     limits: Ints
     load: Ints
+    usage: Floats
 
 
 def greedy(instance: Sa, sort: bool = False, latency: bool = True) -> Assignment:
@@ -29,15 +35,17 @@ def greedy(instance: Sa, sort: bool = False, latency: bool = True) -> Assignment
     factors = (instance.parameters["lbf"], instance.max_lbf)
     limits = np.array([load_limits(instance.fair, factor) for factor in factors])
     limits = np.vstack([limits, np.full(len(instance.fair), len(group))])
-    leaves = _Leaves(instance.tree.leaves, instance.fair, limits, np.zeros_like(limits[0]))
+    empty = (np.zeros_like(limits[0]), np.zeros(len(instance.fair)))
+    leaves = _Leaves(instance.tree.leaves, instance.fair, limits, *empty)
     filters, broker = new_filters(instance, useful_slots(instance)), np.full(len(group), -1)
-    waiting = np.arange(len(group))
+    waiting, by_load = np.arange(len(group)), np.arange(len(instance.fair))
+    faces = instance.interests.faces
     while len(waiting):
         order = waiting
         if sort:
             choices = np.count_nonzero(allowed[:, leaves.load < limits[0]], axis=1)
             order = _by_count(waiting, group, choices)
-        _attach(filters, leaves, instance.interests.faces, group, allowed, order, broker, sort)
+        _attach(filters, leaves, by_load, faces, group, allowed, order, broker, sort)
         waiting = waiting[broker[waiting] < 0]
     return as_plan(filters, broker)
 
@@ -55,10 +63,11 @@ def _by_count(subscribers: Ints, group: Ints, count: Ints) -> Ints:
     return order
 
 
-@njit(cache=True)
+@bare_kernel()
 def _attach(
     filters: Filters,
     leaves: _Leaves,
+    by_load: Ints,
     interests: Floats,
     group: Ints,
     allowed: Flags,
@@ -67,7 +76,6 @@ def _attach(
     until_full: bool,
 ) -> None:
     """Attach the subscribers in order: all of them, or `until_full` some leaf becomes."""
-    by_load = np.argsort(leaves.load / np.maximum(leaves.fair, 1e-300), kind="mergesort")
     for subscriber in order:
         position, stage = -1, 0
         while position < 0:
@@ -78,7 +86,8 @@ def _attach(
         broker[subscriber] = node = int(leaves.node[leaf])
         enlarge(filters, node, interests, subscriber, np.inf, True)
         leaves.load[leaf] += 1
-        _sink(by_load, position, leaves.load, leaves.fair)
+        leaves.usage[leaf] = leaves.load[leaf] / leaves.fair[leaf]
+        _sink(by_load, position, leaves.usage)
         if until_full and leaves.load[leaf] == leaves.limits[0, leaf]:
             return
 
@@ -93,29 +102,49 @@ def _cheapest(
     interests: Floats,
     subscriber: int,
 ) -> int:
-    """The best candidate's position in `by_load`, or −1. The first that costs nothing wins."""
-    least, best = np.inf, -1
+    """The best candidate's position in `by_load`, or −1. The first that costs nothing wins.
+
+    Mostly some candidate holds the interest already. Few of those before it need a closer look.
+    """
+    start, faces, best = filters.start, filters.faces, -1
     for position, leaf in enumerate(by_load):
-        if may[leaf] and leaves.load[leaf] < leaves.limits[stage, leaf]:
+        if may[leaf] & (leaves.load[leaf] < leaves.limits[stage, leaf]):
             node = int(leaves.node[leaf])
-            if slot_holding(filters.start, filters.faces, node, interests, subscriber) >= 0:
-                return position
-            cost = enlarge(filters, node, interests, subscriber, least, False)
+            if slot_holding(start, faces, node, interests, subscriber) >= 0:
+                best = position
+                break
+    free, least = best >= 0, np.inf
+    for position in range(best if free else len(by_load)):
+        leaf = by_load[position]
+        if may[leaf] & (leaves.load[leaf] < leaves.limits[stage, leaf]):
+            node = int(leaves.node[leaf])
+            if free and _sticks_out(start, faces, node, interests, subscriber):
+                continue
+            cost = enlarge(filters, node, interests, subscriber, 0.0 if free else least, False)
             if cost == 0:
                 return position
-            if cost < least:
+            if cost < least and not free:
                 least, best = cost, position
     return best
 
 
 @njit(cache=True, inline="always")
-def _sink(by_load: Ints, position: int, load: Ints, fair: Floats) -> None:
-    """Restore the order, by load over fair load and then by number, after one load has grown."""
+def _sticks_out(start: Ints, faces: Floats, node: int, interests: Floats, subscriber: int) -> bool:
+    """True only if part of the interest is outside all of the node's rectangles."""
+    inside = 0.0
+    for slot in range(start[node], start[node + 1]):
+        inside += shared_volume(interests, subscriber, faces, slot)
+    return inside < 0.999 * shared_volume(interests, subscriber, interests, subscriber)
+
+
+@njit(cache=True, inline="always")
+def _sink(by_load: Ints, position: int, usage: Floats) -> None:
+    """Restore the order, by usage and then by number, after one usage has grown."""
     leaf = by_load[position]
-    own = (load[leaf] / fair[leaf], leaf)
+    own = usage[leaf]
     while position + 1 < len(by_load):
         other = by_load[position + 1]
-        if (load[other] / max(fair[other], 1e-300), other) > own:
+        if (usage[other] > own) | ((usage[other] == own) & (other > leaf)):
             break
         by_load[position], position = other, position + 1
     by_load[position] = leaf
