@@ -7,18 +7,28 @@ import numpy as np
 from .arrays import Floats, Ints
 
 _ITERATIONS = 10
+_MOST_WORK = 50_000_000
+"""Points × clusters × dimensions in one iteration. Above that, a sample places the centres."""
 
 
-def cluster(points: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """A label below `count` for each point. Some labels may go unused."""
-    from scipy.cluster.vq import kmeans2
+def cluster(
+    points: Floats, count: int, rng: np.random.Generator, seeds: Ints | None = None
+) -> Ints:
+    """A label below `count` for each point. Some labels may go unused.
+
+    The centres start at the points in the positions `seeds`, or else by k-means++.
+    """
+    from scipy.cluster.vq import kmeans2, vq
 
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1.0
+    most = max(count, _MOST_WORK // count // points.shape[1])
+    sample = points if len(points) <= most else rng.permutation(points)[:most]
+    first = _seeds(sample, count, rng) if seeds is None else points[seeds]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "One of the clusters is empty")
-        found = kmeans2(points, _seeds(points, count, rng), _ITERATIONS, minit="matrix")
-    return found[1].astype(np.int64)
+        centres, labels = kmeans2(sample, first, _ITERATIONS, minit="matrix")
+    return (labels if sample is points else vq(points, centres)[0]).astype(np.int64)
 
 
 def _seeds(points: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -26,6 +26,7 @@ CORE_PER_NODE = 14
 _MEMORY = 0.75
 """How much of a link's recent use carries over from one step to the next."""
 _FIRST_STAR_SHARE = 0.1
+_MOST_APPEAL = 1e9
 _ROUNDING = 1e-11
 
 
@@ -154,7 +155,9 @@ def _spare(paid: Floats, weight: Floats) -> Floats:
 
 
 def _appeal(paid: Floats, weight: Floats) -> Floats:
-    return np.minimum(paid / (weight + 1e-200), 1e9)
+    """A link without weight is too light for any pay at all."""
+    appeal = np.where(paid > 0, _MOST_APPEAL, 0.0)
+    return np.divide(paid, weight, out=appeal, where=paid < _MOST_APPEAL * weight)
 
 
 @njit(cache=True, nogil=True)

@@ -57,8 +57,10 @@ class Tree:
     def work(self, deadline: Deadline) -> None:
         """Each thread calls this. It returns when the tree is done, or at the deadline."""
         lp = NodeLp(self._cuts)
-        while not deadline.expired and (self._waiting or self._in_hand):
+        while not deadline.expired:
             with self._lock:
+                if not (self._waiting or self._in_hand):
+                    return
                 top = heapq.heappop(self._waiting) if self._waiting else None
                 self._in_hand += [] if top is None else [top.bound]
             if top is None:

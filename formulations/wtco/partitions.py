@@ -13,6 +13,9 @@ from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...problems.wtco.layers import Layers, pieces
 from .rows import Rows
 
+MOST_MEMBERS = 500
+"""The search for a row that fractions break takes time and memory in the square of the members."""
+
 _VIOLATION = 1e-3
 
 
@@ -70,13 +73,15 @@ def cut_rows(layers: Layers, part: Indices) -> Rows:
 
 @njit(cache=True, nogil=True)
 def weakest_partitions(topics: ByTopic, x: Floats) -> Indices:
-    """The part of each vertex. A topic in which nothing is found broken is one part."""
+    """The part of each vertex. A topic is one part if it is too large, or not found broken."""
     part = np.empty(len(topics.members), np.int32)
     place = np.empty(len(topics.members), np.int64)
     for topic in range(len(topics.first_member) - 1):
         own = topics.members[topics.first_member[topic] : topics.first_member[topic + 1]]
         for at, vertex in enumerate(own):
-            place[vertex] = at
+            place[vertex], part[vertex] = at, own[0]
+        if len(own) > MOST_MEMBERS:
+            continue
         between = np.zeros((len(own), len(own)))
         for edge in range(topics.first_edge[topic], topics.first_edge[topic + 1]):
             one, other = place[topics.tail[edge]], place[topics.head[edge]]

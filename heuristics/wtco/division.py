@@ -1,13 +1,13 @@
 """DcMAW: divide the nodes, connect each part by GrMAW, and join the parts' representatives."""
 
 import math
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
+from ...core.clusters import cluster
 from ...core.deadline import Deadline
 from ...problems.wtco.candidates import candidate_count, candidates, pairs_of
 from ...problems.wtco.instance import Wtco
@@ -18,7 +18,6 @@ PART_SIZE = 100
 MOST_CANDIDATES = 20_000_000
 """A part, or a set of representatives, with more than this is divided in its turn."""
 
-_KMEANS_WORK = 50_000_000
 _LANDMARKS = 128
 
 
@@ -96,8 +95,6 @@ def _grow_among(growth: Growth, nodes: Ints, deadline: Deadline) -> None:
 
 def _clusters(instance: Wtco, nodes: Ints, count: int, rng: np.random.Generator) -> np.ndarray:
     """k-means. Where it cannot tell the nodes apart, they are dealt out at random."""
-    from scipy.cluster.vq import kmeans2, vq
-
     network, count = instance.network, min(count, len(nodes))
     if count > 1 and (network.points is not None or network.listed is not None):
         seeds = rng.choice(len(nodes), count, replace=False)
@@ -105,9 +102,7 @@ def _clusters(instance: Wtco, nodes: Ints, count: int, rng: np.random.Generator)
             points = network.points[nodes]
         else:
             points = _seen_from_landmarks(instance, nodes, seeds)
-        sample = rng.permutation(points)[: max(count, _KMEANS_WORK // count // points.shape[1])]
-        with warnings.catch_warnings(action="ignore"):  # an empty cluster does no harm
-            labels = vq(points, kmeans2(sample, points[seeds], minit="matrix")[0])[0]
+        labels = cluster(points, count, rng, seeds)
         if labels.min() < labels.max():
             return labels
     return rng.permutation(len(nodes)) % max(count, 1)

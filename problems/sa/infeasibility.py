@@ -30,7 +30,7 @@ def explain_infeasibility(instance: "Sa") -> Infeasibility | None:
     return Infeasibility(
         f"{len(stuck):,} subscribers ({_some(subscribers)}) can join only {len(brokers):,} of the "
         f"brokers ({_some(brokers)}), which take {room:,} at max_lbf {show(instance.max_lbf)}. "
-        f"The least that would do is --max-lbf {show(balanced.factor)}",
+        f"The least that would do is --max-lbf {balanced.factor:.10g}",
         {
             "subscribers": subscribers,
             "subscribers_stuck": len(stuck),
@@ -49,10 +49,11 @@ def _out_of_reach(instance: "Sa", stranded: Ints) -> Infeasibility:
         return Infeasibility("there are subscribers, but no broker", facts | {"would_do": {}})
     hop = np.linalg.norm(tree.points[leaves] - instance.interests.points[first], axis=1)
     least = float(np.min(tree.latency[leaves] + hop))
-    others = f" So it is for {len(stranded) - 1:,} more subscribers" if len(stranded) > 1 else ""
+    path = "path" if tree.share.all() else "path by a leaf with a share"
+    others = f". Other such subscribers: {len(stranded) - 1:,}" if len(stranded) > 1 else ""
     return Infeasibility(
         f"subscriber {subscribers[0]!r} allows a latency of {show(instance.reach.limit[first])}, "
-        f"and its shortest path is {show(least)}, so no broker will do.{others}".removesuffix("."),
+        f"and its shortest {path} is {show(least)}, so no broker will do{others}",
         facts | {"would_do": {"max_latency": least}},
     )
 

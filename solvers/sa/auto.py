@@ -15,14 +15,15 @@ def auto(search: Search[Sa]) -> None:
     if few:
         stages.baselines()
     stages.market(12, 0.3)
-    stages.refine_bound(search.deadline.part(0.05))
+    refined = stages.refine_bound(search.deadline.part(0.05))
     for run, sweeps in enumerate(_SWEEPS):
-        saved = stages.market(sweeps)
+        search.cut_short = False  # a stage that used up its share has left time for this run
+        saved, hurried = stages.market(sweeps), search.cut_short
         if run == 0:
             close_if_small(stages)
-        elif saved < _WORTHWHILE:
-            break
-        if search.deadline.expired or search.cut_short:
+        if hurried or search.deadline.expired or (run > 0 and saved < _WORTHWHILE):
             break
     if not few:
         stages.baselines()
+    if not (refined or search.cut_short):
+        stages.refine_bound(search.deadline)

@@ -1,8 +1,10 @@
 """`ilp` for subscriber assignment: the market's plan, and then the exact model."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from ...core.model import most_nonzeros, require_room
 from ...formulations.sa.exact import ExactModel, Unfinished
@@ -17,6 +19,7 @@ from .stages import Stages
 
 _SMALL_MODEL = 1_000_000
 _WORTH_SIFTING = 200
+_DEAREST = 1000
 _MARKET_RUNS = 4
 
 
@@ -53,16 +56,10 @@ def close_if_small(stages: Stages) -> None:
 
 
 def _solve(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> None:
-    """Columns that the LP shows to be in no better plan are left out."""
     model, source = exact.model, f"{exact.name} model"
     if not search.has_time_for(len(model.value), deadline):
         return
-    dropped = np.zeros(model.columns, np.bool_)
-    if search.objective is not None and (composite := exact.composite).sum() > _WORTH_SIFTING:
-        search.metrics["formulation"] = exact.name
-        bound, reduced = sift(model, composite, search.backend, deadline.part(0.5))
-        search.prove(bound, f"LP of the {source}")
-        dropped = bound + reduced > search.objective * (1 + 1e-9)
+    dropped = _needless(search, exact, deadline.part(0.5))
 
     def use(values: Floats) -> None:
         full = np.zeros(model.columns)
@@ -72,3 +69,22 @@ def _solve(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> None:
     if not search.closed:
         outcome = search.run_model(exact.name, model.without_columns(dropped), deadline, use)
         search.cut_short |= outcome.status == "stopped" and not search.closed
+
+
+def _needless(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> Flags:
+    """The columns that are in no better plan, by their own cost or by the LP.
+
+    A box around distant interests can dwarf the optimum, which would then drown in a solver's
+    tolerances. So the LP has its costs in units of the best plan, and cut off far above that.
+    """
+    model, best = exact.model, search.objective
+    if not best:
+        return np.zeros(model.columns, np.bool_)
+    least = model.cost
+    if (composite := exact.composite).sum() > _WORTH_SIFTING:
+        search.metrics["formulation"] = exact.name
+        scaled = replace(model, cost=np.minimum(model.cost, _DEAREST * best) / best)
+        bound, reduced = sift(scaled, composite, search.backend, deadline)
+        search.prove(bound * best, f"LP of the {exact.name} model")
+        least = np.maximum(least, (bound + reduced) * best)
+    return least > best * (1 + 1e-9)

@@ -49,11 +49,13 @@ class Stages:
             if search.deadline.remaining > self._reserve:
                 search.offer(plan(), name)
 
-    def refine_bound(self, deadline: Deadline) -> None:
+    def refine_bound(self, deadline: Deadline) -> bool:
+        """Whether there was time for all the cells."""
         if not deadline.expired:
             bound = regions_bound(self.instance, self.limits, _CELLS, deadline)
             self.search.prove(bound, "regions")
             self.search.cut_short |= deadline.expired
+        return not deadline.expired
 
     def market(self, sweeps: int, share: float = 1.0) -> float:
         """One run from the best plan, in a `share` of the time. Returns the share that it saves."""

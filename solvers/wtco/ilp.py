@@ -15,7 +15,7 @@ from ...formulations.wtco.branching import Tree
 from ...formulations.wtco.cuts import Cuts
 from ...formulations.wtco.flow import NONZEROS_PER_EDGE, FlowModel
 from ...formulations.wtco.paper import paper_rows
-from ...formulations.wtco.partitions import first_rows, rows_against
+from ...formulations.wtco.partitions import MOST_MEMBERS, first_rows, rows_against
 from ...formulations.wtco.rows import Rows
 from ...heuristics.wtco.growth import Growth
 from ...heuristics.wtco.regions import mended
@@ -61,7 +61,9 @@ def prove(stages: Stages, deadline: Deadline) -> None:
     if not search.has_time_for(_size(search.instance), deadline):
         return
     cuts = _first_cuts(stages, deadline.part(0.1))
-    if search.settings.formulation == "auto" and len(cuts.links) <= _MOST_TO_BRANCH:
+    largest = search.instance.workload.audience.max(initial=0)
+    suits = len(cuts.links) <= _MOST_TO_BRANCH and largest <= MOST_MEMBERS
+    if search.settings.formulation == "auto" and suits:
         _branch_and_cut(stages, cuts, deadline)
     cuts = _relaxation(search, cuts, deadline.part(0.6))
     if not deadline.expired:
@@ -113,14 +115,14 @@ def _branch_and_cut(stages: Stages, cuts: Cuts, deadline: Deadline) -> None:
         best, step = search.objective or 0.0, search.instance.objective_step or 0.0
         return best - max(best * search.backend_gap * (1 - 1e-6), step * (1 - 1e-3))
 
+    def proven(bound: float) -> None:
+        """The tree's bounds have had their margin, so a whole objective needs no second one."""
+        step = search.instance.objective_step if search.instance.whole_objective else None
+        team.prove(math.ceil(bound / step) * step if step else bound, name)
+
     search.metrics["formulation"] = name
     search.progress.say(f"{name}: {len(cuts.links):,} links")
-    tree = Tree(
-        cuts,
-        cutoff,
-        lambda taken: team.offer(cuts.links.keys[taken], name),
-        lambda bound: team.prove(bound, name),
-    )
+    tree = Tree(cuts, cutoff, lambda taken: team.offer(cuts.links.keys[taken], name), proven)
     team.run([tree.work] * team.size, deadline)
 
 

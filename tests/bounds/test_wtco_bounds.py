@@ -17,7 +17,7 @@ from pubsubopt.bounds.wtco.trees import spanning_edges
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.problems.wtco.candidates import candidates
 from pubsubopt.problems.wtco.layers import layers_of
-from support.overlays import random_wtco, wtco_optimum
+from support.overlays import overlay_instance, random_wtco, wtco_optimum
 from support.tiny import RATE_KINDS
 
 
@@ -43,6 +43,14 @@ def test_no_bound_passes_the_optimum(kind, monkeypatch):
         assert all(0 <= bound <= best for bound in bounds)
         reached.append(max(bounds) / best)
     assert np.median(reached) > 0.95
+
+
+def test_a_light_link_outside_the_core_counts_in_any_unit():
+    for unit in (1.0, 1e-250):
+        weights = {("a", "b"): 5 * unit, ("a", "c"): 5 * unit, ("b", "c"): unit}
+        instance = overlay_instance({node: ["news"] for node in "abc"}, weights)
+        shares = Shares(instance.workload, candidates(instance, Deadline()), np.arange(2))
+        assert shares.certify(Deadline()) / unit == pytest.approx(6)
 
 
 def test_stars_beat_trees_which_beat_the_papers_bound():

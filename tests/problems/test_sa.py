@@ -171,6 +171,12 @@ def test_a_latency_that_no_path_meets():
     assert "'near b' allows a latency of 2.5" in result.notes[0]
 
 
+def test_a_leaf_without_a_share_is_no_way_to_meet_a_latency():
+    result = pubsubopt.solve(instance_with({("brokers", "share"): [None, None, 1, 0]}))
+    assert result.metrics["infeasibility"]["would_do"] == {"max_latency": 5}
+    assert "of 3.9, and its shortest path by a leaf with a share is 5" in result.notes[0]
+
+
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_instances_and_plans_come_back_from_their_folders(format, tmp_path):
     for seed in range(12):

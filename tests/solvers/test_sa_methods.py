@@ -15,6 +15,7 @@ from pubsubopt.formulations.sifting import sift
 from pubsubopt.problems.sa.loads import load_limits
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.methods import methods_of
+from pubsubopt.solvers.sa import stages
 from support.content import random_sa, sa_optimum, sa_tables
 
 
@@ -55,6 +56,41 @@ def test_sifting_gives_the_lps_value_and_spares_the_optimums_columns(backend):
     dropped = bound + reduced > best * (1 + 1e-9)
     assert dropped.mean() > 0.5
     assert backend.solve(model.without_columns(dropped), Deadline()).bound == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("count", "unit", "apart"), [(6, 1, 1e5), (10, 1e7, 10)], ids=["far apart", "large units"]
+)
+def test_ilp_proves_the_same_optimum_at_any_scale(count, unit, apart):
+    """Two clusters of interests, which two rectangles never have to span."""
+
+    def solved(unit, apart):
+        low, width = np.random.default_rng(1).uniform(1, 3, (2, count, 3))
+        low += apart * (np.arange(count) % 2)[:, None]
+        boxes = unit * np.stack([low, low + width], axis=2)
+        tree = {"root": (None, (0,)), "a": ("root", (1,)), "b": ("root", (1,))}
+        data = sa_tables(tree, {f"s{v}": ((2,), box) for v, box in enumerate(boxes)})
+        return pubsubopt.solve(pubsubopt.from_tables("sa", **data, alpha=2, lbf=1), "ilp")
+
+    result = solved(unit, apart)
+    assert (result.status, result.notes) == ("optimal", [])
+    assert result.objective / unit**3 == pytest.approx(solved(1, 10).objective)
+
+
+def test_auto_goes_on_after_the_bound_has_used_up_its_share(monkeypatch):
+    shares, runs = [], []
+
+    def slow_bound(instance, limits, cells, deadline):
+        shares.append(deadline.remaining)
+        if len(shares) == 1:
+            deadline.stop()
+        return 0.0
+
+    monkeypatch.setattr(stages, "regions_bound", slow_bound)
+    monkeypatch.setattr(stages.Stages, "market", lambda _, sweeps, *__: runs.append(sweeps) or 0)
+    result = pubsubopt.solve(workload(subscribers=300, jitter=True), timeout=1000)
+    assert (result.stopped, runs) == ("done", [12, 500, 1500])
+    assert shares[1] > 10 * shares[0]
 
 
 def test_the_reduced_lp_has_the_value_of_the_papers(backend):

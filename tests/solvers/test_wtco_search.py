@@ -14,14 +14,20 @@ from pubsubopt.formulations.wtco.branching import Tree
 from pubsubopt.formulations.wtco.cuts import Cuts
 from pubsubopt.formulations.wtco.flow import FlowModel
 from pubsubopt.formulations.wtco.paper import paper_rows
-from pubsubopt.formulations.wtco.partitions import first_rows, rows_against, rows_against_fractions
+from pubsubopt.formulations.wtco.partitions import (
+    MOST_MEMBERS,
+    first_rows,
+    rows_against,
+    rows_against_fractions,
+)
 from pubsubopt.heuristics.wtco.annealing import anneal
 from pubsubopt.problems.wtco.candidates import candidates
 from pubsubopt.problems.wtco.layers import layers_of
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.methods import methods_of
+from pubsubopt.solvers.search import Search
 from pubsubopt.solvers.wtco import paper, stages
-from support.overlays import random_wtco, wtco_optimum
+from support.overlays import overlay_instance, plain_form, random_wtco, wtco_optimum
 from support.tiny import RATE_KINDS
 
 
@@ -107,6 +113,35 @@ def test_branch_and_cut_from_all_links(kind):
             bounds.append,
         ).work(Deadline())
         assert max(bounds) <= best == pytest.approx(bounds[-1], rel=1e-6)
+
+
+def test_branch_and_cut_proves_large_whole_weights_to_the_unit():
+    branched = 0
+    for small, _ in feasible("decimal", 12):
+        members, weights = plain_form(small)
+        follows = {n: [t for t in members if n in members[t]] for link in weights for n in link}
+        large = {
+            link: round(10**12 * weight) + at for at, (link, weight) in enumerate(weights.items())
+        }
+        instance = overlay_instance(follows, large, diameters="no")
+        result = pubsubopt.solve(instance, "ilp")
+        assert (result.status, result.bound) == ("optimal", wtco_optimum(instance))
+        branched += result.bound_source == "branch and cut"
+    assert branched
+
+
+def test_a_topic_too_large_for_fractional_rows_is_proven_on_the_backend(monkeypatch):
+    """A ring, of which the heaviest link goes."""
+    monkeypatch.setattr(stages.Stages, "_first_shares", lambda *_: None)
+    monkeypatch.setattr(stages.Stages, "anneal", lambda *_: None)
+    monkeypatch.setattr(Search, "bound_quickly", lambda *_, **__: None)
+    size = MOST_MEMBERS + 1
+    ring = {(f"n{at}", f"n{(at + 1) % size}"): 1.0 + at for at in range(size)}
+    instance = overlay_instance({a: ["news"] for a, _ in ring}, ring, diameters="no")
+    assert not len(rows_against_fractions(layered(instance)[1], np.zeros(size)))
+    result = pubsubopt.solve(instance, "ilp")
+    assert (result.status, result.objective) == ("optimal", sum(range(size)))
+    assert result.metrics["formulation"] == "cuts"
 
 
 def test_the_written_model_has_the_optimum(tmp_path):
