@@ -113,7 +113,8 @@ def _branch_and_cut(stages: Stages, cuts: Cuts, deadline: Deadline) -> None:
     def cutoff() -> float:
         """A bound that closes the gap. With a step, it is just above the next lower objective."""
         best, step = search.objective or 0.0, search.instance.objective_step or 0.0
-        return best - max(best * search.backend_gap * (1 - 1e-6), step * (1 - 1e-3))
+        above_next = max(best - step * (1 - 1e-3), math.nextafter(best - step, math.inf))
+        return min(best - best * search.backend_gap * (1 - 1e-6), above_next)
 
     def proven(bound: float) -> None:
         """The tree's bounds have had their margin, so a whole objective needs no second one."""

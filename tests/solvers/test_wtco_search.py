@@ -132,8 +132,8 @@ def test_branch_and_cut_proves_large_whole_weights_to_the_unit():
 
 def test_a_topic_too_large_for_fractional_rows_is_proven_on_the_backend(monkeypatch):
     """A ring, of which the heaviest link goes."""
-    monkeypatch.setattr(stages.Stages, "_first_shares", lambda *_: None)
-    monkeypatch.setattr(stages.Stages, "anneal", lambda *_: None)
+    for stage in ("_first_shares", "_other_algorithms", "anneal"):
+        monkeypatch.setattr(stages.Stages, stage, lambda *_: None)
     monkeypatch.setattr(Search, "bound_quickly", lambda *_, **__: None)
     size = MOST_MEMBERS + 1
     ring = {(f"n{at}", f"n{(at + 1) % size}"): 1.0 + at for at in range(size)}
