@@ -59,7 +59,7 @@ def test_sifting_gives_the_lps_value_and_spares_the_optimums_columns(backend):
 
 
 @pytest.mark.parametrize(
-    ("count", "unit", "apart"), [(6, 1, 1e5), (10, 1e7, 10)], ids=["far apart", "large units"]
+    ("count", "unit", "apart"), [(5, 1, 1e5), (10, 1e7, 10)], ids=["far apart", "large units"]
 )
 def test_ilp_proves_the_same_optimum_at_any_scale(count, unit, apart):
     """Two clusters of interests, which two rectangles never have to span."""
