@@ -1,31 +1,50 @@
 """The `generate` command."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..core.errors import InputError, unknown_name
 from ..instances.generators import families
+from ..instances.paths import is_remote, parse_path
 from .flags import Format, with_flag_groups
 from .printing import say
+
+_ENGINES = ("local", "spark")
 
 
 @with_flag_groups
 def generate(
     family: Annotated[str, typer.Argument(help=f"One of {', '.join(families.FAMILIES)}.")],
     *,
-    out: Annotated[Path, typer.Option(help="The instance folder to write.")],
+    out: Annotated[str, typer.Option(help="The instance folder to write.")],
     seed: Annotated[int, typer.Option(help="The same seed gives the same instance.")] = 0,
     format: Format = None,
+    engine: Annotated[str, typer.Option(help="local, or spark: for any size and path.")] = "local",
+    master: Annotated[str | None, typer.Option(help="Spark's master (default local[*]).")] = None,
     knobs: dict[str, Any],
     parameters: dict[str, Any],
 ) -> None:
     """Write one of the papers' workloads as an instance."""
-    from ..instances.folders import require_format, save
+    from ..instances.folders import require_format, write_instance
     from ..instances.output import require_replaceable
 
     require_format(format)
-    require_replaceable(out, "instance")
-    instance = families.generate(family, seed=seed, **knobs, **parameters)
-    save(instance, out, format)
-    say(f"Wrote {out}: {instance.problem}, {instance.describe()}.")
+    folder, given = parse_path(out), knobs | parameters
+    if engine not in _ENGINES:
+        raise InputError(unknown_name("engine", engine, _ENGINES))
+    if engine == "local" and (master or is_remote(folder)):
+        raise InputError(f"{'--master' if master else out} needs --engine spark")
+    if not is_remote(folder):
+        require_replaceable(folder, "instance")
+    if engine == "spark":
+        from ..pipeline.generate import generate_on_spark
+        from ..pipeline.session import spark_session
+
+        with spark_session(master or "local[*]") as spark:
+            written = generate_on_spark(spark, folder, family, seed=seed, format=format, **given)
+    else:
+        instance = families.generate(family, seed=seed, **given)
+        write_instance(instance, folder, format)
+        written = f"{instance.problem}, {instance.describe()}"
+    say(f"Wrote {out}: {written}.")

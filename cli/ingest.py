@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from ..core.errors import InputError
 from ..core.units import parse_duration
+from ..instances.paths import parse_path
 from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
 from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
 
@@ -43,17 +43,17 @@ def _fault(help: str, *names: str, metavar: str | None = None) -> Any:
 
 def ingest(
     context: typer.Context,
-    out: Annotated[Path, _file("The instance folder to write.")],
+    out: Annotated[str, _file("The instance folder to write.")],
     subscriptions: Annotated[
-        Path | None, _file("Who subscribes to what: a file or a folder.")
+        str | None, _file("Who subscribes to what: a file, folder or URI.")
     ] = None,
-    rates: Annotated[Path | None, _file("A table of topics and their rates.")] = None,
-    events: Annotated[Path | None, _file("A log with a row for each event.")] = None,
+    rates: Annotated[str | None, _file("A table of topics and their rates.")] = None,
+    events: Annotated[str | None, _file("A log with a row for each event.")] = None,
     latencies: Annotated[
-        Path | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
+        str | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
     ] = None,
-    brokers: Annotated[Path | None, _file("For sa: the tree of brokers.")] = None,
-    interests: Annotated[Path | None, _file("For sa: subscribers and their rectangles.")] = None,
+    brokers: Annotated[str | None, _file("For sa: the tree of brokers.")] = None,
+    interests: Annotated[str | None, _file("For sa: subscribers and their rectangles.")] = None,
     undirected: Annotated[
         bool, typer.Option("--undirected", help="Add each pair's reverse.")
     ] = False,
@@ -91,7 +91,7 @@ def ingest(
     if brokers and interests:
         from .ingest_content import ingest_content
 
-        return ingest_content(context, brokers, interests, out, as_json)
+        return ingest_content(context, *map(parse_path, (brokers, interests, out)), as_json=as_json)
     if brokers or interests or not subscriptions:
         raise InputError("pass --subscriptions, or both --brokers and --interests")
     timing = Timing(
@@ -102,11 +102,11 @@ def ingest(
         statistic=statistic,
     )
     options = Options(
-        subscriptions=subscriptions,
-        out=out,
-        rates=rates,
-        events=events,
-        latencies=latencies,
+        subscriptions=parse_path(subscriptions),
+        out=parse_path(out),
+        rates=_parsed("--rates", rates, parse_path),
+        events=_parsed("--events", events, parse_path),
+        latencies=_parsed("--latencies", latencies, parse_path),
         subscriber_column=subscriber_column,
         topic_column=topic_column,
         rate_topic_column=rate_topic_column,

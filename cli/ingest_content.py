@@ -1,22 +1,28 @@
 """``ingest --brokers --interests``."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 
 import typer
 
 from ..core.errors import InputError
+from ..instances.paths import AnyPath, is_remote
 from ..pipeline import content
 
 _ITS_FLAGS = {"brokers", "interests", "out", "as_json", "problem"}
 
 
 def ingest_content(
-    context: typer.Context, brokers: Path, interests: Path, out: Path, as_json: bool
+    context: typer.Context, brokers: AnyPath, interests: AnyPath, out: AnyPath, as_json: bool
 ) -> None:
     _refuse_other_flags(context)
-    report = content.ingest_content(brokers, interests, out)
+    with ExitStack() as stack:
+        if is_remote(brokers, interests, out):
+            from ..pipeline.session import spark_session
+
+            stack.enter_context(spark_session())
+        report = content.ingest_content(brokers, interests, out)
     if as_json:
         print(json.dumps(asdict(report), indent=2))
         return

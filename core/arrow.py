@@ -44,5 +44,10 @@ def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int
 
 def numbered(prefix: str, count: int) -> pa.Array:
     """The ids prefix1, prefix2, ..., up to `count`."""
-    digits = from_numpy(np.arange(1, count + 1)).cast(pa.large_string())
+    return ids_of(prefix, np.arange(count))
+
+
+def ids_of(prefix: str, positions: NDArray[np.integer]) -> pa.Array:
+    """The `numbered` ids at these positions, from 0."""
+    digits = from_numpy(positions + 1).cast(pa.large_string())
     return compute.binary_replace_slice(digits, 0, 0, prefix)

@@ -13,6 +13,7 @@ from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .output import staged_folder
+from .paths import AnyPath
 from .settings import SETTINGS, read_settings, write_settings
 from .tables import find_table, open_table, write_table
 
@@ -82,12 +83,16 @@ def save(
 ) -> None:
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
     require_instance(instance, "save")
-    with staged_folder(Path(folder), "instance") as stage:
+    write_instance(instance, Path(folder), format)
+
+
+def write_instance(instance: Instance[Any], out: AnyPath, format: str | None) -> None:
+    with staged_folder(out, "instance") as stage:
         write_tables(stage, instance.tables_in_pieces(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})
 
 
-def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
+def write_tables(folder: AnyPath, tables: Tables, format: str | None) -> None:
     require_format(format)
     large = any(table.num_rows > LARGEST_CSV for table in tables.values())
     parquet = format == "parquet" or (format is None and large)

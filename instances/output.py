@@ -2,16 +2,17 @@
 
 import json
 import os
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from ..core.errors import InputError
+from .paths import AnyPath, is_inside, remove_tree
 
 Kind = Literal["instance", "plan"]
+Folder = TypeVar("Folder", bound=AnyPath)
 
 RECEIPT = ".pubsubopt.json"
 """Lists what we wrote into a folder. A folder with anything else in it is never replaced."""
@@ -19,7 +20,7 @@ RECEIPT = ".pubsubopt.json"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
 
 
-def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
+def require_replaceable(out: AnyPath, kind: Kind, inputs: Iterable[AnyPath] = ()) -> None:
     """Raise unless a folder of this kind can be written at `out` without losing a user's file."""
     try:
         _require_replaceable(out, kind, inputs)
@@ -27,14 +28,15 @@ def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> N
         raise InputError(f"{out}: cannot write: {getattr(error, 'strerror', error)}") from error
 
 
-def _require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path]) -> None:
+def _require_replaceable(out: AnyPath, kind: Kind, inputs: Iterable[AnyPath]) -> None:
     target = out.resolve()
     for source in inputs:
-        if source.resolve().is_relative_to(target):
+        if is_inside(source, target):
             raise InputError(f"{out}: writing there would replace the input {source}")
-    existing = next(folder for folder in target.parents if folder.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"{out}: cannot write into {existing}")
+    if isinstance(target, Path):
+        existing = next(folder for folder in target.parents if folder.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError(f"{out}: cannot write into {existing}")
     if not target.exists():
         return
     if not target.is_dir():
@@ -48,10 +50,10 @@ def _require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def staged_folder(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def staged_folder(out: Folder, kind: Kind, inputs: Iterable[AnyPath] = ()) -> Iterator[Folder]:
     """Yield an empty folder beside `out`, and move it there once the block has succeeded."""
     require_replaceable(out, kind, inputs)
-    target = out.resolve()
+    target: Any = out.resolve()
     # No leading dot or underscore: Spark takes such paths for hidden, and reads nothing there.
     stage = target.with_name(f"pubsubopt-partial-{uuid.uuid4().hex[:8]}")
     try:
@@ -64,10 +66,10 @@ def staged_folder(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> Iterato
     except OSError as error:
         raise InputError(f"{out}: cannot write: {error.strerror or error}") from error
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        remove_tree(stage)
 
 
-def _ours(folder: Path, kind: Kind) -> set[str]:
+def _ours(folder: AnyPath, kind: Kind) -> set[str]:
     try:
         receipt = json.loads((folder / RECEIPT).read_text())
         return {RECEIPT, *receipt["files"]} if receipt["kind"] == kind else set()
@@ -75,7 +77,7 @@ def _ours(folder: Path, kind: Kind) -> set[str]:
         return set()
 
 
-def _swap(stage: Path, target: Path) -> None:
+def _swap(stage: Any, target: Any) -> None:
     if not target.exists():
         stage.rename(target)
         return
@@ -86,4 +88,4 @@ def _swap(stage: Path, target: Path) -> None:
     except BaseException:
         earlier.rename(target)
         raise
-    shutil.rmtree(earlier, ignore_errors=True)
+    remove_tree(earlier)

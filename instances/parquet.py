@@ -1,32 +1,33 @@
 """Parquet tables. Opening one reads only its files' footers."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from ..core.errors import InputError
 from ..core.pieces import PIECE_ROWS, Pieces, pieces_of
 from ..core.table import Column, Table
+from .paths import AnyPath
 from .text.names import find_columns
 
 
-def read_parquet(path: Path, columns: Sequence[Column]) -> Table:
+def read_parquet(path: AnyPath, columns: Sequence[Column]) -> Table:
     with _opened(path) as file:
         names = _names_in(file, path, columns)
         return Table(_typed(path, file.read(list(names.values())), names), str(path))
 
 
-def count_parquet(path: Path, columns: Sequence[Column]) -> int:
+def count_parquet(path: AnyPath, columns: Sequence[Column]) -> int:
     """The rows of a file that has these columns."""
     with _opened(path) as file:
         _names_in(file, path, columns)
         return file.metadata.num_rows
 
 
-def parquet_batches(path: Path, columns: Sequence[Column], rows: int) -> Iterator[Table]:
+def parquet_batches(path: AnyPath, columns: Sequence[Column], rows: int) -> Iterator[Table]:
     """A file's rows, so many at a time."""
     with _opened(path) as file:
         names, done = _names_in(file, path, columns), 0
@@ -38,35 +39,41 @@ def parquet_batches(path: Path, columns: Sequence[Column], rows: int) -> Iterato
                 done += len(batch)
 
 
-def write_parquet(path: Path, table: pa.Table | Pieces) -> None:
+def write_parquet(path: AnyPath, table: pa.Table | Pieces) -> None:
     from pyarrow import parquet
 
     pieces = pieces_of(table)
     first = next(pieces)
     # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
-    with parquet.ParquetWriter(path, first.schema, write_statistics=False, store_schema=False) as to:
+    options = {"write_statistics": False, "store_schema": False}
+    with _file(path, "wb") as file, parquet.ParquetWriter(file, first.schema, **options) as to:
         to.write_table(first)
         for piece in pieces:
             to.write_table(piece, 2 * PIECE_ROWS)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: AnyPath) -> Iterator[Any]:
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(path) as file:
+        with _file(path, "rb") as source, parquet.ParquetFile(source) as file:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from error
 
 
-def _names_in(file: Any, path: Path, columns: Sequence[Column]) -> dict[Column, str]:
+def _file(path: AnyPath, mode: Literal["rb", "wb"]) -> AbstractContextManager[Any]:
+    """Arrow opens a local file itself."""
+    return nullcontext(path) if isinstance(path, Path) else path.open(mode)
+
+
+def _names_in(file: Any, path: AnyPath, columns: Sequence[Column]) -> dict[Column, str]:
     names = file.schema_arrow.names
     return {column: names[at] for column, at in find_columns(path, names, columns).items()}
 
 
-def _typed(path: Path, data: pa.Table, names: dict[Column, str]) -> pa.Table:
+def _typed(path: AnyPath, data: pa.Table, names: dict[Column, str]) -> pa.Table:
     """The columns under their own names: ids as they are, and numbers as float64."""
     cells = []
     for column, name in names.items():

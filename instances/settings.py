@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.version import FORMAT_VERSION
+from .paths import AnyPath
 
 SETTINGS = "instance.toml"
 
@@ -33,7 +34,7 @@ def require_known_format(path: Path, version: object) -> None:
         )
 
 
-def write_settings(folder: Path, settings: Mapping[str, str | float]) -> None:
+def write_settings(folder: AnyPath, settings: Mapping[str, str | float]) -> None:
     """Write text and finite numbers, which TOML spells as JSON does."""
     entries = {"format_version": FORMAT_VERSION, **settings}
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in entries.items())

@@ -13,11 +13,12 @@ from ..core.errors import InputError
 from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
 from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
+from .paths import AnyPath
 from .text.files import parts
 from .text.reader import read_text
 from .text.writer import write_csv
 
-Reader = Callable[[Path, Sequence[Column]], Table]
+Reader = Callable[[AnyPath, Sequence[Column]], Table]
 
 
 def find_table(folder: Path, name: str) -> Path | None:
@@ -29,7 +30,7 @@ def find_table(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_table(path: Path, columns: Sequence[Column], read: Reader | None = None) -> Table:
+def read_table(path: AnyPath, columns: Sequence[Column], read: Reader | None = None) -> Table:
     """The listed columns under their own names: ids as they are, and numbers as float64.
 
     An optional column that the file lacks is left out, and so is any column not listed. Each
@@ -50,7 +51,7 @@ def open_table(path: Path, columns: Sequence[Column]) -> Table:
 
 
 class _Unread(Table):
-    def __init__(self, path: Path, files: list[Path], columns: Sequence[Column]) -> None:
+    def __init__(self, path: Path, files: list[AnyPath], columns: Sequence[Column]) -> None:
         self._path, self._files, self._columns = path, files, columns
         self._rows = sum(count_parquet(file, columns) for file in files)
         vars(self).update(source=str(path), locate=lambda row: self._whole.where(row))
@@ -72,15 +73,15 @@ class _Unread(Table):
 
 
 def write_table(
-    folder: Path, name: str, table: pa.Table | Pieces, format: Literal["csv", "parquet"]
-) -> Path:
+    folder: AnyPath, name: str, table: pa.Table | Pieces, format: Literal["csv", "parquet"]
+) -> AnyPath:
     """Write ``NAME.csv`` or ``NAME.parquet`` so that `read_table` gives the same ids back."""
     path = folder / f"{name}.{format}"
     (write_csv if format == "csv" else write_parquet)(path, table)
     return path
 
 
-def _joined(path: Path, tables: list[Table]) -> Table:
+def _joined(path: AnyPath, tables: list[Table]) -> Table:
     """The parts of a folder as one table, whose rows keep their places in the parts."""
     first = tables[0]
     for table in tables:

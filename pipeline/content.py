@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -10,6 +9,7 @@ from ..core.errors import InputError
 from ..core.table import Column, Table
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.parquet import read_parquet
+from ..instances.paths import AnyPath
 from ..instances.settings import write_settings
 from ..instances.tables import read_table, write_table
 from ..instances.text.files import find_encoding, lines
@@ -20,7 +20,7 @@ from .raw.source import format_of
 from .report import ContentReport, Input
 
 
-def ingest_content(brokers: Path, interests: Path, out: Path) -> ContentReport:
+def ingest_content(brokers: AnyPath, interests: AnyPath, out: AnyPath) -> ContentReport:
     """Write the instance, after the same checks as when one is loaded."""
     paths = {"brokers": brokers, "interests": interests}
     require_replaceable(out, "instance", [brokers, interests])
@@ -46,13 +46,13 @@ def ingest_content(brokers: Path, interests: Path, out: Path) -> ContentReport:
     )
 
 
-def _read_file(path: Path, columns: Sequence[Column]) -> Table:
+def _read_file(path: AnyPath, columns: Sequence[Column]) -> Table:
     return {"text": read_text, "parquet": read_parquet, "json": _read_json}[format_of(path)](
         path, columns
     )
 
 
-def _read_json(path: Path, columns: Sequence[Column]) -> Table:
+def _read_json(path: AnyPath, columns: Sequence[Column]) -> Table:
     """JSON Lines. Every value is kept as the text that it was written as."""
     cells: dict[str, list[str | None]] = {}
     numbers: list[int] = []

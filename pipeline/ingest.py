@@ -1,8 +1,6 @@
 """Raw files to an instance folder."""
 
 import math
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pyspark.sql import DataFrame, Observation, Row, SparkSession
 from pyspark.sql import functions as sql
@@ -10,43 +8,57 @@ from pyspark.sql import functions as sql
 from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
+from ..instances.paths import AnyPath, literal_path, size_of, spark_path
 from ..instances.settings import write_settings
 from ..instances.tables import write_table
 from .latencies import Latencies, read_latencies
 from .options import Options
-from .pairs import count_pairs
+from .pairs import sort_pairs
 from .rates import Rates, rates_from_events, rates_from_table
 from .raw.columns import Role
 from .raw.rows import RawRows
-from .raw.scratch import Scratch, literal_path
+from .raw.scratch import scratch_in
 from .raw.source import Source, open_source
 from .report import Input, Report, SubscriptionsRead
-from .session import spark_session
+from .session import session_for, spark_session
+
+_BYTES_PER_TASK = 16 << 20
 
 
 def ingest(options: Options) -> Report:
     """Write the instance, on the active Spark session or on a new one, and say what was read.
 
-    Whatever can be checked without Spark is checked before it starts.
+    Where all paths are local, whatever can be checked without Spark is checked before it starts.
     """
-    require_replaceable(options.out, "instance", options.inputs)
-    sources = _open_sources(options)
-    latencies = options.latencies and read_latencies(options.latencies, options)
-    with (
-        spark_session(options.master) as spark,
-        staged_folder(options.out, "instance", options.inputs) as folder,
-        TemporaryDirectory(prefix="scratch", dir=folder) as scratch_folder,
-    ):
-        scratch = Scratch(Path(scratch_folder))
-        rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
-        report = _write_tables(spark, rows, folder, options)
-        if latencies:
-            _require_nodes(spark, rows["subscriptions"], latencies, options)
-            write_table(folder, "links", latencies.links, "parquet")
-            report.read["latencies"] = latencies.read
-        problem = options.problem or ("wtco" if latencies else None)
-        settings = {"problem": problem, "period": report.period}
-        write_settings(folder, {key: value for key, value in settings.items() if value is not None})
+    with session_for([options.out, *options.inputs], options.master):
+        require_replaceable(options.out, "instance", options.inputs)
+        sources = _open_sources(options)
+        latencies = options.latencies and read_latencies(options.latencies, options)
+        files = [part.path for source in sources.values() for part in source.parts]
+        with (
+            spark_session(options.master) as spark,
+            staged_folder(options.out, "instance", files) as folder,
+            scratch_in(folder) as scratch,
+        ):
+            rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
+            return _write_instance(spark, rows, latencies, folder, options)
+
+
+def _write_instance(
+    spark: SparkSession,
+    rows: dict[str, RawRows],
+    latencies: Latencies | None,
+    folder: AnyPath,
+    options: Options,
+) -> Report:
+    report = _write_tables(spark, rows, folder, options)
+    if latencies:
+        _require_nodes(spark, rows["subscriptions"], latencies, options)
+        write_table(folder, "links", latencies.links, "parquet")
+        report.read["latencies"] = latencies.read
+    problem = options.problem or ("wtco" if latencies else None)
+    settings = {"problem": problem, "period": report.period}
+    write_settings(folder, {key: value for key, value in settings.items() if value is not None})
     return report
 
 
@@ -75,7 +87,7 @@ def _open_sources(options: Options) -> dict[str, Source]:
 
 
 def _write_tables(
-    spark: SparkSession, rows: dict[str, RawRows], folder: Path, options: Options
+    spark: SparkSession, rows: dict[str, RawRows], folder: AnyPath, options: Options
 ) -> Report:
     read: dict[str, Input] = {}
     rates = None
@@ -84,8 +96,9 @@ def _write_tables(
             rates = find_rates(rows[name], options)
             read[name] = rates.read
     path = folder / "subscriptions.parquet"
-    read = {"subscriptions": _write_pairs(rows["subscriptions"], path, options), **read}
-    pairs = spark.read.parquet(literal_path(path))
+    subscriptions, subscribers = _write_pairs(rows["subscriptions"], path, options)
+    read = {"subscriptions": subscriptions, **read}
+    pairs = spark.read.schema("topic string").parquet(literal_path(path))
     topics = _join_rates(pairs, rates).localCheckpoint()
     default = options.default_rate or 0.0
     rate, unrated = sql.coalesce("rate", sql.lit(default)), sql.col("rate").isNull()
@@ -105,11 +118,11 @@ def _write_tables(
         _require_rates(rows["subscriptions"], topics.where(unrated), totals, options)
     if options.has_rates:
         table = topics.select("topic", rate.alias("rate")).orderBy("topic")
-        table.write.parquet(f"file:{folder / 'topics.parquet'}")
+        table.write.parquet(spark_path(folder / "topics.parquet"))
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
-        subscribers=pairs.select("subscriber").distinct().count(),
+        subscribers=subscribers,
         period=period and plain(period),
         default_rate=default,
         read=read,
@@ -117,31 +130,45 @@ def _write_tables(
     )
 
 
-def _write_pairs(rows: RawRows, path: Path, options: Options) -> SubscriptionsRead:
-    """Write the distinct pairs, and count the rows on their way there."""
+def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[SubscriptionsRead, int]:
+    """Write the distinct pairs, and count the rows and the subscribers on their way there."""
     values = rows.values(subscriber=sql.col("subscriber"), topic=sql.col("topic"))
-    counted = count_pairs(values, undirected=options.undirected or rows.source.symmetric)
-    sound, copies, seen = sql.col("topic").isNotNull(), sql.col("rows"), Observation()
-    counted.observe(
+    undirected = options.undirected or rows.source.symmetric
+    marked = sort_pairs(values, undirected=undirected, tasks=_tasks_for(rows))
+    topic, before, listed = sql.col("topic"), sql.col("before"), sql.col("listed")
+    sound, new, seen = topic.isNotNull(), ~topic.eqNullSafe(before), Observation()
+    marked.observe(
         seen,
-        sql.sum(copies).alias("rows"),
-        sql.sum(sql.when(~sound, copies).otherwise(0)).alias("malformed"),
-        sql.sum(sql.when(sound & (copies > 0), copies - 1).otherwise(0)).alias("duplicates_merged"),
-        sql.count_if(sound & (copies == 0)).alias("reverses_added"),
-    ).where(sound).drop("rows").write.parquet(f"file:{path}")
-    counts = seen.get
+        sql.count_if(listed).alias("rows"),
+        sql.count_if(listed & ~sound).alias("malformed"),
+        sql.count_if(listed & sound & ~new).alias("duplicates_merged"),
+        sql.count_if(~listed & new).alias("reverses_added"),
+        sql.count_if(sound & before.isNull()).alias("subscribers"),
+    ).where(new).select("subscriber", "topic").write.parquet(spark_path(path))
+    counts = dict(seen.get)
     if not counts.get("rows"):
         raise InputError(f"{rows.source.path}: has no subscriptions")
     rows.require_sound(counts["malformed"], counts["rows"], options.skip_malformed)
-    return SubscriptionsRead(path=str(rows.source.path), columns=rows.source.columns, **counts)
+    subscribers = counts.pop("subscribers")
+    read = SubscriptionsRead(path=str(rows.source.path), columns=rows.source.columns, **counts)
+    return read, subscribers
+
+
+def _tasks_for(rows: RawRows) -> int | None:
+    """More tasks than the session's own number, where those would each sort too much."""
+    tasks = sum(size_of(part.path) for part in rows.source.parts) // _BYTES_PER_TASK
+    usual = int(rows.frame.sparkSession.conf.get("spark.sql.shuffle.partitions") or 0)
+    return tasks if tasks > usual else None
 
 
 def _join_rates(pairs: DataFrame, rates: Rates | None) -> DataFrame:
     """Every ``topic`` with its number of ``pairs`` and its ``rate``, either of them maybe null."""
-    subscribed = pairs.groupBy("topic").agg(sql.count("*").alias("pairs"))
-    if rates is None:
-        return subscribed.withColumn("rate", sql.lit(None).cast("double"))
-    return subscribed.join(rates.frame, "topic", "full")
+    rows = pairs.select(
+        "topic", sql.lit(1).alias("pairs"), sql.lit(None).cast("double").alias("rate")
+    )
+    if rates is not None:
+        rows = rows.unionByName(rates.frame, allowMissingColumns=True)
+    return rows.groupBy("topic").agg(sql.sum("pairs").alias("pairs"), sql.max("rate").alias("rate"))
 
 
 def _require_rates(rows: RawRows, unrated: DataFrame, totals: Row, options: Options) -> None:

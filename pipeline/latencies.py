@@ -1,13 +1,13 @@
 """From measured latencies to links. A solve holds them in memory, so they need no Spark."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import from_numpy
 from ..core.errors import InputError
+from ..instances.paths import AnyPath
 from ..problems.wtco.network import Links, Network, link_keys
 from .options import Options
 from .raw.measurements import read_measurements
@@ -23,7 +23,7 @@ class Latencies:
     read: LatenciesRead
 
 
-def read_latencies(path: Path, options: Options) -> Latencies:
+def read_latencies(path: AnyPath, options: Options) -> Latencies:
     """A link weighs the mean of its measured directions, and a direction that of its entries."""
     found = read_measurements(path, options.decimal, options.skip_malformed)
     apart = found.source != found.target

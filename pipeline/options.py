@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from pathlib import Path
 
 from ..core.errors import InputError, unknown_name
+from ..instances.paths import AnyPath
 from ..problems.registry import PROBLEMS
 
 EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
@@ -60,11 +60,11 @@ class Timing:
 class Options:
     """The flags of ``ingest``, under the same names. A column is a name, or a position from 1."""
 
-    subscriptions: Path
-    out: Path
-    rates: Path | None = None
-    events: Path | None = None
-    latencies: Path | None = None
+    subscriptions: AnyPath
+    out: AnyPath
+    rates: AnyPath | None = None
+    events: AnyPath | None = None
+    latencies: AnyPath | None = None
     subscriber_column: str | None = None
     topic_column: str | None = None
     rate_topic_column: str | None = None
@@ -105,7 +105,7 @@ class Options:
             raise InputError("--since, --until and --window need --events")
 
     @property
-    def inputs(self) -> list[Path]:
+    def inputs(self) -> list[AnyPath]:
         paths = (self.subscriptions, self.latencies, self.rates, self.events)
         return [path for path in paths if path]
 

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,7 @@ from pyspark.sql import SparkSession
 
 from ..core.errors import InputError
 from ..core.machine import cores, memory_bytes
+from ..instances.paths import AnyPath, is_remote
 
 _LOOPBACK = "127.0.0.1"
 _OLDEST_JAVA = 17
@@ -39,6 +40,11 @@ def spark_session(master: str = "local[*]") -> Iterator[SparkSession]:
     finally:
         if active is None:
             spark.stop()
+
+
+def session_for(paths: Iterable[AnyPath], master: str) -> AbstractContextManager[object]:
+    """A session, if it takes one to reach any of these paths."""
+    return spark_session(master) if is_remote(*paths) else nullcontext()
 
 
 def require_java() -> None:

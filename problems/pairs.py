@@ -32,7 +32,9 @@ class Runs(NamedTuple):
         return cls(subscriber[edges[:-1]].astype(np.int32), np.diff(edges).astype(np.int32))
 
 
-def read_pairs(rows: Table, topics: IdIndex, listed_in: str) -> tuple[pa.Array, list[Runs], Indices]:
+def read_pairs(
+    rows: Table, topics: IdIndex, listed_in: str
+) -> tuple[pa.Array, list[Runs], Indices]:
     """The subscribers' ids, and the subscribers and topics of the rows."""
     subscribers, runs = IdIndex(), []
     topic, done = np.empty(len(rows), np.int32), 0

@@ -112,7 +112,9 @@ def read_assignments(
         number_ids(ids["machine"]) if fleet is None else (fleet, positions(ids["machine"], fleet))
     )
     placed = np.full(workload.pairs, UNSERVED, np.int32)
-    unfollowed, repeated = _place(workload.start, workload.topic, subscriber, topic, machine, placed)
+    unfollowed, repeated = _place(
+        workload.start, workload.topic, subscriber, topic, machine, placed
+    )
 
     def faults(culprits: Ints, cause: str, kind: str) -> list[str]:
         def sentence(row: int) -> str:
@@ -126,7 +128,9 @@ def read_assignments(
         *faults(np.flatnonzero(topic < 0), "unknown topic {topic}", "such rows"),
         *faults(np.flatnonzero(machine < 0), "unknown machine {machine}", "such rows"),
         *faults(np.flatnonzero(unfollowed), "{subscriber} does not follow {topic}", "such rows"),
-        *faults(np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"),
+        *faults(
+            np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"
+        ),
     ]
 
 

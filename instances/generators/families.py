@@ -1,5 +1,6 @@
 """The table of workload families. Importing it imports no generator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -71,6 +72,17 @@ def generate(
     family: str, problem: str | None = None, *, seed: int = 0, **given: Any
 ) -> "Instance[Any]":
     """One of the papers' workloads. `given` has the family's knobs and any parameters."""
+    return generate_with(None, family, problem, seed, given)
+
+
+def generate_with(
+    generator: "Callable[..., Instance[Any]] | None",
+    family: str,
+    problem: str | None,
+    seed: int,
+    given: dict[str, Any],
+) -> "Instance[Any]":
+    """As `generate`. A `generator` stands in for the family's own, and gets the same arguments."""
     import numpy as np
 
     from ..folders import with_parameters
@@ -87,9 +99,9 @@ def generate(
     for name in given.keys() - PARAMETERS.keys():
         raise InputError(unknown_name(f"setting of {family}", name, [*knobs, *PARAMETERS]))
     knobs = {name: _parse_knob(name, value) for name, value in knobs.items()}
-    generator = import_module(f".{family.replace('-', '_')}", __package__).generate
+    draw = generator or import_module(f".{family.replace('-', '_')}", __package__).generate
     rng = np.random.default_rng(seed)
-    return with_parameters(lambda parameters: generator(rng, problem, parameters, **knobs), given)
+    return with_parameters(lambda parameters: draw(rng, problem, parameters, **knobs), given)
 
 
 def _parse_knob(name: str, value: Any) -> Any:

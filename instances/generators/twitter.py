@@ -15,7 +15,8 @@ from scipy.special import ndtri
 
 from ...core.arrays import Floats, Indices, Ints, offsets
 from ...core.arrow import numbered
-from ...core.machine import cores
+from ...core.errors import InputError
+from ...core.machine import cores, memory_bytes
 from ...problems.base import Instance
 from ...problems.pairs import Runs
 from ...problems.workload import Workload
@@ -34,20 +35,21 @@ FOLLOWINGS = (
     (550, 1e4),
     (14_000, 2001),
     (20_000, 2000),
-    (900_000, 100),
+    (1_537_300, 100),
     (4_000_000, 21),
     (5_500_000, 20),
     (18_000_000, 3.5),
     (SUBSCRIBERS, 1),
 )
-"""A subscriber's rank and its topics, rounded down. Twitter's defaults left steps at 20 and 2,000."""
+"""A subscriber's rank and its topics, rounded down. Twitter's rules left steps at 20 and 2,000."""
 
 BLOCK = 1 << 15
 
 _CELEBRITY = 1e5
 _LARGEST_SHARE = 1 / 12
 _BANDS = 1024
-_BYTES_PER_PAIR = 8
+_BYTES_PER_PAIR = 9
+_BYTES_PER_TOPIC = 100
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -74,6 +76,10 @@ def generate(
 
 def draw(rng: np.random.Generator, scale: float) -> "Graph":
     sizes = (max(1, round(scale * size)) for size in (TOPICS, SUBSCRIBERS))
+    if scale * TOPICS * _BYTES_PER_TOPIC > memory_bytes():
+        raise InputError(
+            f"--scale {scale:g} makes {scale * TOPICS:,.0f} topics, too many for memory"
+        )
     return Graph(int(rng.integers(2**62)), *sizes)
 
 

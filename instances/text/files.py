@@ -7,15 +7,21 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import IO, cast
 
 from ...core.errors import InputError
+from ..paths import AnyPath, matches
 
 MAX_LINE = 1 << 20
 """The most characters that a line, or a quoted field, may have."""
 
+HEAD_LINES = 1000
+"""How many lines decide a file's layout."""
+
 BLOCK = 1 << 22
 
+_HEAD = 1 << 17
+_GZIP = b"\x1f\x8b"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -33,39 +39,50 @@ _NOT_TEXT = {
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
-def parts(path: Path) -> list[Path]:
-    """A file itself, or the files below a folder in name order, less hidden ones and markers."""
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file or folder'}")
+def parts(path: AnyPath) -> list[AnyPath]:
+    """A file itself, or the files of a folder or a pattern in name order, less hidden ones."""
     try:
-        entries = sorted(entry for entry in path.iterdir() if entry.name[0] not in "._")
+        if path.is_file():
+            return [path]
+        if path.is_dir():
+            entries = list(path.iterdir())
+        elif path.exists():
+            raise InputError(f"{path}: not a file")
+        elif not (entries := matches(path)):
+            raise InputError(f"{path}: no such file or folder")
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from error
-    return [part for entry in entries for part in parts(entry)]
+    shown = (entry for entry in entries if entry.name[0] not in "._")
+    return [
+        part for entry in sorted(shown, key=lambda it: str(it).split("/")) for part in parts(entry)
+    ]
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
+def open_bytes(path: AnyPath) -> Iterator[IO[bytes]]:
     """The file's content, unzipped where it is gzip. A failed read becomes an `InputError`."""
     try:
-        with gzip.open(path) if is_gzip(path) else path.open("rb") as stream:
-            yield stream
+        with path.open("rb") as stream:
+            zipped = stream.read(2) == _GZIP
+            stream.seek(0)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if zipped else stream
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot read: {cause}") from error
 
 
-def is_gzip(path: Path) -> bool:
+def is_gzip(path: AnyPath) -> bool:
     with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
+        return stream.read(2) == _GZIP
 
 
-def find_encoding(path: Path) -> str:
-    """UTF-16 or UTF-32 by the first bytes; else UTF-8 where all of it is; else Windows-1252."""
+def find_encoding(path: AnyPath, whole: bool = True) -> str:
+    """UTF-16 or UTF-32 by the first bytes; else UTF-8 where all of it is; else Windows-1252.
+
+    Unless the `whole` file is asked for, one whose first lines are UTF-8 is taken to be.
+    """
     with open_bytes(path) as stream:
-        block = stream.read(BLOCK)
+        block = stream.read(_HEAD)
         for magic, kind in _NOT_TEXT.items():
             if block.startswith(magic):
                 raise InputError(f"{path}: is {kind}, not text. Save it as CSV, gzipped or not")
@@ -77,6 +94,8 @@ def find_encoding(path: Path) -> str:
         try:
             while block:
                 accents |= not decoder.decode(block).isascii()
+                if not whole and block.count(b"\n") > HEAD_LINES:
+                    return "utf-8"
                 block = stream.read(BLOCK)
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
@@ -86,11 +105,11 @@ def find_encoding(path: Path) -> str:
     return "utf-8"
 
 
-def lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+def lines(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
     """Each line with its number, from 1, and with its own ending: LF, CRLF or CR."""
     with (
         open_bytes(path) as stream,
-        io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as text,  # type: ignore
+        io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as text,
     ):
         number = 0
         try:
@@ -115,7 +134,7 @@ def _wide_encoding(start: bytes) -> str | None:
     return None
 
 
-def _not_text(path: Path, line: int) -> InputError:
+def _not_text(path: AnyPath, line: int) -> InputError:
     return InputError(
         f"{path}, line {line}: holds bytes that are not text, or not in the encoding of the rest "
         "of the file. Save it as UTF-8"

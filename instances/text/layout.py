@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 from ...core.errors import InputError
+from ..paths import AnyPath
 from .fields import BLANKS, QuoteError, filled, split
-from .files import find_encoding, lines
+from .files import HEAD_LINES, find_encoding, lines
 from .names import SYNONYMS, plain, spellings
 
 _SEPARATORS = ("\t", ";", ",", "|", BLANKS)
-_HEAD_LINES = 1000
 _TITLE_LINES = 20
 _NUMERIC = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")
 _HEADER_WORD = re.compile(
@@ -32,7 +31,7 @@ class Layout:
     their endings. A graph's file may declare that it is `symmetric`, and how many `entries` it has.
     """
 
-    path: Path
+    path: AnyPath
     encoding: str
     separator: str
     width: int
@@ -42,14 +41,16 @@ class Layout:
     entries: int | None = None
 
 
-def find_layout(path: Path, expected: Iterable[str], header: bool | None = None) -> Layout:
+def find_layout(
+    path: AnyPath, expected: Iterable[str], header: bool | None = None, encoding: str | None = None
+) -> Layout:
     """Decide the layout of a file whose header, if any, is likely to hold the `expected` names.
 
     `header` says whether there is one, where those names do not show it. A file with no rows has
     width 0.
     """
-    encoding = find_encoding(path)
-    head = list(islice(lines(path, encoding), _HEAD_LINES))
+    encoding = encoding or find_encoding(path)
+    head = list(islice(lines(path, encoding), HEAD_LINES))
     text = tuple(line for _, line in head)
     nothing = Layout(path, encoding, ",", 0, None, ())
     if text and text[0].lower().startswith("%%matrixmarket"):
@@ -64,8 +65,8 @@ def find_layout(path: Path, expected: Iterable[str], header: bool | None = None)
         return Layout(path, encoding, separator, len(names), tuple(names), text[:number])
     body = [line for line in head if line[1].lstrip()[0] not in "#%"]
     if not body:
-        if len(text) == _HEAD_LINES:
-            raise InputError(f"{path}: has no row in its first {_HEAD_LINES:,} lines")
+        if len(text) == HEAD_LINES:
+            raise InputError(f"{path}: has no row in its first {HEAD_LINES:,} lines")
         return replace(nothing, preamble=text)
     separator, width = _steadiest(body, separators)
     rows = [(number, _fields(line, separator)) for number, line in body]
@@ -87,7 +88,7 @@ def _fields(line: str, separator: str) -> list[str]:
 
 
 def _known_header(
-    path: Path, head: list[_Line], separators: tuple[str, ...], known: set[str], least: int
+    path: AnyPath, head: list[_Line], separators: tuple[str, ...], known: set[str], least: int
 ) -> tuple[int, str, list[str]] | None:
     """The line near the top with the most names we know: its number, separator and fields.
 
@@ -155,7 +156,7 @@ def _steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int
     return separators[0] if len(separators) == 1 else ",", 1
 
 
-def _looks_like_header(path: Path, rows: list[tuple[int, list[str]]]) -> bool:
+def _looks_like_header(path: AnyPath, rows: list[tuple[int, list[str]]]) -> bool:
     """Whether the first row, which has no name we know, is a header all the same."""
     if not rows:
         return False

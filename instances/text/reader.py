@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ from pyarrow import csv
 from ...core.arrow import compute, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
+from ..paths import AnyPath, is_remote
 from .fields import BLANKS, PADDING
 from .files import is_gzip
 from .layout import Layout, find_layout
@@ -22,7 +22,7 @@ from .survey import rows_offset, survey
 _BATCH = 1 << 16
 
 
-def read_text(path: Path, columns: Sequence[Column]) -> Table:
+def read_text(path: AnyPath, columns: Sequence[Column]) -> Table:
     """The listed columns of one file. One without even a header gives a table without columns."""
     layout = find_layout(path, [column.name for column in columns], header=True)
     if layout.names is None:
@@ -45,7 +45,9 @@ def read_text(path: Path, columns: Sequence[Column]) -> Table:
 
 def _read_fast(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray] | None:
     """Read with Arrow, or return None where its result might differ from that of `records`."""
-    if not positions or layout.separator == BLANKS or survey(layout) == "irregular":
+    if not positions or layout.separator == BLANKS or is_remote(layout.path):
+        return None
+    if survey(layout) == "irregular":
         return None
     names = [str(at) for at in range(layout.width)]
     try:

@@ -10,7 +10,7 @@ from .layout import Layout
 
 Form = Literal["bare", "quoted", "irregular"]
 
-_REMARK = re.compile(rb"[#%](?<![^\r\n].)[#%]*(?:[ \r\n]|\Z)")
+REMARK = re.compile(rb"[#%](?<![^\r\n].)[#%]*(?:[ \r\n]|\Z)")
 
 
 def survey(layout: Layout) -> Form:
@@ -23,7 +23,7 @@ def survey(layout: Layout) -> Form:
         return "irregular"
     form: Form = "bare"
     delimited = layout.separator != BLANKS
-    simply_quoted = _simply_quoted(layout.separator)
+    quoting = simply_quoted(layout.separator)
     with open_bytes(layout.path) as stream:
         stream.seek(rows_offset(layout))
         while block := stream.read(BLOCK):
@@ -31,10 +31,10 @@ def survey(layout: Layout) -> Form:
             block += rest
             if len(rest) == MAX_LINE or b"\0" in block or not _is_utf8(block):
                 return "irregular"
-            if delimited and (b"#" in block or b"%" in block) and _REMARK.search(block):
+            if delimited and (b"#" in block or b"%" in block) and REMARK.search(block):
                 return "irregular"
             if b'"' in block:
-                if not delimited or not simply_quoted.fullmatch(block):
+                if not delimited or not quoting.fullmatch(block):
                     return "irregular"
                 form = "quoted"
     return form
@@ -54,7 +54,7 @@ def _is_utf8(block: bytes) -> bool:
         return False
 
 
-def _simply_quoted(separator: str) -> re.Pattern[bytes]:
+def simply_quoted(separator: str) -> re.Pattern[bytes]:
     edge = rf"[^{separator}\r\n]"
     field = rf'(?<!{edge})"(?![ \t]|\xc2\xa0)(?:[^"\r\n]++|"")*+(?<![ \t\xa0])"(?!{edge})'
     return re.compile(rf'(?:[^"]*+{field})*+[^"]*+'.encode())

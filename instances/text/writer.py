@@ -1,19 +1,18 @@
 """CSV that reads back exactly, with quotes only around the cells that need them."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 
 from ...core.arrow import compute
 from ...core.pieces import Pieces, pieces_of
+from ..paths import AnyPath
 from .records import text_column
 
 _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
 _BATCH = 1 << 18
 
 
-def write_csv(path: Path, table: pa.Table | Pieces) -> None:
+def write_csv(path: AnyPath, table: pa.Table | Pieces) -> None:
     """Write UTF-8 with a header. Arrow's own writer quotes either all text or none."""
     with path.open("wb") as stream:
         for number, piece in enumerate(pieces_of(table)):

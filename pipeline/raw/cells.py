@@ -1,5 +1,7 @@
 """Text cells as rates and times."""
 
+from dataclasses import replace
+
 from pyspark.sql import Column
 from pyspark.sql import functions as sql
 
@@ -20,9 +22,11 @@ def parse_rates(rows: RawRows, decimal: str | None) -> tuple[RawRows, Column]:
     cell = sql.col("rate")
     style = NumberFormat(decimal) if decimal else _number_format(rows)
     digits = sql.translate(sql.regexp_replace(cell, style.grouping, ""), style.decimal, ".")
-    rate = sql.when(cell.rlike(style.pattern), digits.try_cast("double"))
+    whole = cell.rlike(r"\A[0-9]+\z")
+    number = sql.when(whole, cell).when(cell.rlike(style.pattern), digits).try_cast("double")
+    rows, rate = replace(rows, frame=rows.frame.withColumn("number", number)), sql.col("number")
     mark = f" with '{style.decimal}' as its decimal mark"
-    endless = cell.rlike("(?i)^[+-]?(nan|inf|infinity)$") | (rate == float("inf"))
+    endless = (rate.isNull() & cell.rlike("(?i)^[+-]?(nan|inf|infinity)$")) | (rate == float("inf"))
     for wrong, cause in (
         (endless, "is not finite"),
         (rate.isNull() & cell.rlike("[.,]"), f"is not a number{mark}"),
@@ -65,7 +69,7 @@ def _epoch(rows: RawRows, unit: str | None) -> Column:
 
 
 def _number_format(rows: RawRows) -> NumberFormat:
-    marked = rows.frame.where(sql.col("fault").isNull() & sql.col("rate").rlike("[.,]"))
+    marked = rows.frame.where(sql.col("rate").rlike("[.,]") & sql.col("fault").isNull())
     sample = marked.orderBy("origin").select("rate", "origin").head(SAMPLE)
     try:
         return find_number_format((row["rate"] for row in sample), rows.source.separator)

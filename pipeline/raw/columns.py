@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ...core.errors import InputError
+from ...instances.paths import AnyPath
 from ...instances.text.names import SYNONYMS, find_column, missing_column, plain, spellings
 
 
@@ -23,7 +23,7 @@ class Role:
 
 
 def assign_roles(
-    path: Path, names: Sequence[str] | None, width: int, roles: Sequence[Role], either_way: bool
+    path: AnyPath, names: Sequence[str] | None, width: int, roles: Sequence[Role], either_way: bool
 ) -> dict[str, int]:
     """The position of each role. With `either_way`, the order of two columns does not matter."""
     found = {role.name: at for role in roles if (at := _find(path, names, width, role)) is not None}
@@ -51,7 +51,7 @@ def assign_roles(
     return {role.name: found[role.name] for role in roles if role.name in found}
 
 
-def _find(path: Path, names: Sequence[str] | None, width: int, role: Role) -> int | None:
+def _find(path: AnyPath, names: Sequence[str] | None, width: int, role: Role) -> int | None:
     choice = role.choice
     if choice is not None and choice.isdecimal():
         if not 1 <= int(choice) <= width:

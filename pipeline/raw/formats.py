@@ -5,11 +5,9 @@ split; and ``origin``, from which the row's place is found. Spark drops what a q
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import reduce
-from pathlib import Path
+from operator import or_
 from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -18,10 +16,10 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from ...core.errors import InputError
 from ...instances.text.fields import BLANKS, PADDING
-from ...instances.text.files import find_encoding, lines
+from ...instances.text.files import lines
 from ...instances.text.layout import Layout
 from ...instances.text.records import records
-from ...instances.text.survey import survey
+from .forms import by_form, is_preamble
 from .scratch import Scratch
 from .source import Part, Source
 
@@ -31,24 +29,8 @@ _TEXT_AFTER_OBJECT = r'^\s*\{(?:[^{}"]++|"(?:[^"\\]++|\\.)*+")*+\}\s*[^\s,]|\}\s
 
 def read_source(spark: SparkSession, source: Source, scratch: Scratch) -> DataFrame:
     """All rows of a source. Parts that are written alike are read by one scan."""
-    alike: dict[Any, list[Part]] = defaultdict(list)
-    for part in source.parts:
-        layout = part.layout and replace(part.layout, path=Path())
-        alike[_form(part), layout, part.names].append(part)
-    frames = [_read(spark, form, group, scratch) for (form, *_), group in alike.items()]
-    return reduce(DataFrame.unionByName, frames)
-
-
-def _form(part: Part) -> str:
-    """How a part is to be read. Spark splits only the text that it is sure to split right."""
-    if part.format == "parquet":
-        return "parquet"
-    if part.layout is None:
-        return "json" if find_encoding(part.path).startswith("utf-8") else "encoded json"
-    # Spark knows the preamble by its text, which in these files a row could share.
-    if part.layout.entries is not None or (part.layout.width == 1 and part.layout.names):
-        return "irregular"
-    return survey(part.layout)
+    groups = by_form(spark, source.parts, scratch)
+    return reduce(DataFrame.unionByName, (_read(spark, *group, scratch) for group in groups))
 
 
 def _read(spark: SparkSession, form: str, parts: list[Part], scratch: Scratch) -> DataFrame:
@@ -60,7 +42,7 @@ def _read(spark: SparkSession, form: str, parts: list[Part], scratch: Scratch) -
         paths = [scratch.transcript(part.path, names, _transcribed(part)) for part in parts]
         return spark.read.parquet(*paths).select(*names, _origin(line=sql.col("line")))
     if form == "encoded json":
-        numbered = [(part.path, lines(part.path, find_encoding(part.path))) for part in parts]
+        numbered = [(part.path, lines(part.path, part.encoding)) for part in parts]
         paths = [scratch.transcript(path, ["value"], rows) for path, rows in numbered]
         text = spark.read.parquet(*paths).select("value", _origin(line=sql.col("line")))
         return _json(text, first)
@@ -124,11 +106,15 @@ def _delimited(
         outside_quotes = '(?=(?:[^"]*+"[^"]*+")*+[^"]*+$)' if quoted else ""
         separator = r"\|" if layout.separator == "|" else layout.separator
         fields = sql.split(line, separator + outside_quotes)
-    preamble = [above.rstrip("\r\n") for above in layout.preamble]
-    rows = text.where(is_row & ~line.isin(preamble)).select(fields.alias("fields"), "origin")
+    # Patterns and trimming cost more than all the rest, so each has a quick test before it.
+    initial = sql.ascii(line)
+    is_row = (initial.between(ord("0"), ord("z")) & (initial != ord(";"))) | is_row
+    padded = reduce(or_, (line.contains(blank) for blank in PADDING if blank != layout.separator))
+    rows = text.where(is_row & ~is_preamble(line, layout))
+    rows = rows.select(fields.alias("fields"), padded.alias("padded"), "origin")
 
     def cell(field: Column) -> Column:
-        bare = sql.btrim(field, sql.lit(PADDING))
+        bare = sql.when(sql.col("padded"), sql.btrim(field, sql.lit(PADDING))).otherwise(field)
         inside = sql.replace(
             bare.substr(sql.lit(2), sql.length(bare) - 2), sql.lit('""'), sql.lit('"')
         )

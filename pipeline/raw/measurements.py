@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +13,7 @@ from ...core.arrays import Floats, Indices
 from ...core.arrow import compute, numbered, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
+from ...instances.paths import AnyPath
 from ...instances.tables import read_table
 from ...instances.text.fields import BLANKS, QuoteError, filled, split
 from ...instances.text.files import find_encoding, lines, open_bytes, parts
@@ -48,7 +48,7 @@ class Measurements:
 
 @dataclass(frozen=True)
 class _Text:
-    path: Path
+    path: AnyPath
     separator: str
     decimal: str | None
 
@@ -61,7 +61,7 @@ class _Text:
         return _values(table, parse_numbers(table, "latency", self.separator, self.decimal))
 
 
-def read_measurements(path: Path, decimal: str | None, skip_malformed: bool) -> Measurements:
+def read_measurements(path: AnyPath, decimal: str | None, skip_malformed: bool) -> Measurements:
     """The content decides the form. Only rows of a long table can be skipped."""
     files = parts(path)
     if not files:
@@ -96,7 +96,7 @@ def read_measurements(path: Path, decimal: str | None, skip_malformed: bool) -> 
     return replace(found, rows=len(rows), malformed=len(rows) - len(sound))
 
 
-def _layout(path: Path) -> tuple[Layout, Record]:
+def _layout(path: AnyPath) -> tuple[Layout, Record]:
     """The layout of all lines below the first, and that first line, which may be shorter."""
     encoding = find_encoding(path)
     top = list(islice(lines(path, encoding), 1000))
@@ -202,7 +202,7 @@ def _matrix_nodes(
     return of_columns, order
 
 
-def _from_parquet(path: Path, first: Path) -> Measurements:
+def _from_parquet(path: AnyPath, first: AnyPath) -> Measurements:
     try:
         names = parquet.read_schema(first).names
     except (pa.ArrowException, OSError) as error:
@@ -233,6 +233,6 @@ def _values(table: Table, column: pa.ChunkedArray) -> Floats:
     return value
 
 
-def _require_sound(path: Path, rows: list[Record], advice: str) -> None:
+def _require_sound(path: AnyPath, rows: list[Record], advice: str) -> None:
     if wrong := next((row for row in rows if row.fault), None):
         raise InputError(f"{path}, line {wrong.line}: {wrong.fault}{advice}")

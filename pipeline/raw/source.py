@@ -2,33 +2,32 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 from pyarrow import parquet
 
 from ...core.errors import InputError
-from ...instances.text.files import find_encoding, lines, open_bytes, parts
+from ...instances.paths import AnyPath, is_remote
+from ...instances.text.files import HEAD_LINES, find_encoding, lines, open_bytes, parts
 from ...instances.text.layout import Layout, find_layout
 from .columns import Role, assign_roles
 
 Format = Literal["text", "json", "parquet"]
-
-_HEAD_LINES = 1000
 
 
 @dataclass(frozen=True)
 class Part:
     """One file, with the position of each role among its columns. Text has a `layout`."""
 
-    path: Path
+    path: AnyPath
     format: Format
     names: tuple[str, ...] | None
     positions: dict[str, int]
     layout: Layout | None = None
+    encoding: str = "utf-8"
 
     @property
     def columns(self) -> dict[str, str]:
@@ -43,7 +42,7 @@ class Part:
 class Source:
     """The parts of one input, less the empty ones. All have the same roles."""
 
-    path: Path
+    path: AnyPath
     parts: tuple[Part, ...]
 
     @property
@@ -61,7 +60,7 @@ class Source:
 
 
 def open_source(
-    path: Path, roles: Sequence[Role], header: bool | None = None, either_way: bool = False
+    path: AnyPath, roles: Sequence[Role], header: bool | None = None, either_way: bool = False
 ) -> Source:
     """Find each part's format, by its content, and the columns that play the `roles`."""
     found = [part for file in parts(path) if (part := _open_part(file, roles, header, either_way))]
@@ -74,7 +73,7 @@ def open_source(
     return Source(path, tuple(found))
 
 
-def format_of(path: Path) -> Format:
+def format_of(path: AnyPath) -> Format:
     with open_bytes(path) as stream:
         start = stream.read(256)
     if start.startswith(b"PAR1\x15") or path.suffix == ".parquet":
@@ -85,7 +84,7 @@ def format_of(path: Path) -> Format:
 
 
 def _open_part(
-    path: Path, roles: Sequence[Role], header: bool | None, either_way: bool
+    path: AnyPath, roles: Sequence[Role], header: bool | None, either_way: bool
 ) -> Part | None:
     def part(format: Format, names: Sequence[str]) -> Part:
         positions = assign_roles(path, names, len(names), roles, either_way)
@@ -95,17 +94,18 @@ def _open_part(
     if format == "parquet":
         schema = _parquet_schema(path)
         return _with_usable_types(part("parquet", schema.names), schema)
+    encoding = find_encoding(path, whole=not is_remote(path))
     if format == "json":
-        return part("json", _json_keys(path))
+        return replace(part("json", _json_keys(path, encoding)), encoding=encoding)
     named = [role.choice for role in roles if role.choice and not role.choice.isdecimal()]
-    layout = find_layout(path, named, header)
+    layout = find_layout(path, named, header, encoding)
     if not layout.width:
         return None
     positions = assign_roles(path, layout.names, layout.width, roles, either_way)
-    return Part(path, "text", layout.names, positions, layout)
+    return Part(path, "text", layout.names, positions, layout, encoding)
 
 
-def _parquet_schema(path: Path) -> pa.Schema:
+def _parquet_schema(path: AnyPath) -> pa.Schema:
     try:
         with open_bytes(path) as stream:
             return parquet.ParquetFile(stream).schema_arrow
@@ -123,10 +123,10 @@ def _with_usable_types(part: Part, schema: pa.Schema) -> Part:
     return part
 
 
-def _json_keys(path: Path) -> list[str]:
+def _json_keys(path: AnyPath, encoding: str) -> list[str]:
     """The keys of the first objects, in the order in which they appear."""
     keys: dict[str, None] = {}
-    for number, line in islice(lines(path, find_encoding(path)), _HEAD_LINES):
+    for number, line in islice(lines(path, encoding), HEAD_LINES):
         if not keys and line.strip()[:1] in ("[", "{") and line.strip()[-1] != "}":
             if line.strip() == "{" or line.strip()[0] == "[":
                 raise InputError(

@@ -91,7 +91,9 @@ class B3m(Instance[Flags]):
     def tables_in_pieces(self) -> Tables:
         tables = self.workload.tables_in_pieces()
         if not self.normalized:
-            tables["topics"] = self.workload.topics_table().append_column("cost", from_numpy(self.cost))
+            tables["topics"] = self.workload.topics_table().append_column(
+                "cost", from_numpy(self.cost)
+            )
         return tables
 
     def describe(self) -> str:
