@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.extending import intrinsic
 
 
@@ -21,5 +21,5 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-prefetch: Any = intrinsic(_prefetch)
+prefetch: Any = (lambda *_: None) if getattr(config, "DISABLE_JIT", 0) else intrinsic(_prefetch)
 """In a kernel, ``prefetch(array, index)`` starts to load that entry, and does not wait for it."""

@@ -143,7 +143,7 @@ def _place(
     machine: Indices,
     placed: Indices,
 ) -> tuple[Flags, Flags]:
-    """Give each pair the machine of its first row. Flags the rows of no pair, and the later ones."""
+    """Give each pair the machine of its first row. Flags rows of no pair, and later rows."""
     unfollowed, repeated = np.zeros(len(topic), np.bool_), np.zeros(len(topic), np.bool_)
     for row, v in enumerate(subscriber):
         if v < 0 or topic[row] < 0:

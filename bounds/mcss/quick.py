@@ -2,28 +2,33 @@
 
 import numpy as np
 
-from ...formulations.mcss.choices import Choices
+from ...formulations.mcss.choices import Choices, classify, pairs_per_copy
 from ...problems.mcss.instance import Mcss
 from .measures import CostBound, Measure, cost_bound, measures_of
 
 
-def quick_bound(instance: Mcss, choices: Choices) -> CostBound:
+def quick_bound(instance: Mcss, choices: Choices | None = None) -> CostBound:
+    """Without `choices`, it presolves, and never holds the open pairs all at once."""
     measures = measures_of(instance)
-    least = [_least_total(measure, choices) for measure in measures]
-    return cost_bound(instance, measures, least, fewest_hosts(choices))
+    blocks = [choices] if choices else classify(instance).in_blocks(instance)
+    forced, least = np.zeros(instance.workload.topics, np.int64), np.zeros(len(measures))
+    machines = 0
+    for block in blocks:
+        forced += block.forced
+        machines = max(machines, min(block.subscribers, 1))
+        least += [_least_for_needs(measure, block) for measure in measures]
+    copies = -(-forced // pairs_per_copy(instance))
+    machines = int(copies.max(initial=machines))  # the copies of a topic are on different ones
+    least += [measure.total(copies, forced) for measure in measures]
+    return cost_bound(instance, measures, least.tolist(), machines)
 
 
-def fewest_hosts(choices: Choices) -> int:
-    """The copies of one topic are on different machines, and any choice needs a machine."""
-    return int(choices.copies(choices.forced).max(initial=min(choices.subscribers, 1)))
-
-
-def _least_total(measure: Measure, choices: Choices) -> float:
+def _least_for_needs(measure: Measure, choices: Choices) -> float:
     """A subscriber pays for its need at the best rate among its open pairs."""
-    total = measure.total(choices.copies(choices.forced), choices.forced)
+    aside = choices.least_aside(measure.pair)
     if choices.subscribers == 0:
-        return total
+        return aside
     best_rate = np.minimum.reduceat(
         measure.pair[choices.topic] / choices.weight, choices.start[:-1]
     )
-    return total + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)
+    return aside + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)

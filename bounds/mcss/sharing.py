@@ -61,7 +61,7 @@ class Sharing:
 
     def __init__(self, choices: Choices, measure: Measure) -> None:
         copies = choices.copies(choices.forced)
-        self._fixed = measure.total(copies, choices.forced)
+        self._fixed = measure.total(copies, choices.forced) + choices.least_aside(measure.pair)
         self._topics = topics = np.flatnonzero(choices.candidates)
         self._needs = Needs.of(choices)._replace(
             topic=(np.cumsum(choices.candidates > 0, dtype=np.int32) - 1)[choices.topic]

@@ -10,6 +10,7 @@ reduced instance bounds the original.
   the pair's machine in its place.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,9 +20,13 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import BOUND_SHARE, common_unit
+from ...core.pieces import row_blocks
 from ...problems.mcss.instance import Mcss
 
-_UNUSED, _FORCED, _OPEN = 0, 1, 2
+States = NDArray[np.int8]
+
+UNUSED, FORCED, OPEN, ASIDE = range(4)
+_PAIRS_AT_ONCE = 1 << 24
 _BLOCK = 4096
 
 
@@ -71,6 +76,10 @@ class Choices:
         """The fewest machines that must host each topic."""
         return -(-count // self.per_copy)
 
+    def least_aside(self, pair: Floats) -> float:
+        """What subscribers who were set aside add to a total with these weights for a pair."""
+        return 0.0
+
     def is_covered_by(self, taken: Flags) -> bool:
         covered = np.add.reduceat(self.weight * taken, self.start[:-1]) if len(taken) else self.need
         return bool(np.all(covered >= self.need * (1 - (not self.whole) * 1e-14)))
@@ -86,15 +95,46 @@ class Choices:
         return Choices(*none, self.whole, self.selection(taken), self.counts(taken), self.per_copy)
 
 
+@dataclass(frozen=True)
+class Classes:
+    """Presolve's findings at a byte a pair: its `state`, and each subscriber's open `need`."""
+
+    state: States
+    need: Floats
+    rate: Floats
+    whole: bool
+
+    def choices(self, instance: Mcss) -> Choices:
+        return self._choices(instance, pairs_per_copy(instance), 0, len(self.need))
+
+    def in_blocks(self, instance: Mcss) -> Iterator[Choices]:
+        """The choices of consecutive ranges of subscribers, each as if there were no others."""
+        per_copy = pairs_per_copy(instance)
+        for first, last in row_blocks(instance.workload.start, _PAIRS_AT_ONCE):
+            yield self._choices(instance, per_copy, first, last)
+
+    def _choices(self, instance: Mcss, per_copy: Ints, first: int, last: int) -> Choices:
+        start = instance.workload.start[first : last + 1]
+        topic, state = (
+            each[start[0] : start[-1]] for each in (instance.workload.topic, self.state)
+        )
+        opened = _collect(start - start[0], topic, self.rate, state, self.need[first:last])
+        forced = count_in(topic, state, FORCED, len(self.rate))
+        return Choices(*opened, self.whole, state == FORCED, forced, per_copy)
+
+
 def presolve(instance: Mcss) -> Choices:
+    return classify(instance).choices(instance)
+
+
+def classify(instance: Mcss) -> Classes:
     workload = instance.workload
     unit = common_unit(workload.rate)
     rate = workload.rate if unit is None else np.rint(workload.rate / unit)
     facts = np.column_stack([np.where(instance.servable, rate, -rate), *_footprints(instance)])
     tau, keep = instance.tau / (unit or 1.0), 1 - BOUND_SHARE * instance.need_tolerance
     state, need = _classify(workload.start, workload.topic, facts, tau, keep, unit is not None)
-    *opened, forced = _collect(workload.start, workload.topic, rate, state, need)
-    return Choices(*opened, unit is not None, state == _FORCED, forced, pairs_per_copy(instance))  # pyright: ignore[reportCallIssue]
+    return Classes(state, need, rate, unit is not None)
 
 
 def pairs_per_copy(instance: Mcss) -> Ints:
@@ -131,7 +171,7 @@ def _footprints(instance: Mcss) -> tuple[Floats, Floats]:
 @njit(cache=True, parallel=True)
 def _classify(
     start: Ints, topic: Indices, facts: Floats, tau: float, keep: float, whole: bool
-) -> tuple[NDArray[np.int8], Floats]:
+) -> tuple[States, Floats]:
     """The state of each pair, and what each subscriber needs beyond its forced pairs.
 
     A row of `facts` has a topic's rate (negative if it cannot be served) and its two footprints.
@@ -153,7 +193,7 @@ def _classify_block(
     tau: float,
     keep: float,
     whole: bool,
-    state: NDArray[np.int8],
+    state: States,
     need: Floats,
 ) -> None:
     own, states = np.empty((start[-1] - start[0], 3)), state[start[0] : start[-1]]
@@ -165,7 +205,7 @@ def _classify_block(
         total = 0.0
         for i in range(low, high):
             total += abs(own[i, 0])
-            states[i] = _UNUSED if own[i, 0] <= 0 else _FORCED if tau == np.inf else _OPEN
+            states[i] = UNUSED if own[i, 0] <= 0 else FORCED if tau == np.inf else OPEN
         left = 0.0 if tau == np.inf else min(tau, total) * keep
         left = _force(own, states, low, high, np.ceil(left) if whole else left)
         if left > 0 and _drop_dominated(own, states, low, high, left):
@@ -174,54 +214,61 @@ def _classify_block(
 
 
 @njit(cache=True, inline="always")
-def _force(own: Floats, states: NDArray[np.int8], low: int, high: int, need: float) -> float:
+def _force(own: Floats, states: States, low: int, high: int, need: float) -> float:
     """Force the open pairs that the others cannot replace, and return the need that is left."""
     available, largest, top = 0.0, 0.0, -1
     for i in range(low, high):
-        if states[i] == _OPEN and own[i, 0] > largest:
+        if states[i] == OPEN and own[i, 0] > largest:
             largest, top = own[i, 0], i
     for i in range(low, high):  # summed without the largest, which could swallow the others
-        available += own[i, 0] if states[i] == _OPEN and i != top else 0.0
+        available += own[i, 0] if states[i] == OPEN and i != top else 0.0
     left = need
     for i in range(low, high):
         others = available if i == top else available + (largest - own[i, 0])
-        if states[i] == _OPEN and others < need:
-            states[i] = _FORCED
+        if states[i] == OPEN and others < need:
+            states[i] = FORCED
             left -= own[i, 0]
     for i in range(low, high):
-        if left <= 0 and states[i] == _OPEN:
-            states[i] = _UNUSED
+        if left <= 0 and states[i] == OPEN:
+            states[i] = UNUSED
     return left
 
 
 @njit(cache=True, inline="always")
-def _drop_dominated(
-    own: Floats, states: NDArray[np.int8], low: int, high: int, need: float
-) -> bool:
+def _drop_dominated(own: Floats, states: States, low: int, high: int, need: float) -> bool:
     """The dominating set is one topic that suffices, or the first small ones that together do."""
     single, several, missing = np.inf, 0.0, need
     for i in range(low, high):
-        if states[i] == _OPEN and own[i, 0] >= need:
+        if states[i] == OPEN and own[i, 0] >= need:
             single = min(single, own[i, 1])
-        elif states[i] == _OPEN and missing > 0:
+        elif states[i] == OPEN and missing > 0:
             several, missing = several + own[i, 1], missing - own[i, 0]
     footprint = min(single, several if missing <= 0 else np.inf) * (1 + 1e-12)
     dropped = False
     for i in range(low, high):
-        if states[i] == _OPEN and footprint < own[i, 2] < np.inf:
-            states[i], dropped = _UNUSED, True
+        if states[i] == OPEN and footprint < own[i, 2] < np.inf:
+            states[i], dropped = UNUSED, True
     return dropped
 
 
 @njit(cache=True)
-def _collect(
-    start: Ints, topic: Indices, rate: Floats, state: NDArray[np.int8], need: Floats
-) -> tuple[Ints, Floats, Indices, Floats, Ints, Ints]:
-    """The open pairs in CSR form, and the number of forced pairs of each topic."""
-    forced, opened = np.zeros(len(rate), np.int32), 0
+def count_in(topic: Indices, state: States, wanted: int, topics: int) -> Ints:
+    """For each topic, its pairs in that state."""
+    count = np.zeros(topics, np.int32)
     for p in range(len(topic)):
-        forced[topic[p]] += state[p] == _FORCED
-        opened += state[p] == _OPEN
+        if state[p] == wanted:
+            count[topic[p]] += 1
+    return count.astype(np.int64)
+
+
+@njit(cache=True)
+def _collect(
+    start: Ints, topic: Indices, rate: Floats, state: States, need: Floats
+) -> tuple[Ints, Floats, Indices, Floats, Ints]:
+    """The open pairs in CSR form."""
+    opened = 0
+    for p in range(len(topic)):
+        opened += state[p] == OPEN
     pair, weight = np.empty(opened, np.int64), np.empty(opened)
     topics = np.empty(opened, np.int32)
     first, needs = np.zeros(len(need) + 1, np.int64), np.empty(len(need))
@@ -230,7 +277,7 @@ def _collect(
         if need[v] <= 0:
             continue
         for p in range(start[v], start[v + 1]):
-            if state[p] == _OPEN:
+            if state[p] == OPEN:
                 pair[pairs], topics[pairs], weight[pairs] = (
                     p,
                     topic[p],
@@ -241,4 +288,4 @@ def _collect(
             needs[subscribers], first[subscribers + 1] = need[v], pairs
             subscribers += 1
     first, needs = first[: subscribers + 1].copy(), needs[:subscribers].copy()
-    return first, needs, topics, weight, pair, forced.astype(np.int64)
+    return first, needs, topics, weight, pair

@@ -3,15 +3,17 @@
 import math
 
 import numpy as np
+from numba import njit
 
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import plain, show, tolerance_for
+from ...core.prefetch import prefetch
 from ..base import Verdict, name_each
 from ..placement import UNSERVED, Chunks, Placement, chunks_of
 from ..workload import Workload
 from .limits import Limits, Prices
 
-_BLOCK = 1 << 18
+_AHEAD = 48
 
 
 def check_placement(
@@ -38,17 +40,8 @@ def check_placement(
 
 def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
     """For each subscriber: whether the served pairs leave it short, what it gets, what it needs."""
-    gets, wants = np.zeros(workload.subscribers), np.zeros(workload.subscribers)
-    misses_some = np.zeros(workload.subscribers, np.bool_)
-    for first in range(0, workload.subscribers, _BLOCK):
-        start = workload.start[first : first + _BLOCK + 1]
-        pairs, block = slice(start[0], start[-1]), slice(first, first + len(start) - 1)
-        owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
-        rate = workload.rate[workload.topic[pairs]]
-        gets[block] = np.bincount(owner, rate * served[pairs], len(start) - 1)
-        wants[block] = np.bincount(owner, rate, len(start) - 1)
-        if tau == math.inf:
-            misses_some[first + owner[(rate > 0) & ~served[pairs]]] = True
+    gets, wants, misses_some = _received(workload.start, workload.topic, workload.rate, served)
+    misses_some &= tau == math.inf
     needs = np.minimum(wants, tau)
     return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
 
@@ -77,3 +70,21 @@ def _overloads(limits: Limits, limit: int, chunks: Chunks, plan: Placement) -> l
         ),
         "overloaded machines",
     )
+
+
+@njit(cache=True)
+def _received(
+    start: Ints, topic: Indices, rate: Floats, served: Flags
+) -> tuple[Floats, Floats, Flags]:
+    """For each subscriber: the rates served, all its rates, and whether one above 0 is missed."""
+    gets, wants = np.empty(len(start) - 1), np.empty(len(start) - 1)
+    misses_some = np.empty(len(gets), np.bool_)
+    for v in range(len(gets)):
+        got, wanted, missed = 0.0, 0.0, False
+        for pair in range(start[v], start[v + 1]):
+            prefetch(rate, topic[min(pair + _AHEAD, len(topic) - 1)])
+            own = rate[topic[pair]]
+            got, wanted = got + own * served[pair], wanted + own
+            missed |= (own > 0) & (not served[pair])
+        gets[v], wants[v], misses_some[v] = got, wanted, missed
+    return gets, wants, misses_some

@@ -9,7 +9,7 @@ from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
 from ...formulations.mcss.arcflow import ArcFlowModel
-from ...formulations.mcss.choices import presolve
+from ...formulations.mcss.choices import Choices, presolve
 from ...formulations.mcss.compact import CompactModel
 from ...formulations.mcss.merged import add_merged
 from ...heuristics.mcss.reselection import Reselection
@@ -31,9 +31,9 @@ _MOST_ATTEMPTS = 400
 class Stages:
     """Starts from the search's plan. `taken` is the selection that could cost least, if packed."""
 
-    def __init__(self, search: Search[Mcss]) -> None:
+    def __init__(self, search: Search[Mcss], choices: Choices | None = None) -> None:
         self.search, self.instance = search, search.instance
-        self.choices = choices = presolve(self.instance)
+        self.choices = choices = choices or presolve(self.instance)
         search.bound_quickly(choices=choices)
         self.bound = quick_bound(self.instance, choices)
         self._measures = measures_of(self.instance)
