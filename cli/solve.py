@@ -54,7 +54,7 @@ def solve(
     model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
-    with loader(engine, master, partitions, method, folder, out) as load:
+    with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
         load_seconds = time.monotonic() - began

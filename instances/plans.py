@@ -15,7 +15,6 @@ from .folders import require_folder, write_tables
 from .output import staged_folder
 from .settings import require_known_format
 from .tables import find_table, read_table
-from .text.files import parts
 
 RESULT = "result.json"
 
@@ -34,10 +33,10 @@ def write_plan(
 def read_result(folder: Path) -> dict[str, Any]:
     """What a plan folder says of itself. A hand-made plan need not say anything."""
     path = folder / RESULT
-    if not path.exists():
+    if not path.is_file():
         return {}
     try:
-        result = json.loads("".join(part.read_text(encoding="utf-8-sig") for part in parts(path)))
+        result = json.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(result, dict) or not isinstance(result.get("parameters", {}), dict):

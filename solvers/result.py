@@ -12,6 +12,7 @@ import pyarrow as pa
 from ..core.errors import InputError
 from ..core.numbers import show
 from ..core.version import FORMAT_VERSION
+from ..instances.paths import parse_path
 from ..instances.plans import write_plan
 from ..problems.base import Instance
 
@@ -23,6 +24,12 @@ def relative_gap(objective: float | None, bound: float | None) -> float:
     if objective is None or bound is None:
         return math.inf
     return abs(objective - bound) / (max(abs(objective), abs(bound)) or 1.0)
+
+
+def _local(folder: str | os.PathLike[str]) -> Path:
+    if not isinstance(path := parse_path(folder), Path):
+        raise InputError(f"{folder}: a URI needs --engine spark")
+    return path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +74,7 @@ class Result:
             cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
             return
         tables = partial(self._instance.plan_in_pieces, self._plan)
-        write_plan(Path(folder), tables, self.to_dict(), format)
+        write_plan(_local(folder), tables, self.to_dict(), format)
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"

@@ -91,7 +91,7 @@ class OnSpark(Instance[Any], Generic[Held]):
         rows = max(result["metrics"].get(name, 0) for name in counts)
         format = format or ("parquet" if rows > LARGEST_CSV else "csv")
         with plain_errors():
-            write_plan(self.spark, out, self.plan_tables(plan), result, format)
+            write_plan(out, self.plan_tables(plan), result, format)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

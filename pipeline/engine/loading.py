@@ -19,7 +19,7 @@ from ...instances.memory import as_table
 from ...problems.b3m.instance import B3m
 from ...problems.workload import Workload, needed
 from ..session import plain_errors
-from .folders import LocalFolder, Location, Pairs, RemoteFolder, collected, open_folder
+from .folders import Folder, Location, Pairs, collected
 from .instance import OnSpark, Sharded, ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
 from .shards import Shards
 from .workload import Census, Shard, shard_count, shard_workload, take_census
@@ -80,9 +80,7 @@ def on_spark(
     """
     _require_arguments(spark, source, partitions)
     with plain_errors():
-        tables = (
-            _Given(spark, source) if isinstance(source, Mapping) else open_folder(spark, source)
-        )
+        tables = _Given(spark, source) if isinstance(source, Mapping) else Folder(spark, source)
         settings = tables.settings()
         named = problem or settings.get("problem")
         sharded = _SHARDED.get(named) if isinstance(named, str) else None
@@ -117,7 +115,7 @@ def _require_arguments(spark: object, source: object, partitions: object) -> Non
 
 
 def _shard(
-    tables: LocalFolder | RemoteFolder | _Given, topics: Workload, source: str, count: int | None
+    tables: Folder | _Given, topics: Workload, source: str, count: int | None
 ) -> tuple[Shards[Shard], Census]:
     if (pairs := tables.pairs()) is None:
         raise InputError(

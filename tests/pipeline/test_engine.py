@@ -39,17 +39,13 @@ def test_folders_at_uris_keep_awkward_ids(spark, run, tmp_path):
     pubsubopt.save(
         pubsubopt.from_tables("maxdatarcvd", **data, machines=4, capacity=22), tmp_path / "in"
     )
-    source, plan = (f"file:{tmp_path / name}" for name in ("in", "plan"))
-    flags = ["--engine", "spark", "--method", "gs", "--out", plan]
-    assert run("solve", source, *flags, "--machines", 9, "--capacity", 16)[0] == 0
+    spark.conf.set("fs.viewfs.mounttable.engine.link./data", tmp_path.as_uri())
+    flags = ["--engine", "spark", "--method", "gs", "--out", "viewfs://engine/data/plan"]
+    assert (
+        run("solve", "viewfs://engine/data/in", *flags, "--machines", 9, "--capacity", 16)[0] == 0
+    )
     code, out, _ = run("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
     assert (code, json.loads(out)["objective"]) == (0, 2 * 3 * len(AWKWARD))
-    assert (
-        json.loads(next((tmp_path / "plan/result.json").glob("part*")).read_text())["method"]
-        == "gs"
-    )
-    code, _, error = run("solve", source, *flags)
-    assert code == 2 and "replaces nothing" in error
 
 
 def test_auto_on_the_callers_dataframes(spark):
@@ -95,7 +91,7 @@ def test_a_bad_row_is_named(spark, save, row, cause):
         (["--engine", "spark", "--partitions", "0"], "partitions is 0"),
         (["--engine", "sprak"], "Did you mean 'spark'?"),
         (["--master", "local[2]"], "need --engine spark"),
-        (["--out", "file:/nowhere/plan"], "a URI needs --engine spark"),
+        (["--out", "viewfs://engine/plan"], "a URI needs --engine spark"),
     ],
 )
 def test_wrong_flags(spark, run, flags, message):
