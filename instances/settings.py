@@ -13,7 +13,7 @@ from .paths import AnyPath
 SETTINGS = "instance.toml"
 
 
-def read_settings(folder: Path) -> dict[str, Any]:
+def read_settings(folder: AnyPath) -> dict[str, Any]:
     """The folder's settings less ``format_version``, or none where it has no such file."""
     path = folder / SETTINGS
     if not path.exists():
@@ -26,7 +26,7 @@ def read_settings(folder: Path) -> dict[str, Any]:
     return settings
 
 
-def require_known_format(path: Path, version: object) -> None:
+def require_known_format(path: AnyPath, version: object) -> None:
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}. "

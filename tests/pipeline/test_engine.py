@@ -35,7 +35,7 @@ def test_the_command_writes_a_plan_that_the_local_check_opens(spark, run, tmp_pa
 
 
 def test_folders_at_uris_keep_awkward_ids(spark, run, tmp_path):
-    data = tables({name: 2 for name in AWKWARD}, {name: AWKWARD[:3] for name in AWKWARD})
+    data = tables(dict.fromkeys(AWKWARD, 2), dict.fromkeys(AWKWARD, AWKWARD[:3]))
     pubsubopt.save(
         pubsubopt.from_tables("maxdatarcvd", **data, machines=4, capacity=22), tmp_path / "in"
     )

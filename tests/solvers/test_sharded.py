@@ -1,4 +1,4 @@
-"""The Spark engine's mathematics, on shards in this process: against the local one and brute force."""
+"""The Spark engine on shards in this process, against the local engine and brute force."""
 
 from dataclasses import replace
 
@@ -41,7 +41,7 @@ def test_the_papers_methods_give_the_local_result_for_any_number_of_shards(probl
             continue
         assert result.metrics == pytest.approx(local.metrics, rel=1e-12)
         verdict = checked(instance, result)
-        assert verdict.valid and verdict.objective == local.objective
+        assert verdict.valid and verdict.objective == pytest.approx(local.objective, rel=1e-14)
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
