@@ -19,11 +19,10 @@ from ...problems.b3m.instance import B3m
 from ..result import relative_gap
 from ..search import Search
 
-_FIRST_SWEEPS, _MOST_SWEEPS = 40, 2560
+_FIRST_SWEEPS = 40
 _FIRST_GROWTH = 3.0
 _WIDE, _NARROW = 1.4, 1.1
 """Topics are settled for the prices within this factor of the expected one."""
-_ROUNDS = 12
 _WORTHWHILE = 0.9
 _SMALL = 1_000_000
 """Up to this size a plan is improved on all the topics, not on the unsettled ones alone."""
@@ -34,6 +33,8 @@ _CORE_MODEL = 300_000
 
 class Stages:
     """`coverage` holds every plan as good as the search's. `demand` is that of the best prices."""
+
+    most_rounds, most_sweeps = 12, 2560
 
     def __init__(self, search: Search[B3m], greedy: Run) -> None:
         self._begin(search, presolve(relaxed(search.instance)), _marginal_price(greedy))
@@ -50,7 +51,7 @@ class Stages:
         False if the deadline ended that.
         """
         sweeps, width = _FIRST_SWEEPS, _WIDE
-        for _ in range(_ROUNDS):
+        for _ in range(self.most_rounds):
             if deadline.expired:
                 return False
             before, lowest, highest = self._gap, self._price / width, self._price * width
@@ -62,7 +63,7 @@ class Stages:
                 return False  # the time that is left would not take another round as far
             if not lowest * 1.01 < sharing.price < highest / 1.01:
                 width = min(width**2, 1e3)
-            elif sweeps < _MOST_SWEEPS and (
+            elif sweeps < self.most_sweeps and (
                 self._gap < _WORTHWHILE * before or sweeps == _FIRST_SWEEPS
             ):
                 sweeps, width = (

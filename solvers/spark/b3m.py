@@ -31,6 +31,8 @@ def auto(search: Search[ShardedB3m]) -> None:
 class Stages(stages.Stages):
     """Begins with a first plan, whose last topics give the first price."""
 
+    most_rounds, most_sweeps = 5, 160
+
     def __init__(self, search: Search[ShardedB3m]) -> None:
         held = search.instance.held
         self._whole, self.round_seconds = SpreadCoverage.of(search.instance), 0.0
