@@ -1,7 +1,6 @@
 """Instance folders: ``instance.toml`` and the tables."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .catalogue import with_vm
 from .output import staged_folder
+from .paths import AnyPath
 from .settings import SETTINGS, read_settings, write_settings
 from .tables import find_table, open_table, write_table
 
@@ -102,12 +102,16 @@ def save(
 ) -> None:
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
     require_instance(instance, "save")
-    with staged_folder(Path(folder), "instance") as stage:
+    write_instance(instance, Path(folder), format)
+
+
+def write_instance(instance: Instance[Any], out: AnyPath, format: str | None) -> None:
+    with staged_folder(out, "instance") as stage:
         write_tables(stage, instance.tables_in_pieces(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})
 
 
-def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
+def write_tables(folder: AnyPath, tables: Tables, format: str | None) -> None:
     require_format(format)
     large = any(table.num_rows > LARGEST_CSV for table in tables.values())
     parquet = format == "parquet" or (format is None and large)
@@ -120,12 +124,7 @@ def require_format(format: str | None) -> None:
         raise InputError(unknown_name("format", format, FORMATS))
 
 
-def is_uri(location: object) -> bool:
-    """Whether a folder is given with a scheme, such as ``s3a://``, which only Spark can open."""
-    return isinstance(location, str) and re.match(r"[A-Za-z][\w+.-]+:/", location) is not None
-
-
-def require_folder(path: Path, kind: str) -> None:
+def require_folder(path: AnyPath, kind: str) -> None:
     if not path.is_dir():
         cause = f"is a file, and {kind} is a folder" if path.exists() else "no such folder"
         raise InputError(f"{path}: {cause}")

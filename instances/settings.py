@@ -8,31 +8,25 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.version import FORMAT_VERSION
+from .paths import AnyPath
 
 SETTINGS = "instance.toml"
 
 
-def read_settings(folder: Path) -> dict[str, Any]:
+def read_settings(folder: AnyPath) -> dict[str, Any]:
     """The folder's settings less ``format_version``, or none where it has no such file."""
     path = folder / SETTINGS
     if not path.exists():
         return {}
     try:
-        return parse_settings(path, path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def parse_settings(path: Path | str, content: bytes) -> dict[str, Any]:
-    try:
-        settings = tomllib.loads(content.decode("utf-8-sig"))
-    except ValueError as error:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
     require_known_format(path, settings.pop("format_version", FORMAT_VERSION))
     return settings
 
 
-def require_known_format(path: Path | str, version: object) -> None:
+def require_known_format(path: AnyPath, version: object) -> None:
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}. "
@@ -40,7 +34,7 @@ def require_known_format(path: Path | str, version: object) -> None:
         )
 
 
-def write_settings(folder: Path, settings: Mapping[str, str | float]) -> None:
+def write_settings(folder: AnyPath, settings: Mapping[str, str | float]) -> None:
     """Write text and finite numbers, which TOML spells as JSON does."""
     entries = {"format_version": FORMAT_VERSION, **settings}
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in entries.items())

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,7 @@ from pyspark.sql import SparkSession
 
 from ..core.errors import InputError
 from ..core.machine import cores, memory_bytes
+from ..instances.paths import AnyPath, is_remote
 
 _LOOPBACK = "127.0.0.1"
 _ON_THIS_MACHINE = re.compile(r"(?!yarn$|\w+://)|spark://(127\.0\.0\.1|localhost):")
@@ -53,6 +54,11 @@ def plain_errors() -> Iterator[None]:
         yield
     except (PySparkException, Py4JError) as error:
         raise InputError(f"Spark failed: {_root_cause(error)}") from error
+
+
+def session_for(paths: Iterable[AnyPath], master: str | None) -> AbstractContextManager[object]:
+    """A session, if it takes one to reach any of these paths."""
+    return spark_session(master) if is_remote(*paths) else nullcontext()
 
 
 def require_java() -> None:

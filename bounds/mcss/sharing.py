@@ -74,8 +74,8 @@ class CopyPrices:
     def __init__(self, choices: Choices, topics: Ints, measure: Measure) -> None:
         """The `topics` are those that have open pairs. Nothing of a subscriber is read."""
         copies = choices.copies(choices.forced)
-        self.bound = self._fixed = measure.total(copies, choices.forced)
-        self.growth = _FIRST_GROWTH
+        self._fixed = measure.total(copies, choices.forced) + choices.least_aside(measure.pair)
+        self.bound, self.growth = self._fixed, _FIRST_GROWTH
         self._pair, self._host = measure.pair[topics], measure.host[topics]
         self._per_copy = choices.per_copy[topics]
         self._spare = (copies * choices.per_copy - choices.forced)[topics]
