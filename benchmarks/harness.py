@@ -1,10 +1,14 @@
 """What the benchmarks share: warm kernels, the NumPy baseline, whole commands, and tables."""
 
+import mmap
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,8 @@ from pubsubopt.solvers.methods import methods_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 """Public data sets, kept beside the checkout. docs/benchmarks.md says where they come from."""
+
+MOST_MEMORY = 21e9
 
 
 def compile_kernels(problem: str) -> None:
@@ -64,9 +70,18 @@ def run_parts(*parts: Callable[[], None]) -> None:
         known[name]()
 
 
+def _end_when_too_large(pid: int) -> None:
+    """Without swap, a machine that runs out of memory hangs. This works on Linux only."""
+    with suppress(OSError):
+        while int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE < MOST_MEMORY:
+            time.sleep(0.1)
+        os.kill(pid, signal.SIGKILL)
+
+
 if __name__ == "__main__":
     began = time.perf_counter()
     child = subprocess.Popen([sys.executable, "-P", "-m", "pubsubopt", *sys.argv[1:]])
+    threading.Thread(target=_end_when_too_large, args=[child.pid], daemon=True).start()
     _, status, usage = os.wait4(child.pid, 0)
     unit = 1 if sys.platform == "darwin" else 1024
     print(time.perf_counter() - began, usage.ru_maxrss * unit / 1e9)

@@ -29,7 +29,9 @@ def loader(
     Whatever can be refused without reading the instance is refused first.
     """
     from ..instances.folders import load
+    from ..instances.footprint import require_memory
     from ..instances.paths import is_remote, parse_path
+    from ..instances.settings import read_settings
 
     if engine not in ENGINES:
         raise InputError(unknown_name("engine", engine, ENGINES))
@@ -41,9 +43,11 @@ def loader(
         if master is not None or partitions is not None:
             raise InputError("--master and --partitions need --engine spark")
         _require_folders(source, plan)
+        if (named := problem or read_settings(source).get("problem")) is not None:
+            kind = instance_class(named).problem
+            require_memory(source, kind, find_method(kind, method).searches)
         yield partial(load, str(source))
         return
-    from ..instances.settings import read_settings
     from ..pipeline.engine.loading import on_spark
     from ..pipeline.session import session_for, spark_session
 

@@ -7,10 +7,9 @@ import typer
 from ..core.errors import InputError, unknown_name
 from ..instances.generators import families
 from ..instances.paths import is_remote, parse_path
-from .flags import Format, with_flag_groups
+from ..solvers.methods import ENGINES
+from .flags import Format, Master, with_flag_groups
 from .printing import say
-
-_ENGINES = ("local", "spark")
 
 
 @with_flag_groups
@@ -21,7 +20,7 @@ def generate(
     seed: Annotated[int, typer.Option(help="The same seed gives the same instance.")] = 0,
     format: Format = None,
     engine: Annotated[str, typer.Option(help="local, or spark: for any size and path.")] = "local",
-    master: Annotated[str | None, typer.Option(help="Spark's master (default local[*]).")] = None,
+    master: Master = None,
     knobs: dict[str, Any],
     parameters: dict[str, Any],
 ) -> None:
@@ -31,8 +30,8 @@ def generate(
 
     require_format(format)
     folder, given = parse_path(out), knobs | parameters
-    if engine not in _ENGINES:
-        raise InputError(unknown_name("engine", engine, _ENGINES))
+    if engine not in ENGINES:
+        raise InputError(unknown_name("engine", engine, ENGINES))
     if engine == "local" and (master or is_remote(folder)):
         raise InputError(f"{'--master' if master else out} needs --engine spark")
     if not is_remote(folder):
@@ -41,7 +40,7 @@ def generate(
         from ..pipeline.generate import generate_on_spark
         from ..pipeline.session import spark_session
 
-        with spark_session(master or "local[*]") as spark:
+        with spark_session(master) as spark:
             written = generate_on_spark(spark, folder, family, seed=seed, format=format, **given)
     else:
         instance = families.generate(family, seed=seed, **given)

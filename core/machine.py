@@ -1,7 +1,10 @@
 """What this computer has: cores and memory."""
 
 import os
+import re
 from pathlib import Path
+
+from .errors import InputError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -13,7 +16,11 @@ def cores() -> int:
 
 
 def memory_bytes() -> int:
-    """The physical memory, or a container's share of it."""
+    """The physical memory, or a container's share of it, or what PUBSUBOPT_MEMORY_GB says."""
+    if given := os.environ.get("PUBSUBOPT_MEMORY_GB"):
+        if not re.fullmatch(r"\d{1,9}(\.\d+)?", given):
+            raise InputError(f"PUBSUBOPT_MEMORY_GB is {given!r}: must be a number, such as 16")
+        return int(float(given) * 1e9)
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for path in _CONTAINER_LIMITS:
         try:

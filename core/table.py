@@ -11,6 +11,7 @@ import pyarrow as pa
 from .arrays import Flags, Floats
 from .arrow import compute, from_numpy, to_numpy
 from .errors import InputError
+from .pieces import PIECE_ROWS
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class Table:
 
     def batches(self) -> Iterator["Table"]:
         """The rows in order, as one table or several. A file need not be read whole for this."""
-        yield self
+        for at in range(0, max(len(self), 1), PIECE_ROWS):
+            data = self.data.slice(at, PIECE_ROWS)
+            yield Table(data, self.source, lambda row, at=at: self.where(at + row))
 
     def where(self, row: int) -> str:
         """The place of a row, such as ``topics.csv, line 7``."""

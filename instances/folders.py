@@ -12,6 +12,7 @@ from ..core.table import Column, Table
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
+from .footprint import require_memory
 from .output import staged_folder
 from .paths import AnyPath
 from .settings import SETTINGS, read_settings, write_settings
@@ -42,13 +43,16 @@ def load_with_defaults(
 ) -> Instance[Any]:
     """As `load`, with `defaults` for the parameters that neither the caller nor the file sets."""
     require_folder(folder, "an instance")
+    settings = read_settings(folder)
+    if (named := problem or settings.get("problem")) is not None:
+        require_memory(folder, instance_class(named).problem)
 
     @cache
     def table(name: str, columns: Sequence[Column]) -> Table | None:
         path = find_table(folder, name)
         return None if path is None else open_table(path, columns)
 
-    return from_folder(str(folder), read_settings(folder), table, problem, given, defaults)
+    return from_folder(str(folder), settings, table, problem, given, defaults)
 
 
 def from_folder(

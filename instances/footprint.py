@@ -1,0 +1,86 @@
+"""The memory that solving an instance takes, estimated before its tables are read."""
+
+import gzip
+from dataclasses import dataclass
+
+from ..core.arrow import compute
+from ..core.errors import InputError
+from ..core.machine import memory_bytes
+from ..core.table import Column
+from .parquet import count_parquet, parquet_batches
+from .paths import AnyPath, size_of
+from .tables import find_table
+from .text.files import is_gzip, open_bytes, parts
+
+_BYTES = {
+    "mcss": ((11, 55), (18, 55)),
+    "maxdatarcvd": ((11, 55), (18, 55)),
+    "b3m": ((11, 55), (18, 55)),
+    "fb3m": ((11, 55), (18, 55)),
+}
+"""For a pair and for an id: with the papers' heuristics, and with a search."""
+
+_OTHERWISE = (40, 0)
+_BYTES_PER_TEXT_ROW = 12
+_SAMPLE_ROWS, _SAMPLE_BYTES = 1 << 16, 1 << 20
+_SUBSCRIBER = Column("subscriber")
+
+
+@dataclass(frozen=True)
+class Size:
+    """A table's rows, and its bytes if it is text. Text is held whole while it is read."""
+
+    rows: float
+    text: float
+
+    @classmethod
+    def of(cls, path: AnyPath | None) -> "Size":
+        files = parts(path) if path else []
+        if path and path.suffix == ".parquet":
+            return cls(sum(count_parquet(file, ()) for file in files), 0)
+        if not files:
+            return cls(0, 0)
+        rows, text = _per_stored_byte(max(files, key=size_of))
+        stored = sum(map(size_of, files))
+        return cls(rows * stored, text * stored)
+
+
+def require_memory(folder: AnyPath, problem: str, searches: bool = False) -> None:
+    """Raise where the instance cannot be loaded and solved in this machine's memory."""
+    name = "interests" if problem == "sa" else "subscriptions"
+    path = find_table(folder, name)
+    pairs, topics = Size.of(path), Size.of(find_table(folder, "topics"))
+    per_pair, per_id = _BYTES[problem][searches] if problem in _BYTES else _OTHERWISE
+
+    def needed(subscribers: float) -> float:
+        reading = pairs.text + _BYTES_PER_TEXT_ROW * pairs.rows if pairs.text else 0
+        return max(reading, per_pair * pairs.rows) + per_id * (subscribers + topics.rows)
+
+    if path is None or needed(pairs.rows) <= memory_bytes():
+        return
+    if (need := needed(pairs.rows * _subscribers_per_row(path))) > memory_bytes():
+        advice = "Solve a `sample` of it" if problem == "sa" else "Use --engine spark"
+        raise InputError(
+            f"{folder}: its {'' if not pairs.text else 'roughly '}{pairs.rows:,.0f} {name} take "
+            f"about {need / 1e9:,.2f} GB to solve, and this machine has "
+            f"{memory_bytes() / 1e9:,.2f} GB. {advice}"
+        )
+
+
+def _per_stored_byte(file: AnyPath) -> tuple[float, float]:
+    """The lines and the bytes of text for each byte of a file, judged by its start."""
+    with open_bytes(file) as stream:
+        head = stream.read(_SAMPLE_BYTES)
+    stored = max(len(gzip.compress(head, 6) if is_gzip(file) else head), 1)
+    return max(head.count(b"\n"), head.count(b"\r")) / stored, len(head) / stored
+
+
+def _subscribers_per_row(path: AnyPath) -> float:
+    """In the first rows of Parquet that is grouped by subscriber. Otherwise 0, the least."""
+    files = parts(path) if path.suffix == ".parquet" else []
+    for file in files:
+        for batch in parquet_batches(file, [_SUBSCRIBER], _SAMPLE_ROWS):
+            ids = batch.ids(_SUBSCRIBER.name)
+            runs = 1 + (compute.sum(compute.not_equal(ids[1:], ids[:-1])).as_py() or 0)
+            return runs / len(ids) if runs == len(compute.unique(ids)) else 0.0
+    return 0.0
