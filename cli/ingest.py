@@ -12,6 +12,7 @@ from ..core.units import parse_duration
 from ..instances.paths import parse_path
 from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
 from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
+from .flags import Master
 
 T = TypeVar("T")
 
@@ -84,7 +85,7 @@ def ingest(
     decimal: Annotated[
         str | None, _fault("The decimal mark of rates and latencies.", metavar=".|,")
     ] = None,
-    master: Annotated[str, typer.Option(help="Spark's master.")] = "local[*]",
+    master: Master = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Turn raw files into an instance: subscriptions on Spark, or brokers and interests."""

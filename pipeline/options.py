@@ -80,7 +80,7 @@ class Options:
     merge_rates: Merge | None = None
     default_rate: float | None = None
     problem: str | None = None
-    master: str = "local[*]"
+    master: str | None = None
 
     def __post_init__(self) -> None:
         if self.problem is not None and self.problem not in PROBLEMS:

@@ -43,7 +43,10 @@ def test_an_unequal_fleet_survives_saving(tmp_path):
     assert 2.5 < instance.capacity.max() / instance.capacity.min() <= 3.001
 
 
-@pytest.mark.parametrize(("family", "knobs"), [("lambert", {}), ("spotify", {"scale": 0.001})])
+@pytest.mark.parametrize(
+    ("family", "knobs"),
+    [("lambert", {}), ("spotify", {"scale": 0.001}), ("twitter", {"scale": 0.0001})],
+)
 def test_the_seed_decides(family, knobs):
     first, again, other = (pubsubopt.generate(family, seed=s, **knobs).tables() for s in (1, 1, 2))
     assert first == again != other
@@ -61,6 +64,7 @@ def test_the_seed_decides(family, knobs):
         ("spotify", {"unequal": "no"}, "True or False"),
         ("spotify", {"scale": 0}, "above 0"),
         ("spotify", {"scale": 1e6}, "too many for memory"),
+        ("twitter", {"scale": 1e6}, "too many for memory. Use --engine spark"),
     ],
 )
 def test_wrong_settings(family, given, message):
@@ -70,3 +74,23 @@ def test_wrong_settings(family, given, message):
 
 def test_a_whole_number_may_be_written_as_a_float():
     assert pubsubopt.generate("lambert", subscribers=2e1).workload.subscribers == 20
+
+
+def test_spotify_stays_the_workload_of_the_published_figures():
+    workload = pubsubopt.generate("spotify", scale=0.01).workload
+    mix = np.dot(workload.subscriber_of_pairs().astype(np.int64), workload.topic)
+    assert (workload.pairs, workload.full_cost, mix) == FINGERPRINT
+
+
+def test_twitter():
+    """A hundredth of Appendix D: 4M topics with under 10 tweets, and 46,000 with over 1,000."""
+    workload = pubsubopt.generate("twitter", scale=0.01).workload
+    follows = np.diff(workload.start)
+    assert (workload.topics, workload.subscribers, workload.repeated_rows) == (80_000, 300_000, 0)
+    assert workload.pairs == pytest.approx(6_835_000, rel=0.02)
+    assert np.sum(workload.rate < 10) == pytest.approx(40_000, rel=0.02)
+    assert np.sum(workload.rate > 1000) == pytest.approx(460, rel=0.15)
+    assert np.sum(workload.audience > 10_000) == pytest.approx(40, rel=0.2)
+    assert follows.min() == 1
+    assert np.sum(follows == 20) > 2 * np.sum(follows == 19)
+    assert np.sum(follows == 2000) > 10 * np.sum(follows == 1999)
