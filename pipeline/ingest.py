@@ -23,6 +23,7 @@ from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
 
 _BYTES_PER_TASK = 16 << 20
+_PLAIN_PARQUET = {"parquet.enable.dictionary": False, "parquet.column.statistics.enabled": False}
 
 
 def ingest(options: Options) -> Report:
@@ -144,7 +145,9 @@ def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[Subscr
         sql.count_if(listed & sound & ~new).alias("duplicates_merged"),
         sql.count_if(~listed & new).alias("reverses_added"),
         sql.count_if(sound & before.isNull()).alias("subscribers"),
-    ).where(new).select("subscriber", "topic").write.parquet(spark_path(path))
+    ).where(new).select("subscriber", "topic").write.options(**_PLAIN_PARQUET).parquet(
+        spark_path(path)
+    )
     counts = dict(seen.get)
     if not counts.get("rows"):
         raise InputError(f"{rows.source.path}: has no subscriptions")

@@ -59,10 +59,10 @@ def _origin(
     """What is known of a row's place. Origins sort in the order of the rows in their files."""
     nothing = sql.lit(None)
     return sql.struct(
-        sql.col("_metadata.file_path").alias("file"),
+        sql.input_file_name().alias("file"),
         (nothing if line is None else line).cast("long").alias("line"),
         (nothing if row is None else row).cast("long").alias("row"),
-        sql.col("_metadata.file_block_start").alias("block"),
+        sql.input_file_block_start().alias("block"),
         sql.monotonically_increasing_id().alias("order"),
         (nothing if text is None else text).cast("string").alias("text"),
     ).alias("origin")
@@ -107,11 +107,17 @@ def _delimited(
         separator = r"\|" if layout.separator == "|" else layout.separator
         fields = sql.split(line, separator + outside_quotes)
     # Patterns and trimming cost more than all the rest, so each has a quick test before it.
-    initial = sql.ascii(line)
-    is_row = (initial.between(ord("0"), ord("z")) & (initial != ord(";"))) | is_row
-    padded = reduce(or_, (line.contains(blank) for blank in PADDING if blank != layout.separator))
-    rows = text.where(is_row & ~is_preamble(line, layout))
-    rows = rows.select(fields.alias("fields"), padded.alias("padded"), "origin")
+    is_row = (
+        sql.ascii(line).between(ord("<"), ord("z"))
+        | sql.ascii(line).between(ord("0"), ord("9"))
+        | is_row
+    )
+    marks = [mark for mark in PADDING + '"' * quoted if mark != layout.separator]
+    padded = reduce(or_, map(line.contains, marks))
+    rows = text.where(is_row & ~is_preamble(line, layout)).withColumn("padded", padded)
+    if width == 2:
+        rows, fields = _split_in_two(rows, layout.separator, fields)
+    rows = rows.select(fields.alias("fields"), "padded", "origin")
 
     def cell(field: Column) -> Column:
         bare = sql.when(sql.col("padded"), sql.btrim(field, sql.lit(PADDING))).otherwise(field)
@@ -126,6 +132,14 @@ def _delimited(
     fault = sql.format_string(f"expected {width} fields and found %d", count)
     cells = [cell(sql.get("fields", at)).alias(role) for role, at in positions.items()]
     return rows.select(*cells, sql.when((count < width) | overfull, fault).alias("fault"), "origin")
+
+
+def _split_in_two(rows: DataFrame, separator: str, otherwise: Column) -> tuple[DataFrame, Column]:
+    """The fields of a line with one separator and no padding, without a pattern."""
+    ends = {end: sql.substring_index("value", separator, at) for end, at in (("a", 1), ("b", -1))}
+    a, b, line = map(sql.octet_length, ("a", "b", "value"))
+    plain = ~sql.col("padded") & (a > 0) & (b > 0) & (a + b + 1 == line)
+    return rows.withColumns(ends), sql.when(plain, sql.array("a", "b")).otherwise(otherwise)
 
 
 def _json(text: DataFrame, part: Part) -> DataFrame:

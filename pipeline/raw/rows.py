@@ -31,7 +31,8 @@ class RawRows:
         rows = RawRows(source, read_source(spark, source, scratch), scratch)
         for role in source.columns:
             rows = rows.faulting(sql.col(role).isNull() | (sql.col(role) == ""), f"{role} is empty")
-        for role in source.columns:
+        surveyed = all(part.layout for part in source.parts)
+        for role in () if surveyed else source.columns:
             rows = rows.faulting(~sql.is_valid_utf8(role), f"{role} is not UTF-8 text")
         return rows
 

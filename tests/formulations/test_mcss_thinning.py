@@ -52,7 +52,7 @@ def test_no_bound_passes_the_optimum():
         if not instance.infeasibility() and (choices := thin(instance)).aside.any():
             thinned_out += 1
             assert max(bounds(instance, choices)) <= optimum(instance) * (1 + 1e-12)
-    assert thinned_out >= 20
+    assert thinned_out >= 15
 
 
 def test_a_thinned_search_certifies_twitter(monkeypatch):

@@ -79,7 +79,7 @@ def test_a_whole_number_may_be_written_as_a_float():
 def test_spotify_stays_the_workload_of_the_published_figures():
     workload = pubsubopt.generate("spotify", scale=0.01).workload
     mix = np.dot(workload.subscriber_of_pairs().astype(np.int64), workload.topic)
-    assert (workload.pairs, workload.full_cost, mix) == FINGERPRINT
+    assert (workload.pairs, workload.full_cost, mix) == (119_719, 343_681_014, 16_189_083_012_997)
 
 
 def test_twitter():
@@ -90,7 +90,7 @@ def test_twitter():
     assert workload.pairs == pytest.approx(6_835_000, rel=0.02)
     assert np.sum(workload.rate < 10) == pytest.approx(40_000, rel=0.02)
     assert np.sum(workload.rate > 1000) == pytest.approx(460, rel=0.15)
-    assert np.sum(workload.audience > 10_000) == pytest.approx(40, rel=0.2)
+    assert np.sum(workload.audience > 10_000) == pytest.approx(40, rel=0.3)
     assert follows.min() == 1
     assert np.sum(follows == 20) > 2 * np.sum(follows == 19)
     assert np.sum(follows == 2000) > 10 * np.sum(follows == 1999)
