@@ -35,10 +35,9 @@ def whole(tables: Tables) -> dict[str, pa.Table]:
     return {name: pa.concat_tables(pieces_of(table)) for name, table in tables.items()}
 
 
-def row_blocks(start: Ints, entries: int | None = None) -> list[tuple[int, int]]:
-    """Consecutive ranges of CSR rows, at least one, of about so many `entries` each."""
-    entries = entries or PIECE_ROWS
-    cuts = np.searchsorted(start, np.arange(entries, start[-1], entries))
+def row_blocks(start: Ints) -> list[tuple[int, int]]:
+    """Consecutive ranges of CSR rows, at least one, of about `PIECE_ROWS` entries each."""
+    cuts = np.searchsorted(start, np.arange(PIECE_ROWS, start[-1], PIECE_ROWS))
     return list(pairwise([0, *sorted({*cuts.tolist(), len(start) - 1})]))
 
 

@@ -7,6 +7,9 @@ from numba import types
 from numba.core import cgutils, config
 from numba.extending import intrinsic
 
+AHEAD = 48
+"""How many steps ahead a short loop should ask."""
+
 
 def _prefetch(_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -22,4 +25,4 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = (lambda *_: None) if getattr(config, "DISABLE_JIT", 0) else intrinsic(_prefetch)
-"""In a kernel, ``prefetch(array, index)`` starts to load that entry, and does not wait for it."""
+"""In a kernel, ``prefetch(array, index)`` starts to load that flat entry, and does not wait for it."""

@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 
 from ..core.arrays import Flags, Indices, Ints
+from ..core.prefetch import prefetch
+from ..core.sparse_pass import STRIDE, flagged
 from ..problems.placement import UNSERVED, Chunks, Placement
 from ..problems.workload import Workload
 
@@ -33,16 +35,19 @@ def _deal(
             t = topic[chunk]
             following[chunk], head[t] = head[t], chunk
             current[t, 0], current[t, 1] = machine[chunk], count[chunk]
-    placed = np.empty(len(pair_topic), np.int32)
-    for pair in range(len(pair_topic)):
-        t, wanted = pair_topic[pair], np.int32(selected[pair])
-        # Arithmetic in place of a branch on `wanted`, which no processor can predict.
-        placed[pair] = (current[t, 0] + 1) * wanted - 1
-        current[t, 1] -= wanted
-        if current[t, 1] + 1 - wanted == 0 and head[t] >= 0:
-            head[t] = chunk = following[head[t]]
-            current[t, 0] = machine[chunk] if chunk >= 0 else UNSERVED
-            current[t, 1] = count[chunk] if chunk >= 0 else 0
+    placed = np.full(len(pair_topic), UNSERVED, np.int32)
+    for first in range(0, len(pair_topic), STRIDE):
+        pairs = flagged(selected, first)
+        for pair in pairs:
+            prefetch(current, 2 * np.int64(pair_topic[pair]))
+        for pair in pairs:
+            t = pair_topic[pair]
+            placed[pair] = current[t, 0]
+            current[t, 1] -= 1
+            if current[t, 1] == 0 and head[t] >= 0:
+                head[t] = chunk = following[head[t]]
+                current[t, 0] = machine[chunk] if chunk >= 0 else UNSERVED
+                current[t, 1] = count[chunk] if chunk >= 0 else 0
     return placed
 
 

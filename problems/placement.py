@@ -10,6 +10,8 @@ from numba import njit
 from ..core.arrays import Flags, Indices, Ints, offsets
 from ..core.arrow import compute, from_numpy, numbered
 from ..core.pieces import Pieces
+from ..core.prefetch import prefetch
+from ..core.sparse_pass import STRIDE, flagged
 from ..core.table import Column, Table
 from .base import name_each
 from .ids import number_ids, positions
@@ -83,14 +85,18 @@ def _runs(topic: Indices, machine: Indices, topics: int) -> tuple[Ints, Ints]:
     """The key (topic, machine) and length of each run of a topic's pairs on one machine."""
     latest = np.zeros((topics, 2), np.int32)  # the machine of a topic's open run, and its length
     keys, counts = [0][:0], [0][:0]
-    for pair in range(len(topic)):
-        t, served = topic[pair], machine[pair] != UNSERVED
-        if served & (latest[t, 0] != machine[pair]) & (latest[t, 1] > 0):
-            keys.append(int(t) << 32 | int(latest[t, 0]))
-            counts.append(int(latest[t, 1]))
-            latest[t, 1] = 0
-        latest[t, 0] = machine[pair] if served else latest[t, 0]
-        latest[t, 1] += served
+    for first in range(0, len(topic), STRIDE):
+        pairs = first + flagged(machine[first : first + STRIDE] != UNSERVED, 0)
+        for pair in pairs:
+            prefetch(latest, 2 * np.int64(topic[pair]))
+        for pair in pairs:
+            t = topic[pair]
+            if (latest[t, 0] != machine[pair]) & (latest[t, 1] > 0):
+                keys.append(int(t) << 32 | int(latest[t, 0]))
+                counts.append(int(latest[t, 1]))
+                latest[t, 1] = 0
+            latest[t, 0] = machine[pair]
+            latest[t, 1] += 1
     for t in range(topics):
         if latest[t, 1] > 0:
             keys.append(t << 32 | int(latest[t, 0]))

@@ -5,6 +5,7 @@ from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import BOUND_SHARE
+from ...core.prefetch import AHEAD, prefetch
 from ...problems.mcss.instance import Mcss
 from .measures import cost_bound, measures_of
 
@@ -34,7 +35,10 @@ def _least_events(start: Ints, topic: Indices, rate: Floats, tau: float, keep: f
     events, own = 0.0, np.empty(0)
     for first in range(0, len(start) - 1, 4096):
         block = start[first : first + 4097]
-        own = rate[topic[block[0] : block[-1]]]  # fetching ahead of the branches is much faster
+        own = np.empty(block[-1] - block[0])  # fetching ahead of the branches is much faster
+        for pair in range(block[0], block[-1]):
+            prefetch(rate, topic[min(pair + AHEAD, len(topic) - 1)])
+            own[pair - block[0]] = rate[topic[pair]]
         subtotal = 0.0
         for subscriber in range(len(block) - 1):
             total, smallest = 0.0, np.inf

@@ -10,7 +10,6 @@ reduced instance bounds the original.
   the pair's machine in its place.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,14 +19,14 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import BOUND_SHARE, common_unit
-from ...core.pieces import row_blocks
+from ...core.prefetch import AHEAD, prefetch
 from ...problems.mcss.instance import Mcss
+from ...problems.pairs import count_pairs
 
 States = NDArray[np.int8]
 
 UNUSED, FORCED, OPEN, ASIDE = range(4)
-_PAIRS_AT_ONCE = 1 << 24
-_BLOCK = 4096
+_BLOCK = 512
 
 
 @dataclass(frozen=True)
@@ -105,22 +104,15 @@ class Classes:
     whole: bool
 
     def choices(self, instance: Mcss) -> Choices:
-        return self._choices(instance, pairs_per_copy(instance), 0, len(self.need))
+        workload, state = instance.workload, self.state
+        opened = _collect(workload.start, workload.topic, self.rate, state, self.need)
+        forced = self.count(instance, FORCED)
+        return Choices(*opened, self.whole, state == FORCED, forced, pairs_per_copy(instance))
 
-    def in_blocks(self, instance: Mcss) -> Iterator[Choices]:
-        """The choices of consecutive ranges of subscribers, each as if there were no others."""
-        per_copy = pairs_per_copy(instance)
-        for first, last in row_blocks(instance.workload.start, _PAIRS_AT_ONCE):
-            yield self._choices(instance, per_copy, first, last)
-
-    def _choices(self, instance: Mcss, per_copy: Ints, first: int, last: int) -> Choices:
-        start = instance.workload.start[first : last + 1]
-        topic, state = (
-            each[start[0] : start[-1]] for each in (instance.workload.topic, self.state)
-        )
-        opened = _collect(start - start[0], topic, self.rate, state, self.need[first:last])
-        forced = count_in(topic, state, FORCED, len(self.rate))
-        return Choices(*opened, self.whole, state == FORCED, forced, per_copy)
+    def count(self, instance: Mcss, state: int) -> Ints:
+        """For each topic, its pairs in that state."""
+        topics = instance.workload.topic[self.state == state]
+        return count_pairs(topics, len(self.rate))
 
 
 def presolve(instance: Mcss) -> Choices:
@@ -198,6 +190,7 @@ def _classify_block(
 ) -> None:
     own, states = np.empty((start[-1] - start[0], 3)), state[start[0] : start[-1]]
     for i in range(len(own)):
+        prefetch(facts, 3 * np.int64(topic[min(start[0] + i + AHEAD, len(topic) - 1)]) + 1)
         for fact in range(3):
             own[i, fact] = facts[topic[start[0] + i], fact]
     for subscriber in range(len(start) - 1):
@@ -218,10 +211,12 @@ def _force(own: Floats, states: States, low: int, high: int, need: float) -> flo
     """Force the open pairs that the others cannot replace, and return the need that is left."""
     available, largest, top = 0.0, 0.0, -1
     for i in range(low, high):
-        if states[i] == OPEN and own[i, 0] > largest:
+        if own[i, 0] * (states[i] == OPEN) > largest:
             largest, top = own[i, 0], i
     for i in range(low, high):  # summed without the largest, which could swallow the others
-        available += own[i, 0] if states[i] == OPEN and i != top else 0.0
+        available += own[i, 0] * ((states[i] == OPEN) & (i != top))
+    if available >= need > 0:
+        return need
     left = need
     for i in range(low, high):
         others = available if i == top else available + (largest - own[i, 0])
@@ -239,26 +234,16 @@ def _drop_dominated(own: Floats, states: States, low: int, high: int, need: floa
     """The dominating set is one topic that suffices, or the first small ones that together do."""
     single, several, missing = np.inf, 0.0, need
     for i in range(low, high):
-        if states[i] == OPEN and own[i, 0] >= need:
-            single = min(single, own[i, 1])
-        elif states[i] == OPEN and missing > 0:
+        suffices = (states[i] == OPEN) & (own[i, 0] >= need)
+        single = min(single, own[i, 1] if suffices else np.inf)
+        if missing > 0 and states[i] == OPEN and not suffices:
             several, missing = several + own[i, 1], missing - own[i, 0]
     footprint = min(single, several if missing <= 0 else np.inf) * (1 + 1e-12)
     dropped = False
     for i in range(low, high):
-        if states[i] == OPEN and footprint < own[i, 2] < np.inf:
-            states[i], dropped = UNUSED, True
+        drop = (states[i] == OPEN) & (footprint < own[i, 2]) & (own[i, 2] < np.inf)
+        states[i], dropped = UNUSED if drop else states[i], dropped | drop
     return dropped
-
-
-@njit(cache=True)
-def count_in(topic: Indices, state: States, wanted: int, topics: int) -> Ints:
-    """For each topic, its pairs in that state."""
-    count = np.zeros(topics, np.int32)
-    for p in range(len(topic)):
-        if state[p] == wanted:
-            count[topic[p]] += 1
-    return count.astype(np.int64)
 
 
 @njit(cache=True)

@@ -16,7 +16,7 @@ from ...core.cover import QUICK_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline
 from ...core.slices import slices
 from ...problems.mcss.instance import Mcss
-from .choices import ASIDE, FORCED, OPEN, UNUSED, Choices, Classes, States, count_in, pairs_per_copy
+from .choices import ASIDE, FORCED, OPEN, UNUSED, Choices, Classes, States, pairs_per_copy
 
 _EXCESS = 1e-3
 _MOST_ITEMS = 32
@@ -53,8 +53,7 @@ def set_aside(instance: Mcss, classes: Classes, deadline: Deadline) -> float:
 
 
 def thinned(instance: Mcss, classes: Classes, aside_need: float) -> Thinned:
-    workload, choices = instance.workload, classes.choices(instance)
-    aside = count_in(workload.topic, classes.state, ASIDE, workload.topics)
+    choices, aside = classes.choices(instance), classes.count(instance, ASIDE)
     np.logical_or(choices.is_forced, classes.state == ASIDE, out=choices.is_forced)
     own = {field.name: getattr(choices, field.name) for field in fields(choices)}
     return Thinned(**own, aside=aside, aside_need=aside_need, rate=classes.rate)
@@ -63,7 +62,7 @@ def thinned(instance: Mcss, classes: Classes, aside_need: float) -> Thinned:
 def _costs_nothing_more(instance: Mcss, classes: Classes) -> Flags:
     """The topics that have a copy with room to spare, and the lowest loads and price for a rate."""
     workload = instance.workload
-    free = count_in(workload.topic, classes.state, FORCED, workload.topics) > 0
+    free = classes.count(instance, FORCED) > 0
     free &= pairs_per_copy(instance) >= np.minimum(workload.audience, 1 / _EXCESS)
     positive = classes.rate > 0
     for pair in (*instance.limits.pair_load.T, instance.prices.pair):

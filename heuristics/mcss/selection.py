@@ -5,11 +5,13 @@ from numba import njit, prange
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import PLAN_SHARE
+from ...core.prefetch import AHEAD, prefetch
 from ...core.random import uniform_for
+from ...core.sparse_pass import STRIDE, flagged
 from ...problems.mcss.instance import Mcss
 
-_BLOCK = 4096
-_FEW = 24
+_BLOCK = 1024
+_FEW, _SCANS = 24, 6
 
 
 def greedy_selection(instance: Mcss) -> Flags:
@@ -26,39 +28,32 @@ def random_selection(instance: Mcss, seed: int) -> Flags:
     return _select(*_arguments(instance), seed)
 
 
-def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, float, float]:
+def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, float, float]:
+    """The sign of a rate says if it can be served, as fetching is most of the work."""
     workload, slack = instance.workload, PLAN_SHARE * instance.need_tolerance
-    return workload.start, workload.topic, workload.rate, instance.servable, instance.tau, slack
+    signed_rate = np.where(instance.servable, workload.rate, -workload.rate)
+    return workload.start, workload.topic, signed_rate, instance.tau, slack
 
 
 @njit(cache=True)
 def count_selected(topic: Indices, selected: Flags, topics: int) -> Ints:
     """The number of selected pairs of each topic."""
     count = np.zeros(topics, np.int32)
-    for pair in range(len(topic)):
-        count[topic[pair]] += selected[pair]
+    for first in range(0, len(topic), STRIDE):
+        for pair in flagged(selected, first):
+            count[topic[pair]] += 1
     return count.astype(np.int64)
 
 
 @njit(cache=True, parallel=True)
 def _select(
-    start: Ints, topic: Indices, rate: Floats, servable: Flags, tau: float, slack: float, seed: int
+    start: Ints, topic: Indices, signed_rate: Floats, tau: float, slack: float, seed: int
 ) -> Flags:
     selected = np.empty(len(topic), np.bool_)
-    signed_rate = _negate_unservable(rate, servable)
     for block in prange((len(start) + _BLOCK - 2) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(start) - 1)
         _select_block(start, topic, signed_rate, tau, slack, seed, first, last, selected)
     return selected
-
-
-@njit(cache=True)
-def _negate_unservable(rate: Floats, servable: Flags) -> Floats:
-    """Both facts in one array, since fetching them for each pair is most of the work."""
-    signed = np.empty(len(rate))
-    for t in range(len(rate)):
-        signed[t] = rate[t] if servable[t] else -rate[t]
-    return signed
 
 
 @njit(cache=True)
@@ -77,6 +72,7 @@ def _select_block(
     base = start[first]
     rate, taken = np.empty(start[last] - base), selected[base : start[last]]
     for i in range(len(rate)):
+        prefetch(signed_rate, topic[min(base + i + AHEAD, len(topic) - 1)])
         rate[i] = signed_rate[topic[base + i]]
         taken[i] = rate[i] > 0
     for subscriber in range(first, last):
@@ -101,21 +97,26 @@ def _select_block(
 def _take_greedily(
     rate: Floats, taken: Flags, low: int, high: int, remaining: float, slack: float
 ) -> None:
-    if high - low > _FEW:
-        remaining = _take_fitting(rate, taken, low, high, remaining, slack)
+    """A topic that is taken gets the rate 0."""
+    scans = 0
     while remaining > slack:
-        fitting, largest, least, smallest = -1, 0.0, -1, np.inf
+        if scans == _SCANS and high - low > _FEW:
+            remaining = _take_fitting(rate, taken, low, high, remaining, slack)
+            if remaining <= slack:
+                return
+        best, largest, scans = -1, 0.0, scans + 1
         for i in range(low, high):
-            if rate[i] > 0 and not taken[i]:
-                if largest < rate[i] <= remaining + slack:
-                    fitting, largest = i, rate[i]
-                if rate[i] < smallest:
-                    least, smallest = i, rate[i]
-        if least < 0:
+            fitting = rate[i] * (rate[i] <= remaining + slack)
+            if fitting > largest:
+                best, largest = i, fitting
+        smallest = np.inf
+        for i in range(low, high if best < 0 else low):
+            if 0 < rate[i] < smallest:
+                best, smallest = i, rate[i]
+        if best < 0:
             return
-        best = fitting if fitting >= 0 else least
-        taken[best] = True
         remaining -= rate[best]
+        taken[best], rate[best] = True, 0.0
 
 
 @njit(cache=True)
@@ -130,8 +131,8 @@ def _take_fitting(
             count += 1
     for i in candidates[np.argsort(-rate[candidates[:count]], kind="mergesort")]:
         if slack < remaining and rate[i] <= remaining + slack:
-            taken[i] = True
             remaining -= float(rate[i])
+            taken[i], rate[i] = True, 0.0
     return remaining
 
 

@@ -8,13 +8,11 @@ from numba import njit
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import plain, show, tolerance_for
-from ...core.prefetch import prefetch
+from ...core.prefetch import AHEAD, prefetch
 from ..base import Verdict, name_each
 from ..placement import UNSERVED, Chunks, Placement, chunks_of
 from ..workload import Workload
 from .limits import Limits, Prices
-
-_AHEAD = 48
 
 
 def check_placement(
@@ -91,7 +89,7 @@ def _received(
     for v in range(len(gets)):
         got, wanted, missed = 0.0, 0.0, False
         for pair in range(start[v], start[v + 1]):
-            prefetch(rate, topic[min(pair + _AHEAD, len(topic) - 1)])
+            prefetch(rate, topic[min(pair + AHEAD, len(topic) - 1)])
             own = rate[topic[pair]]
             got, wanted = got + own * served[pair], wanted + own
             missed |= (own > 0) & (not served[pair])

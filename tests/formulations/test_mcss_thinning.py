@@ -1,4 +1,4 @@
-"""What keeps a very large search small: easy subscribers set aside, and bounds in blocks."""
+"""What keeps a very large search small: easy subscribers set aside, and a lean bound."""
 
 import pytest
 
@@ -75,9 +75,11 @@ def test_a_search_too_large_for_memory_is_left_out(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
-def test_the_quick_bound_is_the_same_in_blocks(monkeypatch, kind):
-    monkeypatch.setattr(presolving, "_PAIRS_AT_ONCE", 7)
+def test_the_quick_bound_is_the_same_without_the_choices(kind):
     for seed in range(10):
         instance = random_mcss(seed, kind, topics=8, subscribers=20, pairs=60)
+        instance = with_several_limits(instance, seed) if seed % 3 == 0 else instance
+        if instance.infeasibility():
+            continue
         at_once = quick_bound(instance, presolving.presolve(instance))
         assert quick_bound(instance).cost == pytest.approx(at_once.cost, rel=1e-12)
