@@ -11,11 +11,10 @@ from ..core.arrays import Flags, Floats, Indices, Ints
 from ..core.arrow import from_numpy
 from ..core.numbers import plain
 from ..core.pieces import Pieces
-from ..core.prefetch import prefetch
+from ..core.prefetch import AHEAD, prefetch
 from .placement import UNSERVED, Chunks, Placement
 from .workload import Workload
 
-_AHEAD = 48
 _NAMED = 5
 
 
@@ -29,7 +28,7 @@ def received(
     for v in range(len(gets)):
         got, wanted, missed = 0.0, 0.0, False
         for pair in range(start[v], start[v + 1]):
-            prefetch(rate, topic[min(pair + _AHEAD, len(topic) - 1)])
+            prefetch(rate, topic[min(pair + AHEAD, len(topic) - 1)])
             own = rate[topic[pair]]
             got, wanted = got + own * served[pair], wanted + own
             missed |= (own > 0) & (not served[pair])
