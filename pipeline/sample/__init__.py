@@ -1,0 +1,1 @@
+"""Samples: smaller instances with the shape of a large one."""

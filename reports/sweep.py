@@ -1,0 +1,78 @@
+"""A sweep: one solve for each combination of some parameters' values."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError, ModelTooLargeError, unknown_name
+from ..instances.folders import load
+from ..problems.parameters import PARAMETERS, flag, parse_parameters
+from ..solvers.methods import METHODS
+from ..solvers.solve import solve
+
+Row = dict[str, Any]
+
+OUTCOME = ("status", "stopped", "objective", "bound", "gap")
+_SETTINGS = ("method", "seed")
+
+
+def points(axes: Sequence[str], fixed: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each combination of the axes, which are ``NAME=A,B,...``. The last one changes fastest."""
+    values: dict[str, list[Any]] = {}
+    for axis in axes:
+        name, equals, listed = (part.strip() for part in axis.partition("="))
+        name = name.replace("-", "_")
+        if not equals:
+            raise InputError(f"--vary {axis}: must be NAME=A,B,..., such as tau=10,100,1000")
+        if name not in PARAMETERS and name not in _SETTINGS:
+            raise InputError(f"--vary: {unknown_name('name', name, [*PARAMETERS, *_SETTINGS])}")
+        if name in values or name in fixed:
+            again = "a second --vary" if name in values else flag(name)
+            raise InputError(f"--vary {axis}: {name} is also set by {again}")
+        values[name] = [_parsed(name, value.strip()) for value in listed.split(",")]
+    return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
+
+
+def solve_point(
+    folder: Path, point: Mapping[str, Any], parameters: Mapping[str, Any], **settings: Any
+) -> Row:
+    """The keys of the result, or the status `refused` where a model is too large at this point."""
+    varied = {name: value for name, value in point.items() if name not in _SETTINGS}
+    settings |= {name: value for name, value in point.items() if name in _SETTINGS}
+    try:
+        outcome = solve(load(folder, **parameters, **varied), **settings).to_dict()
+    except ModelTooLargeError as error:
+        nothing = {"seconds": {}, "metrics": {}, "notes": [str(error)]}
+        outcome = dict.fromkeys(OUTCOME) | nothing | {"status": "refused"}
+    return {"vary": dict(point), **outcome}
+
+
+def work_seconds(row: Row) -> float:
+    """What the timeout covers."""
+    return sum(row["seconds"].get(stage, 0.0) for stage in ("solve", "bound", "check"))
+
+
+def flat(row: Row) -> Row:
+    """A row of single cells. A metric with the name of something varied gets a prefix."""
+    metrics = {
+        f"metrics.{name}" if name in row["vary"] else name: value
+        for name, value in row["metrics"].items()
+        if not isinstance(value, dict | list)
+    }
+    outcome = {key: row[key] for key in OUTCOME} | {"seconds": round(work_seconds(row), 3)}
+    notes = {"notes": "; ".join(row["notes"])}
+    return {"instance": row["instance"], **row["vary"], **outcome, **metrics, **notes}
+
+
+def _parsed(name: str, value: str) -> Any:
+    if name == "method":
+        known = dict.fromkeys(method.name for method in METHODS)
+        if value not in known:
+            raise InputError(f"--vary: {unknown_name('method', value, known)}")
+        return value
+    if name == "seed":
+        if not value.isdecimal():
+            raise InputError(f"--vary: seed is {value!r}: must be a whole number, 0 or more")
+        return int(value)
+    return parse_parameters({name: value}, "--vary")[name]
