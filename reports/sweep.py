@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, unknown_name
-from ..instances.folders import load
+from ..instances.folders import load, require_folder
+from ..instances.settings import read_settings
 from ..problems.parameters import PARAMETERS, flag, parse_parameters
-from ..solvers.methods import METHODS
+from ..problems.registry import instance_class
+from ..solvers.methods import METHODS, find_method
 from ..solvers.solve import solve
 
 Row = dict[str, Any]
@@ -32,6 +34,19 @@ def points(axes: Sequence[str], fixed: Mapping[str, Any]) -> list[dict[str, Any]
             raise InputError(f"--vary {axis}: {name} is also set by {again}")
         values[name] = [_parsed(name, value.strip()) for value in listed.split(",")]
     return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
+
+
+def require_solvable(
+    folder: Path,
+    grid: Sequence[Mapping[str, Any]],
+    parameters: Mapping[str, Any],
+    settings: Mapping[str, Any],
+) -> None:
+    """Raise for a missing folder or a wrong method now, and not after the points before it."""
+    require_folder(folder, "an instance")
+    if problem := parameters.get("problem") or read_settings(folder).get("problem"):
+        for name in dict.fromkeys(point.get("method", settings["method"]) for point in grid):
+            find_method(instance_class(problem).problem, name).parse_options(settings["options"])
 
 
 def solve_point(

@@ -1,0 +1,93 @@
+"""The `sweep` command."""
+
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..solvers.methods import DEFAULT_METHOD
+from . import exits
+from .flags import Json, solve_arguments, with_flag_groups
+from .jobs import Jobs, Tasks
+from .printing import figure, metric_facts, note, percent, print_json, print_table, say
+
+_SHOWN_METRICS = {
+    "machines": "machines used",
+    "share_received": "received",
+    "share_satisfied": "satisfied",
+    "load_balance_factor": "load balance",
+}
+
+
+@with_flag_groups
+def sweep(
+    instances: Annotated[list[Path], typer.Argument(help="Instance folders.")],
+    *,
+    vary: Annotated[
+        list[str],
+        typer.Option(help="NAME=A,B,...: a parameter, method or seed. May be repeated."),
+    ],
+    method: Annotated[str | None, typer.Option(help="The default is auto.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write the rows to this file too.")] = None,
+    tasks: Tasks = False,
+    as_json: Json = False,
+    parameters: dict[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    """Solve along a parameter, such as tau, budget or machines."""
+    from ..reports.spreadsheet import require_writable, write_rows
+    from ..reports.sweep import flat, points, require_solvable, solve_point
+
+    jobs = Jobs(solve_arguments(settings), tasks)
+    grid = points(vary, parameters | settings | ({"method": method} if method else {}))
+    arguments = jobs.arguments | {"method": method or DEFAULT_METHOD}
+    for folder in instances:
+        require_solvable(folder, grid, parameters, arguments)
+    if csv is not None:
+        require_writable(csv)
+    cases, rows = [(folder, point) for folder in instances for point in grid], []
+    solves = [
+        partial(solve_point, jobs.path(folder), point, parameters, **arguments)
+        for folder, point in cases
+    ]
+    with jobs.answers(solves) as answers:
+        for (folder, point), row in zip(cases, answers, strict=True):
+            rows.append({"instance": str(folder), **row})
+            varied = ", ".join(f"{name} {value}" for name, value in point.items())
+            note(f"{folder}, {varied}: {row['status']}, objective {figure(row['objective'])}")
+            if row["stopped"] == "interrupted":
+                break
+    if as_json:
+        print_json(rows)
+    else:
+        for folder, own in groupby(rows, lambda row: row["instance"]):
+            _print(folder, list(own))
+    if csv is not None:
+        write_rows(csv, [flat(row) for row in rows])
+    raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
+
+
+def _print(folder: str, rows: list[dict[str, Any]]) -> None:
+    from ..reports.sweep import work_seconds
+
+    varied = list(rows[0]["vary"])
+    shown = [name for name in _SHOWN_METRICS if any(name in row["metrics"] for row in rows)]
+    titles = [_SHOWN_METRICS[name] for name in shown]
+    say(folder)
+    print_table(
+        [*varied, "objective", "bound", "gap", *titles, "seconds", "status"],
+        [
+            [
+                *map(figure, [*row["vary"].values(), row["objective"], row["bound"]]),
+                percent(row["gap"]),
+                *(text for _, text in metric_facts({n: row["metrics"].get(n) for n in shown})),
+                f"{work_seconds(row):.2f}",
+                row["status"] + f", {row['stopped']}" * (row["stopped"] not in ("done", None)),
+            ]
+            for row in rows
+        ],
+    )
+    for remark in dict.fromkeys(remark for row in rows for remark in row["notes"]):
+        say(f"  {remark[0].upper()}{remark[1:]}.")
