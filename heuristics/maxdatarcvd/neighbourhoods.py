@@ -22,7 +22,7 @@ class Fleet:
 
     def __init__(self, demand: Demand, chunks: Chunks, rng: np.random.Generator) -> None:
         self.demand, self.rng = demand, rng
-        self._price = capacity_price(demand)
+        self.price = capacity_price(demand)
         useful = np.flatnonzero(demand.count[chunks.topic])
         order = useful[np.argsort(chunks.machine[useful], kind="stable")]
         topic, machine, count = chunks.topic[order], chunks.machine[order], chunks.count[order]
@@ -56,12 +56,12 @@ class Fleet:
         )
         for machine in range(len(self.fillings)):
             if not deadline.expired:
-                self.repack(np.array([machine]), self._shortlist(), deadline)
+                self.repack(np.array([machine]), self.shortlist(), deadline)
 
     def improve(self, moves: int, enough: float, deadline: Deadline) -> None:
         """Make this many moves, unless the value reaches `enough` first."""
-        spare = self._shortlist()
-        chance = np.cumsum(self._regret())
+        spare = self.shortlist()
+        chance = np.cumsum(self.regret())
         machines = len(self.fillings)
         for _ in range(moves):
             if deadline.expired or self.value >= enough:
@@ -90,17 +90,17 @@ class Fleet:
             self.received[machine] = counts @ demand.rate[topics]
         return pool[self.left[pool] > 0]
 
-    def _regret(self) -> Floats:
+    def regret(self) -> Floats:
         """What each machine loses to idle room and to chunks that are less economical than their
         topic's largest, or than the last topic that the knapsack's LP takes. Never 0."""
         demand, chunks = self.demand, self.chunks()
         most = demand.per_copy(chunks.topic, demand.ceiling.max())
         weight = (chunks.count + 1) * demand.rate[chunks.topic]
-        premium = np.maximum(most / (most + 1) - self._price, 0) * weight
-        ideal = self._price * demand.room + np.bincount(chunks.machine, premium, len(demand.room))
+        premium = np.maximum(most / (most + 1) - self.price, 0) * weight
+        ideal = self.price * demand.room + np.bincount(chunks.machine, premium, len(demand.room))
         return np.maximum(ideal - self.received, 0) + 1e-6 * demand.room.max()
 
-    def _shortlist(self) -> Ints:
+    def shortlist(self) -> Ints:
         """Of the topics with pairs left, the most economical ones of each order of weight."""
         topics = np.flatnonzero(self.left)
         rate = self.demand.rate[topics]

@@ -5,6 +5,7 @@ Iterative reweighted sampling looks for a coreset whose filters, ε-expanded, co
 
 import math
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from ...problems.sa.loads import balance
 from .candidates import candidate_rectangles, draw_coreset, expanded
 from .covering import Crowd
 from .filters import Filters, new_filters, useful_slots
+
+LEAST_WEIGHT = 1e-200
 
 _VALID_SHARE = 1 / 8
 _DRAWS = 5
@@ -75,8 +78,57 @@ class Split(Crowd):
         return filters._replace(parent=np.where(slots > 0, instance.tree.root, -1))
 
 
+class Weights(Protocol):
+    """A weight for each subscriber of a split, at first 1."""
+
+    def draw(self, size: int, rng: np.random.Generator) -> Ints:
+        """Up to `size` subscribers, drawn by weight."""
+        ...
+
+    def test(self, filters: Filters) -> int:
+        """How many subscribers these filters miss."""
+        ...
+
+    def reweight(self) -> int:
+        """Double the weights of those missed last, `valid_doublings` times; return how often."""
+        ...
+
+
+class LocalWeights:
+    def __init__(self, split: Split) -> None:
+        self._split, self._weight = split, np.ones(len(split.subscribers))
+        self._missed = np.zeros(len(self._weight), np.bool_)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Ints:
+        return self._split.subscribers[draw_coreset(self._weight, size, rng)]
+
+    def test(self, filters: Filters) -> int:
+        self._missed = ~any_in_rows(self._split.covering_bits(filters))
+        return int(self._missed.sum())
+
+    def reweight(self) -> int:
+        weight, missed = self._weight, self._missed
+        doublings = valid_doublings(weight[missed].sum(), weight[~missed].sum())
+        weight[missed] *= 2.0**doublings
+        np.maximum(weight / weight.max(), LEAST_WEIGHT, out=weight)
+        return doublings
+
+
+def valid_doublings(missed: float, others: float) -> int:
+    """How often the weight of those `missed` can double, each time as a valid round.
+
+    A round is valid while they have at most an eighth of the weight. Up to then the same filters
+    serve as its answer, which saves an LP for each doubling.
+    """
+    doublings = 0
+    while missed <= _VALID_SHARE * (missed + others):
+        missed, doublings = 2 * missed, doublings + 1
+    return doublings
+
+
 def filter_assign(
     split: Split,
+    weights: Weights,
     limits: Ints,
     options: SlpOptions,
     rng: np.random.Generator,
@@ -86,38 +138,24 @@ def filter_assign(
     """At the deadline, or if the LP fails, the filters that left out the fewest."""
     count, children = len(split.subscribers), len(split.children)
     found = Preliminary([split.instance.interests.faces[:0]] * children)
-    weight, guess, valid_rounds, fewest = np.ones(count), max(children, 4), 0, count
+    guess, valid_rounds, fewest = max(children, 4), 0, count
     while fewest and not deadline.expired:
-        coreset = split.subscribers[draw_coreset(weight, math.ceil(guess * math.log(guess)), rng)]
+        coreset = weights.draw(math.ceil(guess * math.log(guess)), rng)
         solved = _lp_relax(split, coreset, limits, options, rng, backend, deadline)
         if solved is None:
             break
         rectangles = [expanded(own, options.epsilon) for own in solved[0]]
-        missed = ~any_in_rows(split.covering_bits(split.filters(rectangles)))
+        missed = weights.test(split.filters(rectangles))
         found.rounds += 1
-        if missed.sum() <= fewest:
-            fewest, found.rectangles = int(missed.sum()), rectangles
+        if missed <= fewest:
+            fewest, found.rectangles = missed, rectangles
             found.coreset, found.lp_value = len(coreset), solved[1]
-        doublings = _reweight(weight, missed) if fewest else 0
+        doublings = weights.reweight() if fewest else 0
         valid_rounds += doublings
         if doublings == 0 or valid_rounds > 4 * guess * math.log(max(count / guess, 1)):
             guess, valid_rounds = 2 * guess, 0
     found.covering = fewest == 0
     return found
-
-
-def _reweight(weight: Floats, missed: Flags) -> int:
-    """Double the weight of those `missed` for as long as that is a valid round; return how often.
-
-    A round is valid while they have at most an eighth of the weight. Up to then the same filters
-    serve as its answer, which saves an LP for each doubling.
-    """
-    own, others, doublings = weight[missed].sum(), weight[~missed].sum(), 0
-    while own <= _VALID_SHARE * (own + others):
-        own, doublings = 2 * own, doublings + 1
-    weight[missed] *= 2.0**doublings
-    np.maximum(weight / weight.max(), 1e-200, out=weight)
-    return doublings
 
 
 def _lp_relax(

@@ -1,5 +1,6 @@
 """SLP of Yu, Agarwal and Yang: from the publisher down, filters by LP and subscribers by flow."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...core.transport import transport
 from ...heuristics.sa.covering import Classes, complete
 from ...heuristics.sa.filters import Filters, rectangles_of
 from ...heuristics.sa.fitting import fit_filters
-from ...heuristics.sa.preliminary import Preliminary, SlpOptions, Split, filter_assign
+from ...heuristics.sa.preliminary import LocalWeights, Preliminary, SlpOptions, Split, Weights, filter_assign
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import balance, load_limits
 from ..search import Search
@@ -20,7 +21,7 @@ _FINISHING_SECONDS = 3e-6
 """For each subscriber and level: the flows, the fitting and the check that follow the LPs."""
 
 
-def slp(search: Search[Sa], **options: Any) -> None:
+def slp(search: Search[Sa], weights: Callable[[Split], Weights] = LocalWeights, **options: Any) -> None:
     instance, tree = search.instance, search.instance.tree
     run, node = _Run(search, SlpOptions(**options)), np.full(len(instance.interests), tree.root)
     waiting = [int(inner) for inner in tree.top_down if len(tree.children[inner])]
@@ -28,7 +29,7 @@ def slp(search: Search[Sa], **options: Any) -> None:
         split = Split.at(instance, waiting[0], np.flatnonzero(node == waiting[0]))
         if len(split.subscribers):
             share = min(3 / len(waiting), 1.0 if len(waiting) == 1 else 0.6)
-            node[split.subscribers] = run.deal(split, run.solving.part(share))
+            node[split.subscribers] = run.deal(split, weights(split), run.solving.part(share))
         waiting.pop(0)
     leaf = np.searchsorted(tree.leaves, node)
     report(search, fit_filters(instance, leaf, run.rng, run.filters))
@@ -50,11 +51,11 @@ class _Run:
         self._enlarging = search.deadline.part(at_most=search.deadline.remaining - reserve)
         self.solving = self._enlarging.part(0.9)
 
-    def deal(self, split: Split, deadline: Deadline) -> Ints:
+    def deal(self, split: Split, weights: Weights, deadline: Deadline) -> Ints:
         """The child that each subscriber goes to."""
         search, instance = self._search, split.instance
         limits = load_limits(instance.fair, self._factor)
-        found = filter_assign(split, limits, self._options, self.rng, search.backend, deadline)
+        found = filter_assign(split, weights, limits, self._options, self.rng, search.backend, deadline)
         search.progress.say(
             f"{len(split.subscribers):,} subscribers to {len(split.children):,} brokers: "
             f"{found.rounds} LPs, a coreset of {found.coreset:,}"
