@@ -27,10 +27,11 @@ class SelectionModel:
     """The textbook model of a coverage or, with `cuts`, the compact one of a presolved coverage.
 
     For a solver that takes `integers_only`, a fraction is counted in units of rate. Where there
-    is no such unit it is counted in 2²⁴ steps, with each rate rounded up.
+    is no such unit it is counted in 2²⁴ steps, with each rate rounded up. Each subscriber's
+    value counts so many `times`.
     """
 
-    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True) -> None:
+    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True, times: Floats | float = 1.0) -> None:
         self.coverage, self._owner = coverage, coverage.owner()
         self._builder = builder = ModelBuilder(maximize=True, offset=coverage.offset)
         self._need, self._weight = coverage.need, coverage.rate[coverage.topic]
@@ -45,7 +46,7 @@ class SelectionModel:
         self._satisfy = builder.columns(
             "satisfy",
             coverage.subscribers,
-            cost=full / np.maximum(self._top, 1),
+            cost=times * full / np.maximum(self._top, 1),
             upper=self._top,
             integer=self._counted or not coverage.fractional,
         )

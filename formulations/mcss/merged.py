@@ -74,7 +74,7 @@ def add_merged(
         builder.columns("machines", 1, cost=prices.machine, upper=most),
     )
     builder.add(builder.rows(1, lower=fewest), merged.machines)
-    _add_covers(builder, merged)
+    add_covers(builder, choices.start, choices.weight, choices.need, merged.taken)
     _add_copies(builder, merged, fewest)
     for limit in range(len(instance.limits)):
         _add_total_load(builder, merged, *limit_in_units(instance, limit, topics))
@@ -89,16 +89,15 @@ def limit_in_units(instance: Mcss, limit: int, topics: Ints) -> tuple[Floats, Fl
     return loads[: len(topics)], loads[len(topics) :], float(ceiling[0])
 
 
-def _add_covers(builder: ModelBuilder, merged: Merged) -> None:
-    """Each subscriber's need, with its cover cuts."""
-    choices = merged.choices
-    owner = np.repeat(np.arange(choices.subscribers), np.diff(choices.start))
-    builder.add(
-        builder.rows(choices.subscribers, lower=choices.need)[owner], merged.taken, choices.weight
-    )
-    for cuts in cover_cuts(choices.start, choices.weight, choices.need):
+def add_covers(
+    builder: ModelBuilder, start: Ints, weight: Floats, need: Floats, taken: Ints
+) -> None:
+    """Each subscriber's need, with its cover cuts. `taken` has the column of each pair."""
+    owner = np.repeat(np.arange(len(need)), np.diff(start))
+    builder.add(builder.rows(len(need), lower=need)[owner], taken, weight)
+    for cuts in cover_cuts(start, weight, need):
         rows = builder.rows(len(cuts.owner), lower=cuts.least)
-        builder.add(rows[cuts.cut], merged.taken[cuts.item])
+        builder.add(rows[cuts.cut], taken[cuts.item])
 
 
 def _add_copies(builder: ModelBuilder, merged: Merged, fewest: int) -> None:

@@ -1,0 +1,37 @@
+"""The core model of MCSS: which of the open topics to host, with machines priced into the load.
+
+    minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
+    subject to  each kind's x covers its need
+                x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
+"""
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats
+from ...core.model import ModelBuilder
+from ..kinds import Kinds
+from .merged import add_covers
+
+
+class HostingModel:
+    def __init__(
+        self, kinds: Kinds, rate: Floats, host: Floats, pair: Floats, is_open: Flags
+    ) -> None:
+        builder, owner = ModelBuilder(), kinds.owner()
+        self._topics = np.flatnonzero(is_open)
+        cost = kinds.weight[owner] * pair[kinds.topic]
+        serve = builder.columns("serve", len(owner), cost=cost)
+        self._host = builder.columns("host", len(self._topics), cost=host[self._topics])
+        weight = np.minimum(rate[kinds.topic], kinds.need[owner])
+        add_covers(builder, kinds.start, weight, kinds.need, serve)
+        optional = np.flatnonzero(is_open[kinds.topic])
+        hosted = builder.rows(len(optional), upper=0)
+        builder.add(hosted, serve[optional])
+        builder.add(hosted, self._host[np.searchsorted(self._topics, kinds.topic[optional])], -1.0)
+        self.model = builder.build()
+
+    def lift(self, values: Floats, hosted: Flags) -> Flags:
+        """`hosted`, with the open topics as the solution has them."""
+        hosted = hosted.copy()
+        hosted[self._topics] = values[self._host] > 0.5
+        return hosted
