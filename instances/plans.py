@@ -6,9 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from ..core.errors import InputError
+from ..core.pieces import Tables
 from ..core.table import Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
@@ -16,12 +15,13 @@ from .folders import require_folder, write_tables
 from .output import staged_folder
 from .settings import require_known_format
 from .tables import find_table, read_table
+from .text.files import parts
 
 RESULT = "result.json"
 
 
 def write_plan(
-    out: Path, tables: Callable[[], dict[str, pa.Table]], result: dict[str, Any], format: str | None
+    out: Path, tables: Callable[[], Tables], result: dict[str, Any], format: str | None
 ) -> None:
     """Write the folder, and record the time that it took in ``result["seconds"]``."""
     began = time.monotonic()
@@ -34,10 +34,10 @@ def write_plan(
 def read_result(folder: Path) -> dict[str, Any]:
     """What a plan folder says of itself. A hand-made plan need not say anything."""
     path = folder / RESULT
-    if not path.is_file():
+    if not path.exists():
         return {}
     try:
-        result = json.loads(path.read_text(encoding="utf-8-sig"))
+        result = json.loads("".join(part.read_text(encoding="utf-8-sig") for part in parts(path)))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(result, dict) or not isinstance(result.get("parameters", {}), dict):
