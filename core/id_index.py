@@ -51,9 +51,7 @@ class IdIndex:
     def _numbers(self, ids: pa.ChunkedArray, adding: bool) -> Indices:
         numbers, done = np.empty(len(ids), np.int32), 0
         for chunk in filter(len, ids.chunks):
-            _, offsets, content = chunk.buffers()
-            all_ends = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[chunk.offset :]
-            text = np.frombuffer(memoryview(content).toreadonly(), np.uint8)
+            all_ends, text = _buffers(chunk)
             for first in range(0, len(chunk), _STEP):
                 ends = all_ends[first : min(first + _STEP, len(chunk)) + 1]
                 if adding:
@@ -71,6 +69,20 @@ class IdIndex:
             slots = np.zeros(1 << (3 * count).bit_length(), np.uint64)
             _move(self._slots, slots)
             self._slots = slots
+
+
+def fingerprints(ids: pa.Array) -> Ints:
+    """A number for each id of a ``large_string`` array. Two ids seldom have the same."""
+    if len(ids) == 0:
+        return np.empty(0, np.int64)
+    ends, text = _buffers(ids)
+    return _keys(ends[: len(ids) + 1], text)[: len(ids)].view(np.int64)
+
+
+def _buffers(ids: pa.Array) -> tuple[Ints, Bytes]:
+    _, offsets, content = ids.buffers()
+    ends = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[ids.offset :]
+    return ends, np.frombuffer(memoryview(content).toreadonly(), np.uint8)
 
 
 def _at_least(array: NDArray, size: int) -> NDArray:

@@ -6,19 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Ints
+from ...core.arrow import compute, from_numpy
 from ...core.numbers import plain
 from ...problems.sa.instance import Sa
+from ...problems.sa.interests import Interests
 from ...problems.sa.tree import Tree
 
 _LEAST_LOAD = 5
 """Leaves are dropped until each has about this many subscribers, or two are left."""
 
 
-def shrink_sa(drawn: Sa, rng: np.random.Generator) -> Sa:
+def shrink_sa(whole: Sa, subscribers: Ints, rng: np.random.Generator) -> Sa:
     """A latency limit keeps its ratio to the shortest path. `max_lbf` rises if it has to."""
-    tree, interests = drawn.tree, drawn.interests
+    tree, everyone = whole.tree, whole.interests
+    facts = (own[subscribers] for own in (everyone.points, everyone.faces, everyone.max_latency))
+    interests = Interests(compute.take(everyone.ids, from_numpy(subscribers)), *facts)
+    drawn = Sa(tree, interests, whole.parameters)
     useful, wanted = np.flatnonzero(tree.share), max(len(interests) // _LEAST_LOAD, 2)
-    if len(useful) > wanted:
+    if len(useful) > wanted and len(interests) < len(everyone):
         sample = Sa(_thinned(tree, rng.choice(useful, wanted, False)), interests, drawn.parameters)
         before = drawn.reach.shortest
         longer = np.divide(sample.reach.shortest, before, np.ones(len(before)), where=before > 0)

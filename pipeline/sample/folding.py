@@ -15,6 +15,7 @@ from numba import njit
 from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.arrow import compute, from_numpy
 from ...problems.workload import Workload
+from .draw import Drawn
 
 _AUDIENCE_STEP = 3.0
 """Audiences within the same power of this are alike."""
@@ -23,33 +24,30 @@ _OPEN_FOLDS = 32
 
 @dataclass(frozen=True)
 class Folded:
-    """Topic t of the `workload` has the id and rate of topic ``origin[t]``, and `parts` near 1."""
+    """Topic t is named after topic ``origin[t]`` of the whole, and holds ``parts[t]`` of a topic."""
 
     workload: Workload
     origin: Ints
     parts: Floats
 
 
-def fold(drawn: Workload, audience: Ints, alone: Flags, rng: np.random.Generator) -> Folded:
-    """`drawn` has the sampled subscribers and all the topics, whose true `audience` is given.
+def fold(drawn: Drawn, rng: np.random.Generator, apart: Flags | bool = False) -> Folded:
+    """A fold has the id and rate of a random one of its pairs, which keeps the rates' distribution.
 
-    Topics marked `alone` are not folded. A fold is named after the topic of a random one of its
-    pairs, which keeps the distribution of the pairs' rates.
+    Topics of rate 0 fold only with one another, and so do those set `apart`.
     """
-    topics = np.flatnonzero(drawn.audience)
-    size = np.floor(np.log(audience[topics]) / np.log(_AUDIENCE_STEP) + 1e-9).astype(np.int64)
-    kind = np.where(alone[topics], -1 - topics, size)
-    order = np.lexsort((rng.random(len(topics)), drawn.rate[topics], kind))
-    part, owner = drawn.audience / np.maximum(audience, 1), drawn.subscriber_of_pairs()
-    followers = owner[np.argsort(drawn.topic, kind="stable")]
-    rows = (drawn.start, drawn.topic, offsets(drawn.audience), followers)
-    fold_of_pair = _first_fit(topics[order], kind[order], part, *rows)[drawn.topic]
-    shuffled = rng.permutation(drawn.pairs)
-    named = drawn.topic[shuffled[np.unique(fold_of_pair[shuffled], return_index=True)[1]]]
-    origin, number = np.unique(named.astype(np.int64), return_inverse=True)
-    ids, topic = compute.take(drawn.topic_ids, from_numpy(origin)), number[fold_of_pair]
-    workload = Workload.from_pairs(ids, drawn.rate[origin], drawn.subscriber_ids, owner, topic)
-    return Folded(workload, origin, np.bincount(topic, 1 / audience[drawn.topic], len(origin)))
+    own, audience = drawn.workload, drawn.audience
+    size = np.floor(np.log(audience) / np.log(_AUDIENCE_STEP) + 1e-9).astype(np.int64)
+    kind = 3 * size + np.where(own.rate == 0, 2, apart)
+    order, owner = np.lexsort((rng.random(own.topics), own.rate, kind)), own.subscriber_of_pairs()
+    rows = (own.start, own.topic, offsets(own.audience), owner[np.argsort(own.topic, kind="stable")])
+    fold_of_topic = _first_fit(order, kind[order], own.audience / audience, *rows)
+    shuffled = rng.permutation(own.topic)
+    named = shuffled[np.unique(fold_of_topic[shuffled], return_index=True)[1]]
+    kept, number = np.unique(named, return_inverse=True)
+    ids, topic = compute.take(own.topic_ids, from_numpy(kept)), number[fold_of_topic]
+    workload = Workload.from_pairs(ids, own.rate[kept], own.subscriber_ids, owner, topic[own.topic])
+    return Folded(workload, drawn.origin[kept], np.bincount(topic, own.audience / audience))
 
 
 @njit(cache=True)

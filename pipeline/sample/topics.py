@@ -1,24 +1,25 @@
 """Scale models of the problems with topics: the folded workload, and limits as tight as before.
 
-Each function takes `drawn`, the instance with the sampled subscribers alone, and their `share` of
-all subscribers. `audience` is that of its topics in the whole instance.
+Of the `whole` instance's workload, these read the topics alone.
 """
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from ...core.arrays import Floats, Ints
-from ...core.arrow import numbered
+from ...core.arrays import Floats
+from ...core.arrow import compute, from_numpy, numbered
 from ...core.numbers import is_whole, plain
 from ...heuristics.mcss.selection import count_selected, greedy_selection
 from ...problems.b3m.instance import B3m
+from ...problems.ids import positions
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
-from ...problems.workload import Workload
 from ...problems.wtco.instance import Wtco
+from ...problems.wtco.network import Links, Network, ends_of, link_keys
+from .draw import Drawn
 from .folding import fold
 
 FEWEST_MACHINES = 8
@@ -27,60 +28,73 @@ FEWEST_MACHINES = 8
 Rng = np.random.Generator
 
 
-def shrink_mcss(drawn: Mcss, share: float, audience: Ints, rng: Rng) -> Mcss:
+def shrink_mcss(whole: Mcss, drawn: Drawn, rng: Rng) -> Mcss:
     """A machine keeps its price for a unit of capacity, and can serve each topic that it could."""
-    folded = fold(drawn.workload, audience, ~drawn.servable & (drawn.workload.rate > 0), rng)
-    workload, capacity = folded.workload, drawn.parameters["capacity"]
-    unscaled = Mcss.from_workload(workload, drawn.parameters)
+    workload = fold(drawn, rng, apart=~whole.servable[drawn.origin]).workload
+    unscaled, capacity = Mcss.from_workload(workload, whole.parameters), whole.parameters["capacity"]
     count = count_selected(workload.topic, greedy_selection(unscaled), workload.topics)
     load = float(workload.rate @ (count + (count > 0)))
     largest = float(workload.rate[unscaled.servable].max(initial=0))
-    smaller = max(share * capacity, load / FEWEST_MACHINES, 2 * largest)
+    smaller = max(drawn.share * capacity, load / FEWEST_MACHINES, 2 * largest)
     smaller = plain(math.ceil(smaller) if is_whole(workload.rate) else smaller)
     if smaller >= capacity:
         return unscaled
-    price = plain(drawn.parameters["vm_cost"] * smaller / capacity)
-    return Mcss.from_workload(workload, drawn.parameters | {"capacity": smaller, "vm_cost": price})
+    price = plain(whole.parameters["vm_cost"] * smaller / capacity)
+    return Mcss.from_workload(workload, whole.parameters | {"capacity": smaller, "vm_cost": price})
 
 
-def shrink_maxdatarcvd(drawn: MaxDataRcvd, share: float, audience: Ints, rng: Rng) -> MaxDataRcvd:
+def shrink_maxdatarcvd(whole: MaxDataRcvd, drawn: Drawn, rng: Rng) -> MaxDataRcvd:
     """The fleet keeps its share of the full cost, and the spread of its capacities."""
-    workload, fleet = _folded(drawn.workload, audience, rng), np.sort(drawn.capacity)
-    count = max(round(share * len(fleet)), min(len(fleet), FEWEST_MACHINES))
+    workload, fleet = fold(drawn, rng).workload, np.sort(whole.capacity)
+    count = max(round(drawn.share * len(fleet)), min(len(fleet), FEWEST_MACHINES))
     capacity = fleet[(2 * np.arange(count) + 1) * len(fleet) // max(2 * count, 1)]
-    total = fleet.sum() * _ratio(workload.full_cost, float(drawn.workload.rate @ audience))
-    capacity = _like(capacity * _ratio(total, capacity.sum()), workload.rate)
-    if "machines" not in drawn.parameters:
-        return MaxDataRcvd(workload, numbered("m", count), capacity, drawn.parameters)
+    total = fleet.sum() * _ratio(workload.full_cost, whole.workload.full_cost)
+    capacity = _like(capacity * _ratio(total, capacity.sum()), workload.rate, fleet)
+    if "machines" not in whole.settings():
+        return MaxDataRcvd(workload, numbered("m", count), capacity, whole.settings())
     equal = {"machines": count, "capacity": plain(capacity.max(initial=0))}
-    return MaxDataRcvd.from_workload(workload, drawn.parameters | equal)
+    return MaxDataRcvd.from_workload(workload, whole.parameters | equal)
 
 
-def shrink_b3m(drawn: B3m, share: float, audience: Ints, rng: Rng) -> B3m:
+def shrink_b3m(whole: B3m, drawn: Drawn, rng: Rng) -> B3m:
     """The budget keeps its share of what all the followed topics cost."""
-    folded = fold(drawn.workload, audience, np.zeros(len(audience), np.bool_), rng)
-    workload, parameters = folded.workload, dict[str, Any](drawn.parameters)
-    if drawn.normalized:
-        cost, before = workload.rate * workload.audience, drawn.workload.rate * audience
-    else:
-        cost, before = drawn.cost[folded.origin] * folded.parts, drawn.cost[audience > 0]
-    if not (drawn.normalized and isinstance(parameters["budget"], str)):
-        budget = drawn.budget * _ratio(cost.sum(), before.sum())
+    folded = fold(drawn, rng)
+    workload, parameters = folded.workload, dict[str, Any](whole.parameters)
+    cost = workload.rate * workload.audience
+    if not whole.normalized:
+        cost = whole.cost[folded.origin] * folded.parts
+    if not (whole.normalized and isinstance(parameters["budget"], str)):
+        budget = whole.budget * _ratio(cost.sum(), whole.cost[whole.workload.audience > 0].sum())
         parameters["budget"] = plain(math.floor(budget) if is_whole(cost) else budget)
-    return drawn.from_workload(workload, parameters, cost)
+    return whole.from_workload(workload, parameters, cost)
 
 
-def shrink_wtco(drawn: Wtco, share: float, audience: Ints, rng: Rng) -> Wtco:
-    return replace(drawn, workload=_folded(drawn.workload, audience, rng))
+def shrink_wtco(whole: Wtco, drawn: Drawn, rng: Rng) -> Wtco:
+    """The drawn nodes keep their places, and the links among themselves."""
+    network = _among(whole.network, drawn.workload.subscriber_ids)
+    return Wtco.from_parts(fold(drawn, rng).workload, network, whole.parameters)
 
 
-def _folded(workload: Workload, audience: Ints, rng: Rng) -> Workload:
-    return fold(workload, audience, np.zeros(len(audience), np.bool_), rng).workload
+def _among(network: Network, ids: pa.Array) -> Network:
+    node = positions(pa.chunked_array([ids]), network.node_ids)
+    listed = sites = site_ids = None
+    if network.listed is not None:
+        number = np.full(len(network.node_ids), -1)
+        number[node] = np.arange(len(node))
+        a, b = (number[end] for end in ends_of(network.listed.keys))
+        listed = Links(link_keys(a, b), network.listed.weight)[(a >= 0) & (b >= 0)]
+        listed = listed[np.argsort(listed.keys)]
+    if network.sites is not None:
+        used, sites = np.unique(network.sites[node], return_inverse=True)
+        sites, site_ids = sites.astype(np.int32), compute.take(network.site_ids, from_numpy(used))
+    points = None if network.points is None else network.points[node]
+    return Network(ids, listed, points, sites, site_ids)
 
 
 def _ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else 1.0
 
 
-def _like(capacity: Floats, rate: Floats) -> Floats:
-    return np.rint(capacity) if is_whole(rate) else capacity
+def _like(amounts: Floats, *models: Floats) -> Floats:
+    """Whole amounts stay whole, which keeps the sample's arithmetic exact."""
+    return np.rint(amounts) if is_whole(*models) else amounts
