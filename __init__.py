@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .instances.generators.families import generate
     from .instances.memory import from_tables
     from .pipeline.engine.loading import on_spark
+    from .pipeline.sample.samples import sample
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
     from .solvers.check import check
@@ -34,6 +35,7 @@ __all__ = [
     "generate",
     "load",
     "on_spark",
+    "sample",
     "save",
     "solve",
 ]
@@ -50,6 +52,7 @@ _HOMES = {
     "generate": "instances.generators.families",
     "load": "instances.folders",
     "on_spark": "pipeline.engine.loading",
+    "sample": "pipeline.sample.samples",
     "save": "instances.folders",
     "solve": "solvers.solve",
 }

@@ -15,10 +15,12 @@ from .gap import gap
 from .generate import generate
 from .ingest import ingest
 from .printing import note
+from .sample import sample
 from .solve import solve
+from .sweep import sweep
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-for command in (solve, gap, check, ingest, generate):
+for command in (solve, gap, sweep, check, ingest, sample, generate):
     app.command()(command)
 
 

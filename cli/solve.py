@@ -8,7 +8,7 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
-from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
+from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
 from .engines import loader
 from .flags import Format, Json, Master, solve_arguments, with_flag_groups
@@ -17,7 +17,7 @@ from .printing import figure, metric_facts, note, percent, print_facts, print_js
 if TYPE_CHECKING:
     from ..solvers.result import Result
 
-_METHOD_HELP = " ".join(f"{name}: {', '.join(methods_of(name))}." for name in PROBLEMS)
+_METHOD_HELP = " ".join(f"{name}: {', '.join(every_method_of(name))}." for name in PROBLEMS)
 _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
 
 
@@ -34,8 +34,8 @@ def solve(
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
     ] = None,
     engine: Annotated[
-        str, typer.Option(help="local or spark. On Spark, the folders may be URIs.")
-    ] = "local",
+        str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")
+    ] = None,
     master: Master = None,
     partitions: Annotated[
         int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
@@ -54,6 +54,7 @@ def solve(
     model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
+    engine = engine or ("spark" if method == "coreset" else "local")
     with loader(engine, master, partitions, method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)

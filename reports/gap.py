@@ -90,7 +90,7 @@ def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **setting
         methods = methods.split(",")
     names = methods or [name for name, method in known.items() if not method.searches]
     chosen = [find_method(instance.problem, name) for name in dict.fromkeys(map(str.strip, names))]
-    needs_reference = not any(method.searches for method in chosen)
+    needs_reference = not any(method.name in ("auto", "ilp") for method in chosen)
     chosen += [known["ilp"]] if needs_reference else []
     _require_known_options(settings.get("options") or {}, chosen)
     formulation = settings.get("formulation", DEFAULT_FORMULATION)
@@ -114,7 +114,7 @@ def _settings_for(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]
     own = {**settings, "options": {key: options[key] for key in options if key in method.options}}
     if not method.formulations:
         own |= {"formulation": DEFAULT_FORMULATION, "write_model": None}
-    return own if method.searches else own | {"start": None}
+    return own if method.searches and method.entry else own | {"start": None}
 
 
 def _require_known_options(options: Mapping[str, Any], methods: Sequence[Method]) -> None:

@@ -10,7 +10,7 @@ from ..instances.folders import load, require_folder
 from ..instances.settings import read_settings
 from ..problems.parameters import PARAMETERS, flag, parse_parameters
 from ..problems.registry import instance_class
-from ..solvers.methods import METHODS, find_method
+from ..solvers.methods import METHODS, SPARK_METHODS, find_method
 from ..solvers.solve import solve
 
 Row = dict[str, Any]
@@ -82,7 +82,7 @@ def flat(row: Row) -> Row:
 
 def _parsed(name: str, value: str) -> Any:
     if name == "method":
-        known = dict.fromkeys(method.name for method in METHODS)
+        known = dict.fromkeys(method.name for method in (*METHODS, *SPARK_METHODS))
         if value not in known:
             raise InputError(f"--vary: {unknown_name('method', value, known)}")
         return value

@@ -54,7 +54,7 @@ class Method:
     Attributes
     ----------
     entry
-        ``module:function`` inside ``solvers/PROBLEM/``.
+        ``module:function`` inside ``solvers/PROBLEM/``. None for ``coreset``, which needs Spark.
     searches
         Whether it works until a proof or the timeout. A paper's heuristic runs to its end instead.
     solves_models
@@ -67,7 +67,7 @@ class Method:
 
     problem: str
     name: str
-    entry: str
+    entry: str | None
     searches: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     formulations: tuple[str, ...] = ()
@@ -80,13 +80,15 @@ class Method:
 
     def load(self, engine: str = "local") -> Callable[..., None]:
         self.require_engine(engine)
+        if self.entry is None:
+            return load_on_spark(self.problem, self.name, package=self.name)
         if engine == "spark":
             return load_on_spark(self.problem, str(self.on_spark))
         return load_entry(self.problem, self.entry)
 
     def require_engine(self, engine: str) -> None:
         if engine == "spark" and self.on_spark is None:
-            able = [name for name, row in methods_of(self.problem).items() if row.on_spark]
+            able = [name for name, row in every_method_of(self.problem).items() if row.on_spark]
             raise InputError(
                 f"{self.name} for {self.problem} does not run on Spark. Use --engine local"
                 + (f", or --method {' or '.join(able)}" if able else "")
@@ -169,12 +171,32 @@ METHODS = (
 )
 
 
+_CORES = {"size": Option(5000, above_zero(int)), "rounds": Option(5, above_zero(int))}
+_PRICED_CORES = _CORES | {"sweeps": Option(40, above_zero(int))}
+_FLEET_CORES = _CORES | {"size": Option(100, above_zero(int))}
+
+SPARK_METHODS = (
+    Method("mcss", "coreset", None, searches=True, options=_PRICED_CORES, on_spark="coreset"),
+    Method("maxdatarcvd", "coreset", None, searches=True, options=_FLEET_CORES, on_spark="coreset"),
+    Method("b3m", "coreset", None, searches=True, options=_PRICED_CORES, on_spark="coreset"),
+    Method("fb3m", "coreset", None, searches=True, options=_PRICED_CORES, on_spark="coreset"),
+    Method("sa", "coreset", None, options=_SLP, solves_models=True, on_spark="coreset"),
+)
+"""These start a JVM, so they run only by name: whatever runs each of `METHODS` leaves them out."""
+
+
 def methods_of(problem: str) -> dict[str, Method]:
     return {method.name: method for method in METHODS if method.problem == problem}
 
 
+def every_method_of(problem: str) -> dict[str, Method]:
+    return methods_of(problem) | {row.name: row for row in SPARK_METHODS if row.problem == problem}
+
+
 def find_method(problem: str, name: str) -> Method:
-    known = methods_of(problem)
+    known = every_method_of(problem)
+    if (problem, name) == ("wtco", "coreset"):
+        raise InputError("wtco has no coreset. Its method for Spark is dcmaw")
     if name not in known:
         raise InputError(unknown_name(f"method for {problem}", name, known))
     return known[name]
@@ -186,6 +208,6 @@ def load_entry(problem: str, entry: str) -> Callable[..., Any]:
     return getattr(import_module(f".{package}.{module}", __package__), function)
 
 
-def load_on_spark(problem: str, function: str) -> Callable[..., Any]:
+def load_on_spark(problem: str, function: str, package: str = "spark") -> Callable[..., Any]:
     module = _SOLVED_AS.get(problem, problem)
-    return getattr(import_module(f".spark.{module}", __package__), function)
+    return getattr(import_module(f".{package}.{module}", __package__), function)

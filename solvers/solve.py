@@ -93,10 +93,14 @@ def solve(
     )
     if start is not None and not chosen.searches:
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    if instance.engine == "local":
+    if instance.engine == "local" and chosen.entry:
         return _run(instance, settings, start)
     if start is not None:
-        raise InputError("--start needs --engine local")
+        raise InputError("--start needs auto or ilp, with --engine local")
+    if instance.engine == "local":
+        from .coreset.bridge import through_spark
+
+        return through_spark(instance, lambda spread: _run(spread, settings, None))
     from ..pipeline.session import plain_errors
 
     with plain_errors():

@@ -13,6 +13,7 @@ from ...core.arrays import Flags, Floats, Ints, offsets
 from ...core.model import ModelBuilder
 from ...core.numbers import in_whole_units
 from ..cover_cuts import cover_cuts
+from ..kinds import Kinds
 from .coverage import Coverage
 
 _STEPS = 2.0**24
@@ -27,14 +28,15 @@ class SelectionModel:
     """The textbook model of a coverage or, with `cuts`, the compact one of a presolved coverage.
 
     For a solver that takes `integers_only`, a fraction is counted in units of rate. Where there
-    is no such unit it is counted in 2²⁴ steps, with each rate rounded up. Each subscriber's
-    value counts so many `times`.
+    is no such unit it is counted in 2²⁴ steps, with each rate rounded up. Where the subscribers
+    are a core's `kinds`, those give the rates and the weights.
     """
 
-    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True, times: Floats | float = 1.0) -> None:
+    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True, kinds: Kinds | None = None) -> None:
         self.coverage, self._owner = coverage, coverage.owner()
         self._builder = builder = ModelBuilder(maximize=True, offset=coverage.offset)
-        self._need, self._weight = coverage.need, coverage.rate[coverage.topic]
+        self._need = coverage.need
+        self._weight = kinds.gives if kinds else coverage.rate[coverage.topic]
         if cuts:
             self._weight = np.minimum(self._weight, self._need[self._owner])
         self._counted = coverage.fractional and integers_only
@@ -46,7 +48,7 @@ class SelectionModel:
         self._satisfy = builder.columns(
             "satisfy",
             coverage.subscribers,
-            cost=times * full / np.maximum(self._top, 1),
+            cost=(kinds.weight if kinds else full) / np.maximum(self._top, 1),
             upper=self._top,
             integer=self._counted or not coverage.fractional,
         )

@@ -15,15 +15,14 @@ from .merged import add_covers
 
 class HostingModel:
     def __init__(
-        self, kinds: Kinds, rate: Floats, host: Floats, pair: Floats, is_open: Flags
+        self, kinds: Kinds, host: Floats, pair: Floats, is_open: Flags
     ) -> None:
         builder, owner = ModelBuilder(), kinds.owner()
         self._topics = np.flatnonzero(is_open)
         cost = kinds.weight[owner] * pair[kinds.topic]
         serve = builder.columns("serve", len(owner), cost=cost)
         self._host = builder.columns("host", len(self._topics), cost=host[self._topics])
-        weight = np.minimum(rate[kinds.topic], kinds.need[owner])
-        add_covers(builder, kinds.start, weight, kinds.need, serve)
+        add_covers(builder, kinds.start, kinds.gives, kinds.need, serve)
         optional = np.flatnonzero(is_open[kinds.topic])
         hosted = builder.rows(len(optional), upper=0)
         builder.add(hosted, serve[optional])

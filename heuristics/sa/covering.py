@@ -68,12 +68,12 @@ class Crowd:
         boxes, number = self.instance.interests.distinct
         wanted, number = np.zeros(len(boxes), np.bool_), number[self.subscribers]
         wanted[number] = True
-        inside = _inside_bits(filters, self.judge, boxes, wanted)
+        inside = inside_bits(filters, self.judge, boxes, wanted)
         return inside[number] & np.packbits(self.allowed, axis=1)[self.group]
 
 
 @njit(cache=True)
-def _inside_bits(filters: Filters, judge: Ints, boxes: Floats, wanted: Flags) -> Bits:
+def inside_bits(filters: Filters, judge: Ints, boxes: Floats, wanted: Flags) -> Bits:
     bits = np.zeros((len(boxes), (len(judge) + 7) // 8), np.uint8)
     start, faces, by_judge = filters.start, filters.faces, np.argsort(judge)
     for row in np.flatnonzero(wanted):

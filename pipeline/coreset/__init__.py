@@ -1,0 +1,1 @@
+"""What the method `coreset` asks of Spark."""

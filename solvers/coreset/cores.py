@@ -1,0 +1,65 @@
+"""What the problems with topics share: rounds of cores, the draw of open topics, and the solve."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats
+from ...core.deadline import Deadline
+from ...core.model import Model, require_room
+from ...core.priority import by_priority
+from ..search import Search
+
+_DECIDED = 0.01
+_CORE_GAP = 1e-4
+_CORE_SECONDS = 10.0
+
+
+class Cores:
+    """Keeps the metrics: `cores` solved, `cores_improving`, and the largest `coreset_size`."""
+
+    def __init__(self, search: Search[Any], size: int, rounds: int) -> None:
+        self.search, self.size, self._rounds = search, size, rounds
+        self.rng = np.random.default_rng(search.settings.seed)
+        search.metrics |= {"cores": 0, "cores_improving": 0, "coreset_size": 0}
+
+    def rounds(self, deadline: Deadline) -> Iterator[Deadline]:
+        """For each round that there is time for, the deadline of its model."""
+        for left in range(self._rounds, 0, -1):
+            if deadline.expired:
+                self.search.cut_short = self.search.cut_short or not deadline.stopped
+                return
+            yield deadline.part(max(1 / left, 0.5), _CORE_SECONDS)
+
+    def seed(self) -> int:
+        return int(self.rng.integers(2**62))
+
+    def open_topics(self, doubt: Floats, followers: Floats) -> tuple[Flags, bool]:
+        """The topics of a core, and whether they are all that the prices leave in `doubt`.
+
+        They are drawn by that doubt until they have `size` followers, of whom a popular topic
+        counts only some, as most will merge. Where all topics fit, none is taken as decided.
+        """
+        share = np.minimum(followers, self.size / 10) + 1
+        if share.sum() <= self.size:
+            return np.ones(len(doubt), np.bool_), True
+        order = by_priority(doubt * (doubt > _DECIDED), self.rng)
+        drawn = order[: int(np.searchsorted(np.cumsum(share[order]), self.size)) + 1]
+        is_open = np.zeros(len(doubt), np.bool_)
+        is_open[drawn] = True
+        return is_open, len(drawn) == len(order)
+
+    def solve(
+        self, model: Model, size: int, deadline: Deadline, start: Floats | None = None
+    ) -> Floats | None:
+        """The best solution found. The model's bound holds for this core alone, and is dropped."""
+        search = self.search
+        require_room("core", len(model.value), "coreset with a smaller --option size")
+        search.progress.say(f"core of {size:,} on {search.settings.backend}: {model.describe()}")
+        search.metrics["cores"] += 1
+        search.metrics["coreset_size"] = max(search.metrics["coreset_size"], size)
+        return search.backend.solve(model, deadline, start=start, gap=_CORE_GAP).values
+
+    def improved(self) -> None:
+        self.search.metrics["cores_improving"] += 1

@@ -1,0 +1,102 @@
+"""MCSS: the prices decide whether most topics are hosted, and a model decides some of the others."""
+
+import numpy as np
+
+from ...bounds.mcss.measures import Measure, topic_costs
+from ...core.arrays import Floats
+from ...core.deadline import Deadline, clock
+from ...formulations.mcss.hosting import HostingModel
+from ...heuristics.mcss.tight_packing import TightPacker
+from ...pipeline.coreset.mcss import cheapest_covers, core_of
+from ...pipeline.engine.instance import ShardedMcss
+from ...pipeline.engine.mcss import Chosen, SpreadChoices, SpreadSharing
+from ..search import Search
+from ..spark import mcss
+from ..spark.driver import keeping_back
+from .cores import Cores
+
+_RECENCY = 0.2
+
+
+def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) -> None:
+    began, cores = clock(), Cores(search, size, rounds)
+    mcss.gsp_cbp(search)
+    plan_seconds = clock() - began
+    with search.timing("bound"):
+        choices = SpreadChoices.of(search.instance)
+    search.bound_quickly(choices=choices)
+    stages = _Stages(search, choices, plan_seconds)
+    if not choices.measures or (sharing := stages.find_prices(sweeps)) is None:
+        return
+    chosen = choices.reselect(sharing.chosen)
+    with keeping_back(search, 2 * plan_seconds) as deadline:
+        chosen = _Hosting(choices, sharing.demand, chosen).improve(cores, deadline)
+    stages.improve(chosen)
+
+
+class _Demanded(SpreadSharing):
+    """`demand` is the share of each topic's copy that was paid for, averaged over recent sweeps."""
+
+    def __init__(self, choices: SpreadChoices, measure: Measure) -> None:
+        super().__init__(choices, measure)
+        self.demand, self._sweeps = np.zeros(len(choices.topics)), 0
+
+    def move(self, gross: float, takers: Floats, paid: Floats) -> None:
+        super().move(gross, takers, paid)
+        self._sweeps += 1
+        self.demand += (paid - self.demand) * max(1 / self._sweeps, _RECENCY)
+
+
+class _Stages(mcss.Stages):
+    def find_prices(self, sweeps: int) -> _Demanded | None:
+        """Sweeps for up to half of the time. None if there was no time for any."""
+        sharings = [_Demanded(self.choices, measure) for measure in self.choices.measures]
+        done, deadline, last = 0, self.search.deadline.part(0.5), False
+        while not last and self._has_time_for(2):
+            done += 1
+            last = done == sweeps or deadline.expired or not len(self.choices.topics)
+            self._sweep([*sharings], exact=last)
+        self.search.cut_short |= done < sweeps and deadline.expired and not deadline.stopped
+        return sharings[0] if done else None
+
+
+class _Hosting:
+    """Selections are compared by what a perfect packing would cost. Arrays are by open topic."""
+
+    def __init__(self, choices: SpreadChoices, demand: Floats, chosen: Chosen) -> None:
+        self._choices, self._demand, self._chosen = choices, demand, chosen
+        held, topics = choices.held, choices.topics
+        host, pair = (own[topics] for own in topic_costs(choices.instance.held, choices.measures))
+        overflows = choices.counts(chosen)[topics] > held.per_copy[topics]
+        self._forced = held.forced[topics] > 0
+        self._host, self._pair = host * ~self._forced, pair + overflows * host / held.per_copy[topics]
+
+    def improve(self, cores: Cores, deadline: Deadline) -> Chosen:
+        for solving in cores.rounds(deadline):
+            hosted = self._forced | (self._chosen.takers > 0)
+            doubt = np.abs(self._demand - hosted) * ~self._forced
+            is_open, all_open = cores.open_topics(doubt, self._choices.candidates)
+            if not is_open.any():
+                break
+            core = core_of(self._chosen, hosted, is_open, cores.size, cores.seed())
+            built = HostingModel(core.kinds, self._host, self._pair, is_open)
+            values = cores.solve(built.model, len(core.kinds.need), solving)
+            if values is not None and self._lift(built.lift(values, hosted)):
+                cores.improved()
+            if all_open and not core.sampled:
+                break
+        return self._chosen
+
+    def _lift(self, hosted: np.ndarray) -> bool:
+        """One whom the hosted topics do not cover pays for a copy, so everyone is covered."""
+        covers = cheapest_covers(self._chosen, self._pair + self._host * ~hosted)
+        chosen = self._choices.reselect(covers)
+        better = self._least_cost(chosen) < self._least_cost(self._chosen)
+        self._chosen = chosen if better else self._chosen
+        return better
+
+    def _least_cost(self, chosen: Chosen) -> tuple[float, float]:
+        """Of two with the same machines and price, the one with less load is nearer to fewer."""
+        choices, count = self._choices, self._choices.counts(chosen)
+        load = sum(own.total(choices.held.copies(count), count) for own in choices.measures)
+        return TightPacker(choices.instance.held, count).least_cost, load
