@@ -19,7 +19,7 @@ def loader(
     engine: str,
     master: str | None,
     partitions: int | None,
-    method: str,
+    method: str | None,
     folder: str,
     out: str | None,
 ) -> Iterator[Callable[..., "Instance[Any]"]]:
@@ -49,7 +49,7 @@ def loader(
 
 @contextmanager
 def _on_spark(
-    master: str | None, partitions: int | None, method: str, folder: str, out: str | None
+    master: str | None, partitions: int | None, method: str | None, folder: str, out: str | None
 ) -> Iterator[Callable[..., "Instance[Any]"]]:
     from ..pipeline.engine.folders import open_folder, require_new
     from ..pipeline.engine.loading import on_spark
@@ -61,7 +61,7 @@ def _on_spark(
             named = parameters.get("problem") or open_folder(spark, folder).settings().get(
                 "problem"
             )
-            if named is not None:
+            if named is not None and method is not None:
                 find_method(instance_class(named).problem, method).require_engine("spark")
             if out is not None:
                 require_new(spark, out)

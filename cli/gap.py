@@ -1,44 +1,105 @@
 """The `gap` command."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..core.errors import InputError, unknown_name
+from ..solvers.methods import ENGINES
 from . import exits
-from .flags import Json, solve_arguments, with_flag_groups
-from .printing import figure, note, percent, print_json, print_table, say
+from .engines import loader
+from .flags import Json, Master, solve_arguments, with_flag_groups
+from .gap_samples import gap_on_samples, print_estimates
+from .jobs import Jobs, Tasks
+from .printing import figure, note, percent, print_json, print_remarks, print_table, say
+
+_MOST_SAMPLES = 10_000
 
 
 @with_flag_groups
 def gap(
-    instances: Annotated[list[Path], typer.Argument(help="Instance folders.")],
+    instances: Annotated[list[str], typer.Argument(help="Instance folders.")],
     *,
     methods: Annotated[
         str | None, typer.Option(help="Names with commas between. The default is the papers' own.")
     ] = None,
+    samples: Annotated[
+        int | None, typer.Option(help="Compare on so many samples, and not on the whole.")
+    ] = None,
+    subscribers: Annotated[int | None, typer.Option(help="The size of each sample.")] = None,
+    engine: Annotated[str, typer.Option(help="Where samples are drawn: local or spark.")] = "local",
+    tasks: Tasks = False,
+    master: Master = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
     """Compare heuristics with the optimum, the paper's bound and ours."""
-    from ..instances.folders import load, require_folder
-    from ..reports.gap import gap
+    from ..instances.folders import is_uri, require_folder
+    from ..reports.gap import was_interrupted
 
-    arguments, tables = solve_arguments(settings), []
+    jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
+    seeds = _sample_seeds(samples, subscribers, engine, settings)
     for folder in instances:
-        require_folder(folder, "an instance")
-    for folder in instances:
-        loaded = load(folder, **parameters)
-        note(f"{folder}: {loaded.describe()}")
-        tables.append({"instance": str(folder), **gap(loaded, methods, **arguments).to_dict()})
-        if not as_json:
-            _print(tables[-1])
-        if tables[-1]["methods"][-1]["stopped"] == "interrupted":
-            break
+        if not (engine == "spark" and is_uri(folder)):
+            require_folder(Path(folder), "an instance")
+
+    def on_samples() -> Iterator[dict[str, Any]]:
+        for folder in instances:
+            with loader(engine, None, None, None, folder, None) as load:
+                yield gap_on_samples(load(**parameters), subscribers or 0, seeds, methods, jobs)
+
+    with jobs.session(master, needed=engine == "spark"):
+        wholes = [
+            partial(_gap_in, jobs.path(f), parameters, methods, jobs.arguments) for f in instances
+        ]
+        for folder, report in zip(
+            instances, on_samples() if seeds else jobs.answers(wholes), strict=True
+        ):
+            reports.append({"instance": folder, **report})
+            if not as_json:
+                (print_estimates if seeds else _print)(reports[-1])
+            if was_interrupted(report["samples"][-1] if seeds else report):
+                break
     if as_json:
-        print_json(tables)
-    raise typer.Exit(max(exits.BY_STATUS[table["status"]] for table in tables))
+        print_json(reports)
+    raise typer.Exit(max(exits.BY_STATUS[report["status"]] for report in reports))
+
+
+def _sample_seeds(
+    samples: int | None, subscribers: int | None, engine: str, settings: dict[str, Any]
+) -> range:
+    if engine not in ENGINES:
+        raise InputError(unknown_name("engine", engine, ENGINES))
+    if (samples is None) != (subscribers is None):
+        raise InputError("--samples and --subscribers go together")
+    if samples is None:
+        if engine == "spark":
+            raise InputError("--engine spark needs --samples. To solve on Spark, give --tasks")
+        return range(0)
+    from ..pipeline.sample.samples import require_drawable
+
+    if not 1 <= samples <= _MOST_SAMPLES:
+        raise InputError(f"--samples {samples}: must be from 1 to {_MOST_SAMPLES:,}")
+    if "start" in settings:
+        raise InputError("--start is a plan of the whole instance, so it cannot go with --samples")
+    seeds = range(settings.get("seed", 0), settings.get("seed", 0) + samples)
+    require_drawable(subscribers, seeds)
+    return seeds
+
+
+def _gap_in(
+    folder: Path, parameters: dict[str, Any], methods: str | None, arguments: dict[str, Any]
+) -> dict[str, Any]:
+    from ..instances.folders import load
+    from ..reports.gap import gap_of
+
+    loaded = load(folder, **parameters)
+    note(f"{folder}: {loaded.describe()}")
+    return gap_of(loaded, methods, **arguments)
 
 
 def _remark(row: dict[str, Any]) -> str:
@@ -84,5 +145,4 @@ def _print(table: dict[str, Any]) -> None:
             f"  Our bound is {figure(table['bound'])} ({table['bound_source']}); "
             f"the paper's {'does not apply' if paper is None else f'is {figure(paper)}'}."
         )
-    for remark in table["notes"]:
-        say(f"  {remark[0].upper()}{remark[1:]}.")
+    print_remarks(table["notes"])

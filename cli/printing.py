@@ -50,6 +50,11 @@ def metric_facts(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
+def print_remarks(remarks: Iterable[str]) -> None:
+    for remark in dict.fromkeys(remarks):
+        say(f"  {remark[0].upper()}{remark[1:]}.")
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is flush left and the others flush right."""
     widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]

@@ -5,29 +5,36 @@ from typing import Annotated, Any
 
 import typer
 
-from .flags import Format, with_flag_groups
+from ..core.errors import InputError
+from .engines import loader
+from .flags import Format, Master, with_flag_groups
 from .printing import note, say
 
 
 @with_flag_groups
 def sample(
-    instance: Annotated[str, typer.Argument(help="An instance folder, or its URL for Spark.")],
+    instance: Annotated[str, typer.Argument(help="An instance folder. On Spark, it may be a URI.")],
     *,
     subscribers: Annotated[int, typer.Option(help="How many the sample has.")],
-    out: Annotated[Path, typer.Option(help="The instance folder to write.")],
+    out: Annotated[str, typer.Option(help="The instance folder to write.")],
     seed: Annotated[int, typer.Option(help="The same seed gives the same sample.")] = 0,
-    master: Annotated[str, typer.Option(help="Spark's master.")] = "local[*]",
     format: Format = None,
+    engine: Annotated[str, typer.Option(help="spark, or local: the same sample.")] = "spark",
+    master: Master = None,
     parameters: dict[str, Any],
 ) -> None:
-    """Write a smaller instance with the same shape, on Spark."""
-    from ..instances.folders import require_format, save
+    """Write a smaller instance with the same shape."""
+    from ..instances.folders import is_uri, require_format, save
     from ..instances.output import require_replaceable
-    from ..pipeline.sample.samples import sample
+    from ..pipeline.sample.samples import require_drawable, sample
 
     require_format(format)
-    require_replaceable(out, "instance", [Path(instance)])
-    drawn = sample(instance, subscribers, seed=seed, master=master, **parameters)
+    require_drawable(subscribers, [seed])
+    if is_uri(out):
+        raise InputError(f"{out}: a sample is written on this machine. Give a plain path")
+    require_replaceable(Path(out), "instance", [Path(instance)])
+    with loader(engine, master, None, None, instance, None) as load:
+        drawn = sample(load(**parameters), subscribers, seed=seed)
     save(drawn, out, format)
     say(f"Wrote {out}: {drawn.problem}, {drawn.describe()}.")
     if settings := ", ".join(f"{name} {value}" for name, value in drawn.settings().items()):

@@ -9,9 +9,18 @@ import typer
 
 from ..solvers.methods import DEFAULT_METHOD
 from . import exits
-from .flags import Json, solve_arguments, with_flag_groups
+from .flags import Json, Master, solve_arguments, with_flag_groups
 from .jobs import Jobs, Tasks
-from .printing import figure, metric_facts, note, percent, print_json, print_table, say
+from .printing import (
+    figure,
+    metric_facts,
+    note,
+    percent,
+    print_json,
+    print_remarks,
+    print_table,
+    say,
+)
 
 _SHOWN_METRICS = {
     "machines": "machines used",
@@ -32,6 +41,7 @@ def sweep(
     method: Annotated[str | None, typer.Option(help="The default is auto.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write the rows to this file too.")] = None,
     tasks: Tasks = False,
+    master: Master = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],
@@ -40,8 +50,9 @@ def sweep(
     from ..reports.spreadsheet import require_writable, write_rows
     from ..reports.sweep import flat, points, require_solvable, solve_point
 
-    jobs = Jobs(solve_arguments(settings), tasks)
     grid = points(vary, parameters | settings | ({"method": method} if method else {}))
+    methods = [point.get("method", method or DEFAULT_METHOD) for point in grid]
+    jobs = Jobs(solve_arguments(settings), tasks, methods)
     arguments = jobs.arguments | {"method": method or DEFAULT_METHOD}
     for folder in instances:
         require_solvable(folder, grid, parameters, arguments)
@@ -52,8 +63,8 @@ def sweep(
         partial(solve_point, jobs.path(folder), point, parameters, **arguments)
         for folder, point in cases
     ]
-    with jobs.answers(solves) as answers:
-        for (folder, point), row in zip(cases, answers, strict=True):
+    with jobs.session(master):
+        for (folder, point), row in zip(cases, jobs.answers(solves), strict=True):
             rows.append({"instance": str(folder), **row})
             varied = ", ".join(f"{name} {value}" for name, value in point.items())
             note(f"{folder}, {varied}: {row['status']}, objective {figure(row['objective'])}")
@@ -89,5 +100,4 @@ def _print(folder: str, rows: list[dict[str, Any]]) -> None:
             for row in rows
         ],
     )
-    for remark in dict.fromkeys(remark for row in rows for remark in row["notes"]):
-        say(f"  {remark[0].upper()}{remark[1:]}.")
+    print_remarks(remark for row in rows for remark in row["notes"])

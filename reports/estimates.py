@@ -2,10 +2,36 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 CONFIDENCE = 0.95
+
+_REMARKS = {
+    "feasible": "samples without a proof, where the interval reaches up to the bound",
+    "infeasible": "infeasible samples, left out",
+    "unknown": "samples on which no plan was found, left out",
+}
+
+
+def summary(tables: Sequence[dict[str, Any]], subscribers: int) -> dict[str, Any]:
+    """The status is that of the samples' plans, and says nothing of the whole instance."""
+    statuses = Counter(table["status"] for table in tables)
+    notes = [
+        f"{remark}: {statuses[status]:,}" for status, remark in _REMARKS.items() if statuses[status]
+    ]
+    planned = statuses["optimal"] + statuses["feasible"]
+    return {
+        "problem": tables[0]["problem"],
+        "subscribers": subscribers,
+        "status": "feasible" if planned else "unknown",
+        "proven": statuses["optimal"],
+        "confidence": CONFIDENCE,
+        "notes": [*notes, "these are gaps on samples, and bound nothing on the whole instance"],
+        "methods": estimates(tables),
+        "samples": list(tables),
+    }
 
 
 def estimates(tables: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -109,6 +109,17 @@ def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **setting
     return GapTable(results, instance.maximize)
 
 
+def gap_of(
+    instance: Instance[Any], methods: Sequence[str] | None, **settings: Any
+) -> dict[str, Any]:
+    """The table as plain data, without the plans."""
+    return gap(instance, methods, **settings).to_dict()
+
+
+def was_interrupted(table: Mapping[str, Any]) -> bool:
+    return table["methods"][-1]["stopped"] == "interrupted"
+
+
 def _settings_for(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]:
     options = settings.get("options") or {}
     own = {**settings, "options": {key: options[key] for key in options if key in method.options}}

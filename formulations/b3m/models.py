@@ -32,7 +32,9 @@ class SelectionModel:
     are a core's `kinds`, those give the rates and the weights.
     """
 
-    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True, kinds: Kinds | None = None) -> None:
+    def __init__(
+        self, coverage: Coverage, integers_only: bool, cuts: bool = True, kinds: Kinds | None = None
+    ) -> None:
         self.coverage, self._owner = coverage, coverage.owner()
         self._builder = builder = ModelBuilder(maximize=True, offset=coverage.offset)
         self._need = coverage.need

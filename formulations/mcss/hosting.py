@@ -1,8 +1,8 @@
 """The core model of MCSS: which of the open topics to host, with machines priced into the load.
 
-    minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
-    subject to  each kind's x covers its need
-                x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
+minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
+subject to  each kind's x covers its need
+            x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
 """
 
 import numpy as np
@@ -14,9 +14,7 @@ from .merged import add_covers
 
 
 class HostingModel:
-    def __init__(
-        self, kinds: Kinds, host: Floats, pair: Floats, is_open: Flags
-    ) -> None:
+    def __init__(self, kinds: Kinds, host: Floats, pair: Floats, is_open: Flags) -> None:
         builder, owner = ModelBuilder(), kinds.owner()
         self._topics = np.flatnonzero(is_open)
         cost = kinds.weight[owner] * pair[kinds.topic]

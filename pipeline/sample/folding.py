@@ -40,7 +40,12 @@ def fold(drawn: Drawn, rng: np.random.Generator, apart: Flags | bool = False) ->
     size = np.floor(np.log(audience) / np.log(_AUDIENCE_STEP) + 1e-9).astype(np.int64)
     kind = 3 * size + np.where(own.rate == 0, 2, apart)
     order, owner = np.lexsort((rng.random(own.topics), own.rate, kind)), own.subscriber_of_pairs()
-    rows = (own.start, own.topic, offsets(own.audience), owner[np.argsort(own.topic, kind="stable")])
+    rows = (
+        own.start,
+        own.topic,
+        offsets(own.audience),
+        owner[np.argsort(own.topic, kind="stable")],
+    )
     fold_of_topic = _first_fit(order, kind[order], own.audience / audience, *rows)
     shuffled = rng.permutation(own.topic)
     named = shuffled[np.unique(fold_of_topic[shuffled], return_index=True)[1]]

@@ -55,7 +55,9 @@ def require_drawable(size: object, seeds: Sequence[object]) -> None:
 
 def _require_enough(size: int, everyone: int) -> None:
     if size > everyone:
-        raise InputError(f"a sample of {size:,} subscribers is more than the {everyone:,} there are")
+        raise InputError(
+            f"a sample of {size:,} subscribers is more than the {everyone:,} there are"
+        )
 
 
 def _gather(instance: Instance[Any], held: Workload) -> Gather:

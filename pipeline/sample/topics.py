@@ -31,7 +31,10 @@ Rng = np.random.Generator
 def shrink_mcss(whole: Mcss, drawn: Drawn, rng: Rng) -> Mcss:
     """A machine keeps its price for a unit of capacity, and can serve each topic that it could."""
     workload = fold(drawn, rng, apart=~whole.servable[drawn.origin]).workload
-    unscaled, capacity = Mcss.from_workload(workload, whole.parameters), whole.parameters["capacity"]
+    unscaled, capacity = (
+        Mcss.from_workload(workload, whole.parameters),
+        whole.parameters["capacity"],
+    )
     count = count_selected(workload.topic, greedy_selection(unscaled), workload.topics)
     load = float(workload.rate @ (count + (count > 0)))
     largest = float(workload.rate[unscaled.servable].max(initial=0))

@@ -69,7 +69,10 @@ class _Hosting:
         host, pair = (own[topics] for own in topic_costs(choices.instance.held, choices.measures))
         overflows = choices.counts(chosen)[topics] > held.per_copy[topics]
         self._forced = held.forced[topics] > 0
-        self._host, self._pair = host * ~self._forced, pair + overflows * host / held.per_copy[topics]
+        self._host, self._pair = (
+            host * ~self._forced,
+            pair + overflows * host / held.per_copy[topics],
+        )
 
     def improve(self, cores: Cores, deadline: Deadline) -> Chosen:
         for solving in cores.rounds(deadline):

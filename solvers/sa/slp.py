@@ -11,7 +11,14 @@ from ...core.transport import transport
 from ...heuristics.sa.covering import Classes, complete
 from ...heuristics.sa.filters import Filters, rectangles_of
 from ...heuristics.sa.fitting import fit_filters
-from ...heuristics.sa.preliminary import LocalWeights, Preliminary, SlpOptions, Split, Weights, filter_assign
+from ...heuristics.sa.preliminary import (
+    LocalWeights,
+    Preliminary,
+    SlpOptions,
+    Split,
+    Weights,
+    filter_assign,
+)
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import balance, load_limits
 from ..search import Search
@@ -21,7 +28,9 @@ _FINISHING_SECONDS = 3e-6
 """For each subscriber and level: the flows, the fitting and the check that follow the LPs."""
 
 
-def slp(search: Search[Sa], weights: Callable[[Split], Weights] = LocalWeights, **options: Any) -> None:
+def slp(
+    search: Search[Sa], weights: Callable[[Split], Weights] = LocalWeights, **options: Any
+) -> None:
     instance, tree = search.instance, search.instance.tree
     run, node = _Run(search, SlpOptions(**options)), np.full(len(instance.interests), tree.root)
     waiting = [int(inner) for inner in tree.top_down if len(tree.children[inner])]
@@ -55,7 +64,9 @@ class _Run:
         """The child that each subscriber goes to."""
         search, instance = self._search, split.instance
         limits = load_limits(instance.fair, self._factor)
-        found = filter_assign(split, weights, limits, self._options, self.rng, search.backend, deadline)
+        found = filter_assign(
+            split, weights, limits, self._options, self.rng, search.backend, deadline
+        )
         search.progress.say(
             f"{len(split.subscribers):,} subscribers to {len(split.children):,} brokers: "
             f"{found.rounds} LPs, a coreset of {found.coreset:,}"

@@ -1,0 +1,58 @@
+"""Where the solves of `gap` and `sweep` run: here in turn, or each as a Spark task."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from ..core.errors import InputError
+from ..solvers.methods import SPARK_METHODS
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+Answer = TypeVar("Answer")
+Tasks = Annotated[
+    bool, typer.Option("--tasks", help="Run the solves side by side, as Spark tasks.")
+]
+
+
+class Jobs:
+    """`arguments` are those of `solve`. A task has one core, and another working directory."""
+
+    def __init__(self, arguments: Mapping[str, Any], tasks: bool, methods: Iterable[str]) -> None:
+        self.arguments, self._tasks = dict(arguments), tasks
+        self._spark: SparkSession | None = None
+        self._spark_methods = {name.strip() for name in methods} & {m.name for m in SPARK_METHODS}
+        if tasks:
+            for name in self._spark_methods:
+                raise InputError(f"{name} runs on Spark itself, so it cannot be one of --tasks")
+            self.arguments.setdefault("threads", 1)
+            if "start" in arguments:
+                self.arguments["start"] = self.path(arguments["start"])
+
+    def path(self, folder: str | Path) -> Path:
+        return Path(folder).absolute() if self._tasks else Path(folder)
+
+    @contextmanager
+    def session(self, master: str | None, needed: bool = False) -> Iterator[None]:
+        """One Spark session for the block, if the jobs need one or it is `needed` anyway."""
+        if not (needed or self._tasks or self._spark_methods):
+            if master is not None:
+                raise InputError("--master has no effect, as nothing here runs on Spark")
+            yield
+            return
+        from ..pipeline.session import spark_session
+
+        with spark_session(master) as self._spark:
+            yield
+
+    def answers(self, jobs: Sequence[Callable[[], Answer]]) -> Iterator[Answer]:
+        """In the order of the jobs. Here, each runs only when its answer is asked for."""
+        if self._spark is None or not self._tasks:
+            return (job() for job in jobs)
+        from ..pipeline.tasks import run_as_tasks
+
+        return run_as_tasks(self._spark, jobs)
