@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Indices, Ints
+from ..core.arrays import Floats, Indices, Ints, offsets, ranks_within
 
 
 class Kinds(NamedTuple):
@@ -18,6 +18,17 @@ class Kinds(NamedTuple):
     gives: Floats
     need: Floats
     weight: Floats
+
+    @classmethod
+    def joined(cls, parts: "list[Kinds]") -> "Kinds":
+        start = offsets(np.concatenate([np.diff(part.start) for part in parts]))
+        return cls(start, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+
+    def pick(self, which: Ints) -> "Kinds":
+        sizes = np.diff(self.start)[which]
+        pairs = np.repeat(self.start[which], sizes) + ranks_within(sizes)
+        own = (self.topic[pairs], self.gives[pairs], self.need[which], self.weight[which])
+        return Kinds(offsets(sizes), *own)
 
     def owner(self) -> Ints:
         """The kind of each pair."""

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from pyspark.sql import SparkSession
 
 from ...core.arrays import Flags, Floats, Ints, any_in_rows
 from ...core.arrow import from_numpy, to_numpy
-from ...core.random import uniform_for
+from ...core.lots import lots_for
 from ...heuristics.sa.covering import Bits, inside_bits
 from ...heuristics.sa.filters import Filters
 from ...heuristics.sa.preliminary import LEAST_WEIGHT, Split, valid_doublings
@@ -86,8 +85,8 @@ def _merge(number: int, rows: pa.Table) -> _Kinds:
 
 
 def _draw(size: int, seed: int, kinds: _Kinds) -> tuple[Floats, Ints]:
-    keys = _log_exponentials(seed, kinds.first) - np.log(kinds.count)
-    keys -= math.log(2) * kinds.doublings
+    exponential = 1e-300 - np.log1p(-lots_for(seed, kinds.first))
+    keys = np.log(exponential / kinds.count) - math.log(2) * kinds.doublings
     least = np.lexsort((kinds.first, keys))[:size]
     return keys[least], kinds.first[least]
 
@@ -102,11 +101,3 @@ def _test(judge: Ints, allowed: Bits, filters: Filters, kinds: _Kinds) -> tuple[
 
 def _double(doublings: int, kinds: _Kinds) -> _Kinds:
     return kinds._replace(doublings=kinds.doublings + doublings * kinds.missed)
-
-
-@njit(cache=True)
-def _log_exponentials(seed: int, subscribers: Ints) -> Floats:
-    logs = np.empty(len(subscribers))
-    for row in range(len(logs)):
-        logs[row] = np.log(1e-300 - np.log1p(-uniform_for(seed, subscribers[row], 0)))
-    return logs

@@ -10,12 +10,11 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
-from ...core.arrays import Floats, Indices, Ints, ranks_within
+from ...core.arrays import Indices, Ints, ranks_within
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.id_index import fingerprints
-from ...core.random import uniform_for
+from ...core.lots import lots_for
 from ...problems.ids import number_ids, positions
 from ...problems.workload import Workload
 
@@ -38,7 +37,7 @@ class Drawn:
 
 def winners(ids: pa.Array, size: int, seed: int) -> Ints:
     """The positions of the drawn ids, in the order of the ids."""
-    lots = _lots(fingerprints(ids), seed)
+    lots = lots_for(seed, fingerprints(ids))
     near = np.flatnonzero(lots <= np.partition(lots, size - 1)[size - 1])
     near = near[_order(compute.take(ids, from_numpy(near)))]
     return near[np.sort(np.argsort(lots[near], kind="stable")[:size])]
@@ -69,7 +68,7 @@ def _pairs_with_low_lots(
 ) -> list[pa.Table]:
     keys, tables = fingerprints(part.subscriber_ids), []
     for seed in seeds:
-        low = np.flatnonzero(_lots(keys, seed) < highest)
+        low = np.flatnonzero(lots_for(seed, keys) < highest)
         follows = part.start[low + 1] - part.start[low]
         owner = np.repeat(low, follows)
         topic = topics[part.topic[part.start[owner] + ranks_within(follows)]]
@@ -97,11 +96,3 @@ def _drawn(whole: Workload, pairs: pa.Table, size: int, seed: int, share: float)
 
 def _order(ids: pa.Array) -> Ints:
     return to_numpy(compute.sort_indices(ids)).astype(np.int64)
-
-
-@njit(cache=True)
-def _lots(keys: Ints, seed: int) -> Floats:
-    lots = np.empty(len(keys))
-    for row in range(len(keys)):
-        lots[row] = uniform_for(seed, keys[row], 0)
-    return lots

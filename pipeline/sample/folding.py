@@ -1,6 +1,6 @@
 """Give a uniform sample of subscribers its sharing back, by folding alike topics into one.
 
-Of a topic's `a` subscribers a small sample has one or none, so that nobody shares anything. Let each
+Of a topic's `a` subscribers a small sample has one or none, so nobody shares anything. Let each
 drawn pair stand for 1 / a of a topic. Topics of about the same audience and rate are folded until
 their parts make a whole one, which then has about that audience again. Topics with a drawn
 subscriber in common stay apart, so that everyone keeps their number of topics, and a dense
@@ -24,7 +24,7 @@ _OPEN_FOLDS = 32
 
 @dataclass(frozen=True)
 class Folded:
-    """Topic t is named after topic ``origin[t]`` of the whole, and holds ``parts[t]`` of a topic."""
+    """Topic t is named after topic ``origin[t]`` of the whole, and its `parts` are near 1."""
 
     workload: Workload
     origin: Ints

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.arrays import Flags
 from ...core.deadline import Deadline
 from ...formulations.b3m.models import SelectionModel
 from ...heuristics.b3m.rebalancing import rebalance
@@ -57,7 +58,7 @@ class _Stages(b3m.Stages):
             self._mend_and_offer(cores, selected)
         return core.sampled or not all_open
 
-    def _mend_and_offer(self, cores: Cores, selected: np.ndarray) -> None:
+    def _mend_and_offer(self, cores: Cores, selected: Flags) -> None:
         """The budget that the core left goes to the topics that add most, on the whole instance."""
         search, held, before = self.search, self._for_plans, self.search.objective
         gains = self._whole.appraise(selected)[1]

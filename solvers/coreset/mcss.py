@@ -1,9 +1,9 @@
-"""MCSS: the prices decide whether most topics are hosted, and a model decides some of the others."""
+"""MCSS: the prices decide whether most topics are hosted, and a model some of the others."""
 
 import numpy as np
 
 from ...bounds.mcss.measures import Measure, topic_costs
-from ...core.arrays import Floats
+from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline, clock
 from ...formulations.mcss.hosting import HostingModel
 from ...heuristics.mcss.tight_packing import TightPacker
@@ -90,7 +90,7 @@ class _Hosting:
                 break
         return self._chosen
 
-    def _lift(self, hosted: np.ndarray) -> bool:
+    def _lift(self, hosted: Flags) -> bool:
         """One whom the hosted topics do not cover pays for a copy, so everyone is covered."""
         covers = cheapest_covers(self._chosen, self._pair + self._host * ~hosted)
         chosen = self._choices.reselect(covers)
