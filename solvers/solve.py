@@ -91,12 +91,12 @@ def solve(
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
     )
-    if start is not None and not chosen.searches:
+    if start is not None and not (chosen.searches and chosen.entry):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
     if instance.engine == "local" and chosen.entry:
         return _run(instance, settings, start)
     if start is not None:
-        raise InputError("--start needs auto or ilp, with --engine local")
+        raise InputError("--start needs --engine local")
     if instance.engine == "local":
         from .coreset.bridge import through_spark
 

@@ -43,16 +43,24 @@ class _Tested(NamedTuple):
     weights: tuple[float, float]
 
 
+def spread_weights(spark: SparkSession, split: Split) -> "SpreadWeights":
+    rows, count = spark.createDataFrame(subscriber_rows(split)), shard_count(len(split.subscribers))
+    return SpreadWeights(Shards.build(rows, "kind", count, merge_rows).keep(), split)
+
+
+def subscriber_rows(split: Split) -> pa.Table:
+    interests, subscribers = split.instance.interests, split.subscribers
+    kind = pair_keys(interests.distinct[1][subscribers], split.group)
+    columns = [kind, subscribers, *interests.faces[subscribers].T]
+    names = ["kind", "subscriber", *(f"face{face}" for face in range(len(columns) - 2))]
+    return pa.Table.from_arrays([*map(from_numpy, columns)], names)
+
+
 class SpreadWeights:
     """The `Weights` of a split."""
 
-    def __init__(self, spark: SparkSession, split: Split, shards: int | None = None) -> None:
-        interests, subscribers = split.instance.interests, split.subscribers
-        kind = pair_keys(interests.distinct[1][subscribers], split.group)
-        columns = [kind, subscribers, *interests.faces[subscribers].T]
-        names = ["kind", "subscriber", *(f"face{face}" for face in range(len(columns) - 2))]
-        rows = spark.createDataFrame(pa.Table.from_arrays([*map(from_numpy, columns)], names))
-        self._kinds = Shards.build(rows, "kind", shards or shard_count(len(kind)), _merge).keep()
+    def __init__(self, kinds: Shards[_Kinds], split: Split) -> None:
+        self._kinds = kinds
         self._covering = partial(_test, split.judge, np.packbits(split.allowed, axis=1))
         self._weights = (0.0, 0.0)
 
@@ -75,7 +83,7 @@ class SpreadWeights:
         return doublings
 
 
-def _merge(number: int, rows: pa.Table) -> _Kinds:
+def merge_rows(number: int, rows: pa.Table) -> _Kinds:
     kind, subscriber, *faces = (to_numpy(column) for column in rows.columns)
     order = np.argsort(subscriber)
     kinds, first, count = np.unique(kind[order], return_index=True, return_counts=True)

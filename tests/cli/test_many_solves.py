@@ -1,0 +1,106 @@
+"""`sweep`, `sample` and ``gap --samples`` without Spark."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import pubsubopt
+from pubsubopt.cli import app
+from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.reports.estimates import estimates, interval
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(EXAMPLES / "mcss-tiny", "tiny")
+
+    def run(line):
+        with pytest.raises(SystemExit) as exit:
+            app.run(line.split())
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_sweep_solves_each_combination(run):
+    code, out, _ = run("sweep tiny --vary tau=4,7,all --vary method=gsp-cbp,auto --json")
+    rows = json.loads(out)
+    assert code == 0 and len(rows) == 6 and rows[3]["vary"] == {"tau": 7, "method": "auto"}
+    for row in rows:
+        alone = pubsubopt.solve(pubsubopt.load("tiny", tau=row["vary"]["tau"]), row["method"])
+        assert row["objective"] == alone.objective
+
+
+def test_a_sweep_goes_on_past_an_infeasible_point(run):
+    code, out, _ = run("sweep tiny --vary capacity=5,27")
+    assert code == 3 and out.index("infeasible") < out.index("optimal") and " 65 " in out
+
+
+def test_the_csv_holds_no_formula_and_replaces_only_a_sweep(run):
+    Path("tiny").rename("=1+1")
+    line = "sweep =1+1 --problem maxdatarcvd --method gs --vary machines=1,2 --csv out.csv"
+    assert run(line)[0] == run(line)[0] == 0
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as stream:
+        rows = list(csv.DictReader(stream, quoting=csv.QUOTE_NONNUMERIC))
+    assert [(row["instance"], row["machines"]) for row in rows] == [("'=1+1", 1), ("'=1+1", 2)]
+    assert rows[0]["objective"] < rows[1]["objective"] <= rows[1]["bound"]
+    Path("out.csv").write_text("mine")
+    code, _, err = run(line)
+    assert code == 2 and "not the CSV of an earlier sweep" in err
+    assert Path("out.csv").read_text() == "mine"
+
+
+def test_gap_compares_on_the_samples_that_sample_writes(run):
+    pubsubopt.save(pubsubopt.generate("spotify", "b3m", scale=0.001, tau=1000), "songs")
+    code, out, _ = run("gap songs --samples 3 --subscribers 60 --seed 5 --json")
+    (report,) = json.loads(out)
+    assert (code, report["proven"], report["status"]) == (0, 3, "feasible")
+    greedy = report["methods"][0]
+    gaps = [table["methods"][0]["gap_to_best"] for table in report["samples"]]
+    assert greedy["mean_gap"] == pytest.approx(sum(gaps) / 3) and max(gaps) > 0
+    assert greedy["interval"][0] < greedy["mean_gap"] < greedy["interval"][1]
+    assert run("sample songs --subscribers 60 --seed 7 --engine local --out few")[0] == 0
+    assert pubsubopt.solve(pubsubopt.load("few"), "ilp").objective == report["samples"][2]["best"]
+    assert "1 of 1 with a proven optimum" in run("gap tiny --samples 1 --subscribers 2")[1]
+
+
+def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
+    assert interval([0.3, 0.4, 0.5]) == pytest.approx((0.1516, 0.6484), abs=1e-4)
+    assert interval([0.3]) == (0, 1)
+    unproven = {"method": "m", "gap_to_best": 0.1, "gap_to_bound": 0.3, "seconds": 1}
+    violated = unproven | {"gap_to_best": None, "gap_to_bound": None}
+    (row,) = estimates([{"methods": [own]} for own in (unproven, violated, unproven)])
+    assert (row["samples"], row["mean_gap"], row["interval"]) == (2, 0.1, [0.1, 0.3])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("sweep tiny --vary tau", "must be NAME=A,B"),
+        ("sweep tiny --vary tua=1", "Did you mean 'tau'"),
+        ("sweep tiny --vary tau=1,-2", "tau is '-2'"),
+        ("sweep tiny --vary tau=1 --tau 2", "also set by --tau"),
+        ("sweep tiny --vary budget=1,2", "--budget has no effect"),
+        ("sweep tiny --vary method=auto,greedy", "unknown method for mcss"),
+        ("sweep tiny nowhere --vary tau=1", "no such folder"),
+        ("sweep tiny --vary tau=1 --csv no/where.csv", "cannot write into"),
+        ("sweep tiny --vary tau=1 --master local", "--master has no effect"),
+        ("sweep tiny --vary tau=1 --method coreset --tasks", "cannot be one of --tasks"),
+        ("gap tiny --samples 3", "go together"),
+        ("gap tiny --samples 0 --subscribers 2", "--samples 0"),
+        ("gap tiny --samples 2 --subscribers 9", "more than the 3 there are"),
+        ("gap tiny --samples 2 --subscribers 2 --start tiny", "cannot go with --samples"),
+        ("gap tiny --engine spark", "needs --samples"),
+        ("sample tiny --subscribers 0 --out few", "subscribers is 0"),
+        ("sample tiny --subscribers 1 --seed -1 --out few", "seed is -1"),
+        ("sample tiny --subscribers 1 --out tiny", "would replace the input"),
+        ("sample tiny --subscribers 1 --out file:/few", "Give a plain path"),
+    ],
+)
+def test_bad_input(run, line, message):
+    code, out, err = run(line)
+    assert (code, out) == (2, "") and message in err

@@ -1,0 +1,70 @@
+"""`sample`, `coreset` and ``--tasks`` on Spark itself."""
+
+import json
+
+import pytest
+
+import pubsubopt
+from pubsubopt.cli import app
+from pubsubopt.instances.bundled import EXAMPLES
+
+
+@pytest.fixture
+def run(spark, capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            app.run([*map(str, arguments)])
+        return exit.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_sample_on_spark_is_the_local_one(spark, run, tmp_path):
+    instance = pubsubopt.generate("spotify", scale=0.0005)
+    pubsubopt.save(instance, tmp_path / "in", "parquet")
+    flags = ["--subscribers", 40, "--seed", 2, "--out", tmp_path / "few"]
+    assert run("sample", tmp_path / "in", *flags)[0] == 0
+    local = pubsubopt.sample(instance, 40, seed=2)
+    in_three = pubsubopt.sample(
+        pubsubopt.on_spark(spark, tmp_path / "in", partitions=3), 40, seed=2
+    )
+    for drawn in (pubsubopt.load(tmp_path / "few"), in_three):
+        assert (drawn.tables(), drawn.settings()) == (local.tables(), local.settings())
+
+
+def test_tasks_give_the_rows_of_the_solves_in_turn(run, monkeypatch):
+    monkeypatch.chdir(EXAMPLES)
+    for line in (
+        "sweep mcss --vary tau=5,20 --method gsp-cbp --json",
+        "gap b3m --samples 2 --subscribers 12 --json",
+    ):
+        here, there = (json.loads(run(*line.split(), *flag)[1]) for flag in ([], ["--tasks"]))
+        assert without_times(there) == without_times(here)
+    code, _, err = run("gap", "b3m", "--methods", "gs", "--tasks")
+    assert code == 2 and err.startswith("error: unknown method for b3m 'gs'")
+
+
+def without_times(content):
+    if isinstance(content, dict):
+        return {key: without_times(value) for key, value in content.items() if key != "seconds"}
+    return [*map(without_times, content)] if isinstance(content, list) else content
+
+
+def test_coreset_by_the_command(run, tmp_path):
+    flags = ["--method", "coreset", "--option", "sweeps=1", "--json", "--out", tmp_path / "plan"]
+    code, out, _ = run("solve", EXAMPLES / "fb3m", *flags)
+    result, instance = json.loads(out), pubsubopt.example("fb3m")
+    assert (code, result["metrics"]["cores"]) == (0, 1)
+    assert result["objective"] == pytest.approx(pubsubopt.solve(instance, "ilp").objective)
+    assert pubsubopt.check(instance, tmp_path / "plan").objective == pytest.approx(
+        result["objective"]
+    )
+
+
+@pytest.mark.parametrize("name", ["maxdatarcvd", "sa-tiny"])
+def test_coreset_takes_a_local_instance_and_gives_a_local_plan(spark, name):
+    instance = pubsubopt.example(name)
+    result = pubsubopt.solve(instance, "coreset")
+    verdict = pubsubopt.check(instance, {n: t.to_pydict() for n, t in result.tables().items()})
+    assert verdict.valid and verdict.objective == result.objective
+    assert "pyspark" in result.versions

@@ -1,0 +1,117 @@
+"""The mathematics of `coreset`, on shards in this process."""
+
+import numpy as np
+import pytest
+
+import pubsubopt
+from pubsubopt.core.arrays import offsets
+from pubsubopt.formulations.kinds import Kinds
+from pubsubopt.pipeline.coreset import sa
+from pubsubopt.pipeline.coreset.merging import merge_and_sample
+from pubsubopt.pipeline.engine.instance import OnSpark
+from pubsubopt.problems.registry import PROBLEMS
+from pubsubopt.solvers.methods import every_method_of, methods_of
+from support.brute_force import optimum
+from support.shards import InProcess, in_shards
+from support.tiny import RATE_KINDS, random_instance
+
+WITH_TOPICS = ["mcss", "maxdatarcvd", "b3m", "fb3m"]
+
+
+def checked(instance, result):
+    if instance.problem in ("b3m", "fb3m"):
+        return instance.check(result._plan)
+    return pubsubopt.check(instance, result)
+
+
+def test_it_runs_only_by_name():
+    assert not any("coreset" in methods_of(problem) for problem in PROBLEMS)
+    assert {p for p in PROBLEMS if "coreset" not in every_method_of(p)} == {"wtco"}
+    with pytest.raises(pubsubopt.InputError, match="dcmaw"):
+        pubsubopt.solve(pubsubopt.example("wtco"), "coreset")
+    with pytest.raises(pubsubopt.InputError, match="--start needs auto or ilp"):
+        pubsubopt.solve(pubsubopt.example("b3m"), "coreset", start={})
+
+
+@pytest.mark.parametrize("problem", WITH_TOPICS)
+def test_no_core_gives_a_bound(problem):
+    """The cores are far too small to hold an optimum, or else hold the whole instance."""
+    for seed in range(12):
+        instance = random_instance(problem, seed, RATE_KINDS[seed % 4])
+        options = {"size": (1, 3, 1000)[seed % 3], "rounds": 2}
+        options |= {} if problem == "maxdatarcvd" else {"sweeps": 3}
+        result = pubsubopt.solve(in_shards(instance, 1 + seed % 6), "coreset", options=options)
+        if (best := optimum(instance)) is None:
+            assert result.status == "infeasible"
+            continue
+        sign, slack = -1 if instance.maximize else 1, 1e-12 * best
+        assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
+        assert "model" not in result.bound_source and not result.notes
+        verdict = checked(instance, result)
+        assert verdict.valid and verdict.objective == pytest.approx(result.objective, rel=1e-12)
+
+
+@pytest.mark.parametrize("backend", ["highs", "ortools"])
+@pytest.mark.parametrize("problem", ["maxdatarcvd", "b3m", "fb3m"])
+def test_a_core_that_holds_everything_gives_the_optimum(problem, backend):
+    instance = random_instance(problem, 1, topics=12, subscribers=14, pairs=50)
+    options = {} if problem == "maxdatarcvd" else {"sweeps": 1}
+    result = pubsubopt.solve(in_shards(instance, 5), "coreset", backend=backend, options=options)
+    assert result.metrics["cores"] >= 1
+    assert result.objective == pytest.approx(pubsubopt.solve(instance, "ilp").objective, rel=1e-4)
+
+
+@pytest.mark.parametrize("problem", ["mcss", "b3m", "fb3m"])
+def test_small_cores_improve_on_the_prices_alone(problem):
+    instance = pubsubopt.generate("spotify", problem, scale=0.001, tau=1000)
+    options = {"size": 300, "rounds": 3, "sweeps": 6}
+    result = pubsubopt.solve(in_shards(instance, 5), "coreset", options=options)
+    assert result.metrics["cores_improving"] >= 1 and result.metrics["coreset_size"] <= 300
+    assert checked(instance, result).valid and result.bound_source == "Lagrangian"
+
+
+def kinds_of(rows):
+    """From (topics, what each gives, need)."""
+    topics, gives, need = zip(*rows, strict=True)
+    pairs = np.concatenate(topics).astype(np.int32), np.concatenate(gives).astype(float)
+    start = offsets(np.array([len(own) for own in topics]))
+    return Kinds(start, *pairs, np.array(need, float), np.ones(len(rows)))
+
+
+def spread(rows, count):
+    return InProcess({n: kinds_of(rows[n::count]) for n in range(count)}, count)
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_alike_subscribers_merge_across_shards(count):
+    either = [([1, 2], [need, need], need) for need in (3, 4, 5)]
+    rows = [*either, *[([1, 2], [2, 3], 5)] * 2, ([1, 2], [3, 2], 5), ([1, 3], [2, 3], 5)]
+    core = merge_and_sample(spread(rows, count), 4, seed=0)
+    assert not core.sampled and sorted(core.kinds.weight) == [1, 1, 2, 3]
+
+
+def test_a_sample_of_kinds_is_unbiased_and_ignores_the_shards():
+    rows = [([0, 1], [1, 1], 1)] * 100 + [([t, t + 1], [1, 1], 2) for t in range(200)]
+    one, nine = (merge_and_sample(spread(rows, count), 20, seed=4) for count in (1, 9))
+    assert one.sampled and all(map(np.array_equal, one.kinds, nine.kinds))
+    cores = [merge_and_sample(spread(rows, 1), 20, seed).kinds for seed in range(200)]
+    assert all(len(kinds.need) == 20 and kinds.weight.max() == 100 for kinds in cores)
+    assert np.mean([kinds.weight.sum() for kinds in cores]) == pytest.approx(300, rel=0.03)
+
+
+def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
+    def solved(count):
+        def weights(spark, split):
+            rows = sa.subscriber_rows(split)
+            home = (rows["kind"].to_numpy() >> 32) % count
+            parts = {n: sa.merge_rows(n, rows.filter(home == n)) for n in set(home.tolist())}
+            return sa.SpreadWeights(InProcess(parts, count), split)
+
+        monkeypatch.setattr("pubsubopt.solvers.coreset.sa.spread_weights", weights)
+        return pubsubopt.solve(OnSpark(None, instance), "coreset")
+
+    instance = pubsubopt.generate("groups", subscribers=600, brokers=6, out_degree=3)
+    one, four = solved(1), solved(4)
+    assert (one.objective, one.metrics) == (four.objective, four.metrics)
+    assert one.metrics["filters_cover_all"] and one.metrics["rounds"] > 3
+    assert one.metrics["coreset_size"] < 600 and instance.check(one._plan).valid
