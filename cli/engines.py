@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError, unknown_name
@@ -11,6 +10,7 @@ from ..problems.registry import instance_class
 from ..solvers.methods import ENGINES, find_method
 
 if TYPE_CHECKING:
+    from ..instances.paths import AnyPath
     from ..problems.base import Instance
 
 
@@ -19,6 +19,7 @@ def loader(
     engine: str,
     master: str | None,
     partitions: int | None,
+    problem: str | None,
     method: str | None,
     folder: str,
     out: str | None,
@@ -27,44 +28,37 @@ def loader(
 
     Whatever can be refused without reading the instance is refused first.
     """
-    from ..instances.folders import is_uri, load, require_folder
-    from ..instances.output import require_replaceable
+    from ..instances.folders import load
+    from ..instances.paths import is_remote, parse_path
 
     if engine not in ENGINES:
         raise InputError(unknown_name("engine", engine, ENGINES))
-    if out is not None and not is_uri(out):
-        require_replaceable(Path(out), "plan", [Path(folder)])
-    if not is_uri(folder):
-        require_folder(Path(folder), "an instance")
-    if engine == "spark":
-        with _on_spark(master, partitions, method, folder, out) as load_on_spark:
-            yield load_on_spark
+    source, plan = parse_path(folder), None if out is None else parse_path(out)
+    remote = [path for path in (source, plan) if path and is_remote(path)]
+    if engine == "local":
+        if remote:
+            raise InputError(f"{remote[0]}: a URI needs --engine spark")
+        if master is not None or partitions is not None:
+            raise InputError("--master and --partitions need --engine spark")
+        _require_folders(source, plan)
+        yield partial(load, str(source))
         return
-    for location in filter(is_uri, (folder, out)):
-        raise InputError(f"{location}: a URI needs --engine spark")
-    if master is not None or partitions is not None:
-        raise InputError("--master and --partitions need --engine spark")
-    yield partial(load, folder)
-
-
-@contextmanager
-def _on_spark(
-    master: str | None, partitions: int | None, method: str | None, folder: str, out: str | None
-) -> Iterator[Callable[..., "Instance[Any]"]]:
-    from ..pipeline.engine.folders import open_folder, require_new
+    from ..instances.settings import read_settings
     from ..pipeline.engine.loading import on_spark
-    from ..pipeline.session import spark_session
+    from ..pipeline.session import session_for, spark_session
 
-    with spark_session(master) as spark:
+    with session_for(remote, master):
+        _require_folders(source, plan)
+        if method and (named := problem or read_settings(source).get("problem")) is not None:
+            find_method(instance_class(named).problem, method).require_engine(engine)
+        with spark_session(master) as spark:
+            yield partial(on_spark, spark, folder, partitions=partitions)
 
-        def load(**parameters: Any) -> "Instance[Any]":
-            named = parameters.get("problem") or open_folder(spark, folder).settings().get(
-                "problem"
-            )
-            if named is not None and method is not None:
-                find_method(instance_class(named).problem, method).require_engine("spark")
-            if out is not None:
-                require_new(spark, out)
-            return on_spark(spark, folder, partitions=partitions, **parameters)
 
-        yield load
+def _require_folders(source: "AnyPath", plan: "AnyPath | None") -> None:
+    from ..instances.folders import require_folder
+    from ..instances.output import require_replaceable
+
+    if plan is not None:
+        require_replaceable(plan, "plan", [source])
+    require_folder(source, "an instance")

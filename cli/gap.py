@@ -38,18 +38,21 @@ def gap(
     settings: dict[str, Any],
 ) -> None:
     """Compare heuristics with the optimum, the paper's bound and ours."""
-    from ..instances.folders import is_uri, require_folder
+    from ..instances.folders import require_folder
+    from ..instances.paths import is_remote, parse_path
     from ..reports.gap import was_interrupted
 
     jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
     seeds = _sample_seeds(samples, subscribers, engine, settings)
     for folder in instances:
-        if not (engine == "spark" and is_uri(folder)):
-            require_folder(Path(folder), "an instance")
+        if not is_remote(path := parse_path(folder)):
+            require_folder(path, "an instance")
+        elif engine != "spark":
+            raise InputError(f"{folder}: a URI needs --samples with --engine spark")
 
     def on_samples() -> Iterator[dict[str, Any]]:
         for folder in instances:
-            with loader(engine, None, None, None, folder, None) as load:
+            with loader(engine, None, None, None, None, folder, None) as load:
                 yield gap_on_samples(load(**parameters), subscribers or 0, seeds, methods, jobs)
 
     with jobs.session(master, needed=engine == "spark"):

@@ -34,7 +34,10 @@ class Jobs:
                 self.arguments["start"] = self.path(arguments["start"])
 
     def path(self, folder: str | Path) -> Path:
-        return Path(folder).absolute() if self._tasks else Path(folder)
+        from ..instances.paths import parse_path
+
+        path = Path(str(parse_path(folder)))
+        return path.absolute() if self._tasks else path
 
     @contextmanager
     def session(self, master: str | None, needed: bool = False) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """The `sample` command."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -24,18 +23,22 @@ def sample(
     parameters: dict[str, Any],
 ) -> None:
     """Write a smaller instance with the same shape."""
-    from ..instances.folders import is_uri, require_format, save
+    from ..instances.folders import require_format, write_instance
     from ..instances.output import require_replaceable
+    from ..instances.paths import is_remote, parse_path
     from ..pipeline.sample.samples import require_drawable, sample
 
     require_format(format)
     require_drawable(subscribers, [seed])
-    if is_uri(out):
-        raise InputError(f"{out}: a sample is written on this machine. Give a plain path")
-    require_replaceable(Path(out), "instance", [Path(instance)])
-    with loader(engine, master, None, None, instance, None) as load:
+    source, target = parse_path(instance), parse_path(out)
+    if not is_remote(source, target):
+        require_replaceable(target, "instance", [source])
+    elif engine == "local":
+        raise InputError(f"{instance if is_remote(source) else out}: a URI needs --engine spark")
+    with loader(engine, master, None, None, None, instance, None) as load:
+        require_replaceable(target, "instance", [source])
         drawn = sample(load(**parameters), subscribers, seed=seed)
-    save(drawn, out, format)
+        write_instance(drawn, target, format)
     say(f"Wrote {out}: {drawn.problem}, {drawn.describe()}.")
     if settings := ", ".join(f"{name} {value}" for name, value in drawn.settings().items()):
         say(f"  {settings}")

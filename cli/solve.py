@@ -55,7 +55,7 @@ def solve(
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
     engine = engine or ("spark" if method == "coreset" else "local")
-    with loader(engine, master, partitions, method, folder, out) as load:
+    with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
         load_seconds = time.monotonic() - began

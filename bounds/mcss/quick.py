@@ -1,37 +1,40 @@
 """A bound from one pass: the forced pairs with their copies, and a share for each open need."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from ...core.arrays import Floats
-from ...formulations.mcss.choices import Choices
+from ...core.arrays import Floats, Ints
+from ...formulations.mcss.choices import Choices, classify, pairs_per_copy
 from ...problems.mcss.instance import Mcss
 from .measures import CostBound, Measure, cost_bound, measures_of
 
 
-def quick_bound(instance: Mcss, choices: Choices) -> CostBound:
+def quick_bound(instance: Mcss, choices: Choices | None = None) -> CostBound:
+    """Without `choices`, it presolves, and never holds the open pairs all at once."""
     measures = measures_of(instance)
-    return bound_with(instance, choices, measures, [least_open(m.pair, choices) for m in measures])
+    blocks = [choices] if choices else classify(instance).in_blocks(instance)
+    forced, least = np.zeros(instance.workload.topics, np.int64), np.zeros(len(measures))
+    machines = 0
+    for block in blocks:
+        forced += block.forced
+        machines = max(machines, min(block.subscribers, 1))
+        least += [least_for_needs(measure.pair, block) for measure in measures]
+    return forced_bound(instance, measures, forced, least, machines)
 
 
-def bound_with(
-    instance: Mcss, choices: Choices, measures: list[Measure], opened: Iterable[float]
+def forced_bound(
+    instance: Mcss, measures: list[Measure], forced: Ints, for_needs: Floats, machines: int = 0
 ) -> CostBound:
-    """`opened` has each measure's `least_open`."""
-    copies = choices.copies(choices.forced)
-    least = [m.total(copies, choices.forced) + o for m, o in zip(measures, opened, strict=True)]
-    return cost_bound(instance, measures, least, fewest_hosts(choices))
+    """From each topic's `forced` pairs, and each measure's `least_for_needs`."""
+    copies = -(-forced // pairs_per_copy(instance))
+    machines = int(copies.max(initial=machines))  # the copies of a topic are on different ones
+    least = for_needs + [measure.total(copies, forced) for measure in measures]
+    return cost_bound(instance, measures, least.tolist(), machines)
 
 
-def fewest_hosts(choices: Choices) -> int:
-    """The copies of one topic are on different machines, and any choice needs a machine."""
-    return int(choices.copies(choices.forced).max(initial=min(choices.subscribers, 1)))
-
-
-def least_open(pair: Floats, choices: Choices) -> float:
+def least_for_needs(pair: Floats, choices: Choices) -> float:
     """A subscriber pays for its need at the best rate among its open pairs."""
+    aside = choices.least_aside(pair)
     if choices.subscribers == 0:
-        return 0.0
+        return aside
     best_rate = np.minimum.reduceat(pair[choices.topic] / choices.weight, choices.start[:-1])
-    return float(np.sum(best_rate * choices.need)) * (1 - 1e-13)
+    return aside + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)

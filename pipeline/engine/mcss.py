@@ -8,7 +8,7 @@ import numpy as np
 
 from ...bounds.mcss.measures import CostBound, Measure, measures_of, topic_costs
 from ...bounds.mcss.paper import bound_on_events, least_events
-from ...bounds.mcss.quick import bound_with, least_open
+from ...bounds.mcss.quick import forced_bound, least_for_needs
 from ...bounds.mcss.sharing import SMALLEST_SHARE, CopyPrices, Needs, Picks, choose, tally
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.cover import QUICK_CELLS, TABLE_CELLS
@@ -64,10 +64,11 @@ class SpreadChoices:
         whole, measures = instance.held, measures_of(instance.held)
         survey = partial(_survey, whole.parameters, [measure.pair for measure in measures])
         sums = add_up(instance.shards.map(survey), whole.workload.topics)
-        (forced, candidates), (events, *opened) = sums.dense(whole.workload.topics), sums.totals
+        forced, candidates = sums.dense(whole.workload.topics)
         held = _choices(_NOBODY, forced.astype(np.int64), pairs_per_copy(whole))
-        topics, bound = np.flatnonzero(candidates), bound_with(whole, held, measures, opened)
-        paper = bound_on_events(whole, float(events))
+        topics = np.flatnonzero(candidates)
+        bound = forced_bound(whole, measures, held.forced, sums.totals[1:])
+        paper = bound_on_events(whole, float(sums.totals[0]))
         return SpreadChoices(instance, held, topics, candidates[topics], measures, bound, paper)
 
     def undecided(self) -> Shards[Open]:
@@ -144,7 +145,7 @@ def _select_greedily(parameters: dict[str, Any], shard: Shard) -> Selection:
 def _survey(parameters: dict[str, Any], pair_weights: list[Floats], shard: Shard) -> Tally:
     own = _instance(parameters, shard)
     choices = presolve(own)
-    opened = [least_open(weight[shard.topics], choices) for weight in pair_weights]
+    opened = [least_for_needs(weight[shard.topics], choices) for weight in pair_weights]
     totals = [least_events(own), *opened]
     return Tally.of(shard.topics, choices.forced, choices.candidates, totals=totals)
 

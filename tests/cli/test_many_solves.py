@@ -98,7 +98,7 @@ def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
         ("sample tiny --subscribers 0 --out few", "subscribers is 0"),
         ("sample tiny --subscribers 1 --seed -1 --out few", "seed is -1"),
         ("sample tiny --subscribers 1 --out tiny", "would replace the input"),
-        ("sample tiny --subscribers 1 --out file:/few", "Give a plain path"),
+        ("sample tiny --subscribers 1 --out hdfs:/few --engine local", "needs --engine spark"),
     ],
 )
 def test_bad_input(run, line, message):
