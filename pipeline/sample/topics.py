@@ -13,7 +13,9 @@ from ...core.arrays import Floats
 from ...core.arrow import compute, from_numpy, numbered
 from ...core.numbers import is_whole, plain
 from ...heuristics.mcss.selection import count_selected, greedy_selection
+from ...instances.memory import from_tables
 from ...problems.b3m.instance import B3m
+from ...problems.base import Instance
 from ...problems.ids import positions
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
@@ -72,10 +74,11 @@ def shrink_b3m(whole: B3m, drawn: Drawn, rng: Rng) -> B3m:
     return whole.from_workload(workload, parameters, cost)
 
 
-def shrink_wtco(whole: Wtco, drawn: Drawn, rng: Rng) -> Wtco:
+def shrink_wtco(whole: Wtco, drawn: Drawn, rng: Rng) -> Instance[Any]:
     """The drawn nodes keep their places, and the links among themselves."""
     network = _among(whole.network, drawn.workload.subscriber_ids)
-    return Wtco.from_parts(fold(drawn, rng).workload, network, whole.parameters)
+    tables = Wtco(fold(drawn, rng).workload, network).tables()
+    return from_tables("wtco", **tables, **whole.parameters)  # numbers topics as loading would
 
 
 def _among(network: Network, ids: pa.Array) -> Network:

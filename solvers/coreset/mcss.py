@@ -16,6 +16,7 @@ from ..spark.driver import keeping_back
 from .cores import Cores
 
 _RECENCY = 0.2
+_PATIENCE, _LEVEL = 5, 1e-5
 
 
 def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) -> None:
@@ -49,15 +50,17 @@ class _Demanded(SpreadSharing):
 
 class _Stages(mcss.Stages):
     def find_prices(self, sweeps: int) -> _Demanded | None:
-        """Sweeps for up to half of the time. None if there was no time for any."""
+        """Sweeps for up to half of the time, or until the bound is level. None if none was run."""
         sharings = [_Demanded(self.choices, measure) for measure in self.choices.measures]
-        done, deadline, last = 0, self.search.deadline.part(0.5), False
+        bounds, deadline, last = list[float](), self.search.deadline.part(0.5), False
         while not last and self._has_time_for(2):
-            done += 1
-            last = done == sweeps or deadline.expired or not len(self.choices.topics)
+            level = len(bounds) > _PATIENCE and bounds[-1] <= bounds[-_PATIENCE] * (1 + _LEVEL)
+            enough = level or len(bounds) + 1 == sweeps or not len(self.choices.topics)
+            last = enough or deadline.expired
+            self.search.cut_short |= last and not enough
             self._sweep([*sharings], exact=last)
-        self.search.cut_short |= done < sweeps and deadline.expired and not deadline.stopped
-        return sharings[0] if done else None
+            bounds.append(sum(sharing.bound for sharing in sharings))
+        return sharings[0] if bounds else None
 
 
 class _Hosting:

@@ -110,7 +110,7 @@ def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
         monkeypatch.setattr("pubsubopt.solvers.coreset.sa.spread_weights", weights)
         return pubsubopt.solve(OnSpark(None, instance), "coreset")
 
-    instance = pubsubopt.generate("groups", subscribers=600, brokers=6, out_degree=3)
+    instance = pubsubopt.generate("groups", subscribers=600, brokers=6, out_degree=3, max_delay=2)
     one, four = solved(1), solved(4)
     assert (one.objective, one.metrics) == (four.objective, four.metrics)
     assert one.metrics["filters_cover_all"] and one.metrics["rounds"] > 3
