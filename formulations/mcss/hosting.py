@@ -5,6 +5,8 @@ subject to  each kind's x covers its need
             x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.arrays import Flags, Floats
@@ -13,8 +15,21 @@ from ..kinds import Kinds
 from .merged import add_covers
 
 
+class Hosting(NamedTuple):
+    """For each topic: whether it is `hosted`, and the prices of hosting it and of a pair."""
+
+    hosted: Flags
+    host: Floats
+    pair: Floats
+
+    def price(self, free: Flags) -> Floats:
+        """That of a pair, to a subscriber who must pay for hosting any topic but the `free`."""
+        return self.pair + self.host * ~free
+
+
 class HostingModel:
-    def __init__(self, kinds: Kinds, host: Floats, pair: Floats, is_open: Flags) -> None:
+    def __init__(self, kinds: Kinds, hosting: Hosting, is_open: Flags) -> None:
+        self._hosted, host, pair = hosting
         builder, owner = ModelBuilder(), kinds.owner()
         self._topics = np.flatnonzero(is_open)
         cost = kinds.weight[owner] * pair[kinds.topic]
@@ -27,8 +42,8 @@ class HostingModel:
         builder.add(hosted, self._host[np.searchsorted(self._topics, kinds.topic[optional])], -1.0)
         self.model = builder.build()
 
-    def lift(self, values: Floats, hosted: Flags) -> Flags:
-        """`hosted`, with the open topics as the solution has them."""
-        hosted = hosted.copy()
+    def lift(self, values: Floats) -> Flags:
+        """The hosted topics, with the open ones as the solution has them."""
+        hosted = self._hosted.copy()
         hosted[self._topics] = values[self._host] > 0.5
         return hosted

@@ -53,6 +53,7 @@ class _Stages(b3m.Stages):
         built = SelectionModel(coverage, search.backend.integers_only, kinds=core.kinds)
         start = built.write(selected[is_open])
         values = cores.solve(built.model, coverage.subscribers, deadline, start)
+        cores.adapt(core)
         if values is not None:
             selected[is_open] = built.read(values)
             self._mend_and_offer(cores, selected)

@@ -9,9 +9,11 @@ from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from ...core.model import Model, require_room
 from ...core.priority import by_priority
+from ...pipeline.coreset.merging import Core
 from ..search import Search
 
 _DECIDED = 0.01
+_FASTEST_GROWTH = 8.0
 _CORE_GAP = 1e-4
 _CORE_SECONDS = 10.0
 
@@ -21,6 +23,7 @@ class Cores:
 
     def __init__(self, search: Search[Any], size: int, rounds: int) -> None:
         self.search, self.size, self._rounds = search, size, rounds
+        self._reach = float(size)
         self.rng = np.random.default_rng(search.settings.seed)
         search.metrics |= {"cores": 0, "cores_improving": 0, "coreset_size": 0}
 
@@ -38,17 +41,22 @@ class Cores:
     def open_topics(self, doubt: Floats, followers: Floats) -> tuple[Flags, bool]:
         """The topics of a core, and whether they are all that the prices leave in `doubt`.
 
-        They are drawn by that doubt until they have `size` followers, of whom a popular topic
+        They are drawn by that doubt until they have enough followers, of whom a popular topic
         counts only some, as most will merge. Where all topics fit, none is taken as decided.
         """
         share = np.minimum(followers, self.size / 10) + 1
         if share.sum() <= self.size:
             return np.ones(len(doubt), np.bool_), True
         order = by_priority(doubt * (doubt > _DECIDED), self.rng)
-        drawn = order[: int(np.searchsorted(np.cumsum(share[order]), self.size)) + 1]
+        drawn = order[: int(np.searchsorted(np.cumsum(share[order]), self._reach)) + 1]
         is_open = np.zeros(len(doubt), np.bool_)
         is_open[drawn] = True
         return is_open, len(drawn) == len(order)
+
+    def adapt(self, core: Core) -> None:
+        """Aim the next draw at a core of half the size, which is then seldom sampled."""
+        aim = self.size / 2 / max(len(core.kinds.need), 1)
+        self._reach *= 0.5 if core.sampled else min(aim, _FASTEST_GROWTH)
 
     def solve(
         self, model: Model, size: int, deadline: Deadline, start: Floats | None = None

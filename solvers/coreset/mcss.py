@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...bounds.mcss.measures import Measure, topic_costs
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Floats
 from ...core.deadline import Deadline, clock
-from ...formulations.mcss.hosting import HostingModel
+from ...formulations.mcss.hosting import Hosting, HostingModel
 from ...heuristics.mcss.tight_packing import TightPacker
 from ...pipeline.coreset.mcss import cheapest_covers, core_of
 from ...pipeline.engine.instance import ShardedMcss
@@ -29,10 +29,14 @@ def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) ->
     stages = _Stages(search, choices, plan_seconds)
     if not choices.measures or (sharing := stages.find_prices(sweeps)) is None:
         return
-    chosen = choices.reselect(sharing.chosen)
+    stages.improve(sharing.chosen)
+    if search.deadline.stopped:
+        return
+    priced = choices.reselect(sharing.chosen)
     with keeping_back(search, 2 * plan_seconds) as deadline:
-        chosen = _Hosting(choices, sharing.demand, chosen).improve(cores, deadline)
-    stages.improve(chosen)
+        chosen = _Selection(choices, sharing.demand, priced).improve(cores, deadline)
+    if chosen is not priced:
+        stages.improve(chosen)
 
 
 class _Demanded(SpreadSharing):
@@ -63,7 +67,7 @@ class _Stages(mcss.Stages):
         return sharings[0] if bounds else None
 
 
-class _Hosting:
+class _Selection:
     """Selections are compared by what a perfect packing would cost. Arrays are by open topic."""
 
     def __init__(self, choices: SpreadChoices, demand: Floats, chosen: Chosen) -> None:
@@ -84,18 +88,20 @@ class _Hosting:
             is_open, all_open = cores.open_topics(doubt, self._choices.candidates)
             if not is_open.any():
                 break
-            core = core_of(self._chosen, hosted, is_open, cores.size, cores.seed())
-            built = HostingModel(core.kinds, self._host, self._pair, is_open)
+            hosting = Hosting(hosted, self._host, self._pair)
+            core = core_of(self._chosen, hosting, is_open, cores.size, cores.seed())
+            built = HostingModel(core.kinds, hosting, is_open)
             values = cores.solve(built.model, len(core.kinds.need), solving)
-            if values is not None and self._lift(built.lift(values, hosted)):
+            cores.adapt(core)
+            if values is not None and self._lift(hosting.price(built.lift(values))):
                 cores.improved()
             if all_open and not core.sampled:
                 break
         return self._chosen
 
-    def _lift(self, hosted: Flags) -> bool:
+    def _lift(self, price: Floats) -> bool:
         """One whom the hosted topics do not cover pays for a copy, so everyone is covered."""
-        covers = cheapest_covers(self._chosen, self._pair + self._host * ~hosted)
+        covers = cheapest_covers(self._chosen, price)
         chosen = self._choices.reselect(covers)
         better = self._least_cost(chosen) < self._least_cost(self._chosen)
         self._chosen = chosen if better else self._chosen
