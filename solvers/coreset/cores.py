@@ -15,7 +15,7 @@ from ..search import Search
 _DECIDED = 0.01
 _FASTEST_GROWTH = 8.0
 _CORE_GAP = 1e-4
-_CORE_SECONDS = 10.0
+_CORE_SECONDS = 5.0
 
 
 class Cores:
