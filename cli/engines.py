@@ -20,7 +20,7 @@ def loader(
     master: str | None,
     partitions: int | None,
     problem: str | None,
-    method: str,
+    method: str | None,
     folder: str,
     out: str | None,
 ) -> Iterator[Callable[..., "Instance[Any]"]]:
@@ -53,7 +53,7 @@ def loader(
 
     with session_for(remote, master):
         _require_folders(source, plan)
-        if (named := problem or read_settings(source).get("problem")) is not None:
+        if method and (named := problem or read_settings(source).get("problem")) is not None:
             find_method(instance_class(named).problem, method).require_engine(engine)
         with spark_session(master) as spark:
             yield partial(on_spark, spark, folder, partitions=partitions)

@@ -56,6 +56,11 @@ def _fact(name: str, value: Any) -> tuple[str, str]:
     return name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value)
 
 
+def print_remarks(remarks: Iterable[str]) -> None:
+    for remark in dict.fromkeys(remarks):
+        say(f"  {remark[0].upper()}{remark[1:]}.")
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is flush left and the others flush right."""
     widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]

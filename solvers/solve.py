@@ -92,14 +92,22 @@ def solve(
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
     )
-    if start is not None and not chosen.searches:
+    if start is not None and not (chosen.searches and chosen.entry):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
     if instance.vm_types():
-        return best_vm(instance, settings, lambda each, own: _run(each, own, start))
-    if instance.engine == "local":
+        return best_vm(instance, settings, lambda each, own: _on_its_engine(each, own, start))
+    return _on_its_engine(instance, settings, start)
+
+
+def _on_its_engine(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
+    if instance.engine == "local" and settings.method.entry:
         return _run(instance, settings, start)
     if start is not None:
         raise InputError("--start needs --engine local")
+    if instance.engine == "local":
+        from .coreset.bridge import through_spark
+
+        return through_spark(instance, lambda spread: _run(spread, settings, None))
     from ..pipeline.session import plain_errors
 
     with plain_errors():
