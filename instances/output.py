@@ -1,5 +1,6 @@
 """Output folders that appear whole or not at all, and replace only an earlier output of ours."""
 
+import ctypes
 import json
 import os
 import uuid
@@ -18,6 +19,8 @@ RECEIPT = ".pubsubopt.json"
 """Lists what we wrote into a folder. A folder with anything else in it is never replaced."""
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
+_HERE, _EXCHANGE = -100, 2
+"""AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP."""
 
 
 def require_replaceable(out: AnyPath, kind: Kind, inputs: Iterable[AnyPath] = ()) -> None:
@@ -77,9 +80,19 @@ def _ours(folder: AnyPath, kind: Kind) -> set[str]:
         return set()
 
 
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can: Linux and macOS, on most file systems."""
+    library, names = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
+    if hasattr(library, "renameat2"):
+        return library.renameat2(_HERE, names[0], _HERE, names[1], _EXCHANGE) == 0
+    return hasattr(library, "renamex_np") and library.renamex_np(*names, _EXCHANGE) == 0
+
+
 def _swap(stage: Any, target: Any) -> None:
     if not target.exists():
         stage.rename(target)
+        return
+    if isinstance(target, Path) and _exchange(stage, target):
         return
     earlier = stage.with_name(stage.name.replace("partial", "earlier"))
     target.rename(earlier)

@@ -57,6 +57,20 @@ def test_a_machine_shrinks_with_its_price(songs):
     assert after["vm_cost"] / after["capacity"] == pytest.approx(36 / before["capacity"])
 
 
+def test_real_units_shrink_alike_and_topics_keep_their_columns(songs):
+    data, ids = songs.tables(), np.arange(songs.workload.topics)
+    columns = {"size": 100.0 + ids % 7, "required": ids % 50 == 0}
+    data["topics"] = data["topics"].to_pydict() | columns
+    whole = pubsubopt.from_tables("mcss", **data, tau=100, vm="c6in.2xlarge", headroom="20%")
+    drawn = pubsubopt.sample(whole, 1000)
+    factor = drawn.prices.machine / whole.prices.machine
+    assert factor < 1 and drawn.infeasibility() is None
+    assert drawn.limits.capacity == pytest.approx(factor * whole.limits.capacity)
+    origin = [data["topics"]["topic"].index(id) for id in drawn.workload.topic_ids.to_pylist()[:99]]
+    assert drawn.workload.size[:99].tolist() == columns["size"][origin].tolist()
+    assert drawn.workload.required[:99].tolist() == columns["required"][origin].tolist()
+
+
 @pytest.mark.parametrize("unequal", [False, True])
 def test_a_fleet_keeps_its_share_of_the_load(unequal):
     whole = pubsubopt.generate("spotify", "maxdatarcvd", scale=0.002, unequal=unequal)

@@ -8,43 +8,14 @@ import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.methods import METHODS
 from support.brute_force import optimum
+from support.soak import assert_sound, trial
 from support.tiny import RATE_KINDS, random_instance, random_mcss, with_several_limits
-
-BASELINES_THAT_BREAK_LIMITS = (
-    "slp",
-    "gr",
-    "gr-star",
-    "gr-no-latency",
-    "closest",
-    "closest-no-balance",
-)
 
 
 @cache
 def solved(problem, seed, kind):
     instance = random_instance(problem, seed, kind)
     return instance, optimum(instance)
-
-
-def assert_sound(instance, result, best):
-    if best is None:
-        assert result.status == "infeasible"
-        return
-    sign, slack = -1 if instance.maximize else 1, 1e-12 * best
-    verdict = pubsubopt.check(instance, result)
-    assert verdict.violations == result.metrics.get("violations", [])
-    assert verdict.concessions == result.metrics.get("concessions", [])
-    if not verdict.strict:
-        assert result.method in BASELINES_THAT_BREAK_LIMITS
-        assert result.status == ("feasible" if verdict.valid else "violated")
-        assert sign * result.bound - slack <= sign * best
-        return
-    assert sign * result.bound - slack <= sign * best <= sign * result.objective + slack
-    paper_bound = result.metrics["paper_bound"]
-    assert paper_bound is None or sign * paper_bound <= sign * best + 1e-9 * best
-    assert not any("discarded" in note or "failed" in note for note in result.notes)
-    if result.status == "optimal":
-        assert result.objective == pytest.approx(best, rel=0 if instance.whole_objective else 1e-6)
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
@@ -90,3 +61,7 @@ def test_mcss_in_real_units(method, formulation):
         result = pubsubopt.solve(instance, method, formulation=formulation)
         assert_sound(instance, result, best)
         assert result.status in ("optimal", "infeasible") or method not in ("auto", "ilp")
+
+
+def test_a_slice_of_the_soak():
+    assert [fault for seed in range(40) if (fault := trial(seed).fault)] == []

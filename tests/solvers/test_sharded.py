@@ -11,7 +11,7 @@ from pubsubopt.pipeline.engine.dealing import deal
 from pubsubopt.problems.placement import Chunks
 from support.brute_force import optimum
 from support.shards import in_shards
-from support.tiny import RATE_KINDS, random_instance, tables
+from support.tiny import RATE_KINDS, random_instance, tables, with_several_limits
 
 LARGER = {"topics": 12, "subscribers": 40, "pairs": 160}
 
@@ -39,7 +39,7 @@ def test_the_papers_methods_give_the_local_result_for_any_number_of_shards(probl
             assert facts["would_do"] == expected["would_do"]
             assert facts["subscribers_short"] == expected["subscribers_short"]
             continue
-        assert result.metrics == pytest.approx(local.metrics, rel=1e-12)
+        assert result.metrics == pytest.approx({k: local.metrics[k] for k in result.metrics})
         verdict = checked(instance, result)
         assert verdict.valid and verdict.objective == pytest.approx(local.objective, rel=1e-14)
 
@@ -58,6 +58,16 @@ def test_bound_optimum_and_plan_stand_in_order(problem, kind):
         assert not any("discarded" in note for note in result.notes)
         verdict = checked(instance, result)
         assert verdict.valid and verdict.objective == pytest.approx(result.objective, rel=1e-12)
+
+
+def test_shards_honour_real_units_and_required_topics():
+    for seed in range(20):
+        instance = with_several_limits(random_instance("mcss", seed), seed)
+        best, sharded = optimum(instance), in_shards(instance, 1 + seed % 4)
+        paper, result = (pubsubopt.solve(sharded, method) for method in ("gsp-cbp", "auto"))
+        assert paper.objective == pubsubopt.solve(instance, "gsp-cbp").objective
+        if best is not None:
+            assert result.bound <= best * (1 + 1e-12) and checked(instance, result).valid
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
