@@ -31,7 +31,8 @@ def cover_cuts(start: Ints, weight: Floats, need: Floats) -> Iterator[Cuts]:
     running = np.cumsum(share)
     up_to = running - (running - share)[start[:-1]][owner]
     from_top = up_to[start[1:] - 1][owner] - up_to + share
-    short = 1 - 1e-6  # the running sums carry rounding, so a cut is made only with room to spare
+    # Each item adds a rounding to the running sums, so a cut is made only with room to spare.
+    short = (1 - 1e-6 - np.diff(start) * np.spacing(running[-1]))[owner]
     fewest = np.bincount(owner[from_top < short], minlength=len(need)) + 1
     for least, members, useful in (
         (fewest, np.ones(len(owner), np.bool_), fewest > 1),

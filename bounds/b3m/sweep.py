@@ -18,6 +18,8 @@ _WORTH_THREADS = 10_000
 _FEW = 5
 """Up to this many topics, trying every subset is quicker than a search."""
 _SMALLEST_SHARE = 1e-9
+_ROUNDING = 2.0**-51
+"""The most relative error that each term brings to the two knapsacks' sums."""
 
 
 class Buyers(NamedTuple):
@@ -127,10 +129,12 @@ def _buy_many(
     """Cover the need at the least price or, where a fraction counts, stay just below it.
 
     To stay below, leave out the topics of least surplus that weigh as much as the excess. That
-    is a knapsack cover too.
+    is a knapsack cover too. Rounding could hide topics that add up to just the need from both
+    knapsacks, so the first one asks for a hair less.
     """
     full = worth * need if fractional else 1.0
-    least, paid = cheapest_cover(space, items, need, whole)
+    hair = _ROUNDING * items * space.weight[:items].sum() if fractional and not whole else 0.0
+    least, paid = cheapest_cover(space, items, need - hair, whole)
     for i in range(items):
         bought[pairs[i]] = space.taken[i] and paid < full
     if not fractional:
