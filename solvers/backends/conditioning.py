@@ -20,6 +20,10 @@ _FLOAT_GRID = 2.0**-6
 """Smaller coefficients than this would drown in such a solver's tolerances."""
 _INTEGER_TOP = 2.0**52
 """The largest worst-case sum of a row given to a solver that works in integers."""
+_FINE = 2.0**17
+"""Beside a coefficient this large, a difference of 1 comes near a solver's tolerance of 1e-6."""
+_DELICATE_MARGIN = 3e-7
+"""With the gap that a solver is allowed, this stays below the 1e-6 that counts as optimal."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,13 @@ class Conditioned:
     model: Model
     scale: float
     exact: bool
+    delicate: bool
 
     def original_bound(self, bound: float) -> float:
         """A solver's bound, less a margin for its tolerances, in the original model's terms."""
         varying = bound - self.model.offset
         varying -= 1e-6 + (1e-15 if self.exact else 1e-10) * (abs(bound) + abs(varying))
+        varying -= self.delicate * _DELICATE_MARGIN * abs(varying)
         if np.all(self.model.integer & (self.model.cost == np.floor(self.model.cost))):
             varying = math.ceil(varying)
         return (varying + self.model.offset) / self.scale
@@ -48,7 +54,19 @@ def condition(model: Model, integers_only: bool) -> Conditioned:
         model = _rows(model, integers_only)
     scale *= sign
     ready = replace(model, cost=cost, offset=model.offset * scale, maximize=False)
-    return Conditioned(ready, scale, integers_only)
+    return Conditioned(ready, scale, integers_only, is_delicate(ready))
+
+
+def is_delicate(model: Model) -> bool:
+    """Whether, in a conditioned integer model, a continuous column shares a row with fine numbers.
+
+    Values that a solver takes for equal can then differ in that row by more than it tolerates.
+    """
+    if model.integer.all() or not model.integer.any():
+        return False
+    row = model.row_of_entries()
+    mixed = np.bincount(row, ~model.integer[model.index], model.rows) > 0
+    return bool(np.any(np.abs(model.value[mixed[row]]) > _FINE))
 
 
 def _objective(cost: Floats, model: Model, integers_only: bool) -> tuple[Floats, float]:

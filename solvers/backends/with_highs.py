@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.backend import Outcome
 from ...core.model import Model
+from .conditioning import is_delicate
 from .protocol import Report, Request
 
 _STATUS = highspy.HighsModelStatus
@@ -23,6 +24,9 @@ _PROVING = {
     "mip_allow_cut_separation_at_nodes": False,
     "mip_pscost_minreliable": 0,
 }
+_DELICATE = {"presolve": "off", "small_matrix_value": 1e-12}
+"""In 1.16, presolve cuts off the optimum of a delicate model, or never ends. The heuristics
+presolve in any case, and the smaller value keeps them from taking a ratio near 1 for 1."""
 
 
 def run(request: Request, report: Report) -> Outcome:
@@ -51,6 +55,7 @@ def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
         "threads": request.threads,
         "random_seed": request.seed,
         **(_PROVING if request.model.proving else {}),
+        **(_DELICATE if is_delicate(request.model) else {}),
     }
     integer = bool(request.model.integer.any())
     if request.model.interior and not integer:

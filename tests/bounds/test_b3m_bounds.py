@@ -46,6 +46,46 @@ def test_a_subscriber_buys_the_best_of_all_subsets(problem, kind):
     assert inexact <= (7 if kind == "wide" else 0)
 
 
+def test_topics_that_add_up_to_just_the_need_are_not_lost_to_rounding(problem):
+    """Counts for an hour as rates for a second, in which no unit is found."""
+    for seed in range(100):
+        rng = random.Random(seed)
+        counts, tau = np.array([rng.choice([2, 3, 5, 7]) for _ in range(8)]), rng.randint(8, 16)
+        rates = {f"t{t}": count / 3600 for t, count in enumerate(counts)}
+        data = tables(rates, {"s": rates})
+        coverage = relaxed(pubsubopt.from_tables(problem, **data, tau=tau / 3600, budget=0))
+        price = np.array([rng.uniform(0.3, 0.9) for _ in rates]) * counts / tau
+        buyers = Buyers.of(coverage)
+        buy(buyers, np.column_stack([coverage.rate, price]), 0, 1)
+        gets = subsets(8) @ counts / tau
+        surplus = (np.minimum(gets, 1) if problem == "fb3m" else gets >= 1) - subsets(8) @ price
+        assert buyers.surplus[0] == pytest.approx(surplus.max(), abs=1e-12)
+
+
+def test_a_million_equal_shares_add_up_to_no_more_than_the_price(problem):
+    """All need both topics, and can have them. The bound is tight, so any overcharge shows."""
+    count, rates = 1_000_000, {"a": 1, "b": 1}
+    one = relaxed(pubsubopt.from_tables(problem, **tables(rates, {"s": rates}), budget=2))
+    many = one._replace(
+        start=2 * np.arange(count + 1),
+        topic=np.tile(one.topic, count),
+        need=np.tile(one.need, count),
+        worth=np.tile(one.worth, count),
+        cost=count * one.cost,
+        budget=count * one.budget,
+    )
+    sharing = Sharing(many, 0.45, 0.45, 0.45)
+    for growth in np.geomspace(3, 0.1, 8):
+        assert sharing.sweep(growth, Deadline())
+    assert count <= sharing.bound < count + 0.01
+
+
+def test_topics_beyond_the_budget_do_not_count_in_the_quick_bound(problem):
+    result = pubsubopt.solve(pubsubopt.example(f"{problem}-tiny", tau=1, budget=1), "greedy")
+    assert (result.status, result.objective, result.bound) == ("optimal", 0, 0)
+    assert result.metrics["paper_bound"] == 1 + (problem == "fb3m")
+
+
 @pytest.mark.parametrize("kind", RATE_KINDS)
 def test_the_bound_holds_at_any_price(problem, kind):
     for seed in range(40):
