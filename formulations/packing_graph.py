@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ..core.arrays import Floats, Indices, Ints
+from ..core.arrays import Floats, Indices, Ints, offsets
 from ..core.model import ModelBuilder
 
 TABLE_CELLS = 20_000_000
@@ -88,14 +88,16 @@ def packing_graph(weight: Ints, most: Ints, capacity: int, *smaller: int) -> Pac
     most = np.minimum(most, capacity // weight)
     blocked = capacity - np.array(smaller, np.int64)
     tail, head, item = _arcs(weight, most, capacity, _fullest(weight, most, capacity), blocked)
-    loads, node = np.unique(np.concatenate([tail, head, [capacity]]), return_inverse=True)
-    chain = np.arange(max(len(loads), 2))
+    used = np.zeros(capacity + 1, np.bool_)
+    used[tail] = used[head] = used[capacity] = True
+    node = offsets(used)  # for each load, the first node that is no lower
+    chain = np.arange(max(node[-1], 2))
     return PackingGraph(
         len(chain),
-        np.concatenate([node[: len(tail)], chain[:-1]]),
-        np.concatenate([node[len(tail) : -1], chain[1:]]),
+        np.concatenate([node[tail], chain[:-1]]),
+        np.concatenate([node[head], chain[1:]]),
         np.concatenate([item, np.full(len(chain) - 1, SLACK)]),
-        np.searchsorted(loads, blocked),
+        node[blocked],
     )
 
 

@@ -16,32 +16,22 @@ def quick_bounds(instance: B3m) -> dict[str, float]:
     """Ours for any costs, and the paper's (Theorems IV.7 and V.4) where costs are normalized.
 
     With normalized costs a pair's share is its rate, so C[v] is the paper's max(need, least rate).
-    Ours also leaves out the topics that cost more than the budget.
     """
-    share = instance.cost / np.maximum(instance.workload.audience, 1)
-    budget = instance.budget * (1 + BOUND_SHARE * instance.cost_tolerance)
-    affordable = instance.cost <= budget
-    count, part = _buy_cheapest(instance, np.where(affordable, share, np.inf), budget)
-    ours = {"equal shares": min(float(count + part * (1 + 1e-15)), count + 1.0)}
-    if not instance.normalized:
-        return ours
-    if not affordable.all():
-        count, _ = _buy_cheapest(instance, share, budget)
-    return {"paper": float(count + instance.fractional)} | ours
-
-
-def _buy_cheapest(instance: B3m, share: Floats, budget: float) -> tuple[int, float]:
-    """How many subscribers the budget pays for, and what part of one more if fractions count."""
-    workload, keep = instance.workload, 1 - BOUND_SHARE * instance.need_tolerance
+    workload = instance.workload
+    share = instance.cost / np.maximum(workload.audience, 1)
     facts = np.column_stack([workload.rate, share])
+    keep = 1 - BOUND_SHARE * instance.need_tolerance
+    budget = instance.budget * (1 + BOUND_SHARE * instance.cost_tolerance)
     least = _least_costs(workload.start, workload.topic, facts, instance.tau, keep)
     least.sort()
     paid = np.cumsum(least)
     budget *= 1 + (0 if instance.normalized and keep == 1 else 1e-15 * (len(least) + 10))
     count = int(np.searchsorted(paid, budget, "right"))
-    if not instance.fractional or count == len(least):
-        return count, 0.0
-    return count, (budget - (paid[count - 1] if count else 0.0)) / least[count]
+    part = 0.0
+    if instance.fractional and count < len(least):
+        part = (budget - (paid[count - 1] if count else 0.0)) / least[count]
+    paper = {"paper": float(count + instance.fractional)} if instance.normalized else {}
+    return paper | {"equal shares": min(float(count + part * (1 + 1e-15)), count + 1.0)}
 
 
 @njit(cache=True)

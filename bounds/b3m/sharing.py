@@ -21,7 +21,7 @@ from ...core.slices import slices
 from ...formulations.b3m.coverage import Coverage
 from .sweep import Buyers, buy, shift_shares
 
-_ROUNDING, _EPSILON = 1e-12, 2.0**-52
+_ROUNDING = 1e-12
 _RECENCY = 6
 """`demand` averages about the last sixth of the sweeps."""
 _LEAST_STRIDE = 0.003
@@ -47,8 +47,6 @@ class Sharing:
         self.sweeps = 0
         self._buyers = Buyers.of(coverage)
         self._shares = np.bincount(coverage.topic, minlength=coverage.topics).astype(np.float64)
-        # A sum over a topic's subscribers can be off by a rounding for each, all in one direction.
-        self._drift = _EPSILON * float(self._shares.max(initial=0))
         self._tariff = np.column_stack([coverage.rate, coverage.rate])
         self._stride, self._overspent = math.log(highest / lowest) / 8, False
 
@@ -56,7 +54,7 @@ class Sharing:
         """Let every subscriber choose, then move the prices. False if the deadline came first."""
         coverage, buyers = self.coverage, self._buyers
         net = self.price * coverage.cost - coverage.profit
-        scale = (1 - self._drift) / np.maximum(self._shares, 1e-100)
+        scale = 1 / np.maximum(self._shares, 1e-100)
         np.multiply(np.maximum(net, 0), scale, out=self._tariff[:, 1])
         for first, last in slices(buyers.start, deadline):
             buy(buyers, self._tariff, first, last)

@@ -19,7 +19,7 @@ _FEW = 5
 """Up to this many topics, trying every subset is quicker than a search."""
 _SMALLEST_SHARE = 1e-9
 _ROUNDING = 2.0**-51
-"""The most relative error that each term brings to the two knapsacks' sums."""
+"""More than the relative error that each term brings to a sum."""
 
 
 class Buyers(NamedTuple):
@@ -69,15 +69,16 @@ def _buy_in_lanes(buyers: Buyers, tariff: Floats, first: int, last: int) -> None
 def shift_shares(buyers: Buyers, scale: Floats, growth: float) -> Floats:
     """Scale each topic's shares, and let those of its buyers grow.
 
-    Returns a row for each topic: the scaled shares of its buyers, and all its new shares.
+    Returns a row for each topic: the scaled shares of its buyers, and all its new shares. The
+    latter is rounded up: equal terms all round one way, and too low a sum would overcharge.
     """
-    sums = np.zeros((len(scale), 2))
+    sums, upward = np.zeros((len(scale), 2)), 1 + _ROUNDING * len(buyers.need)
     for pair in range(len(buyers.topic)):
         t, bought = buyers.topic[pair], buyers.bought[pair]
         share = max(buyers.share[pair] * scale[t], _SMALLEST_SHARE)
         buyers.share[pair] = grown = share * (1 + growth * bought)
         sums[t, 0] += share * bought
-        sums[t, 1] += grown
+        sums[t, 1] += grown * upward
     return sums
 
 

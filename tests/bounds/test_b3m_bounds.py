@@ -80,12 +80,6 @@ def test_a_million_equal_shares_add_up_to_no_more_than_the_price(problem):
     assert count <= sharing.bound < count + 0.01
 
 
-def test_topics_beyond_the_budget_do_not_count_in_the_quick_bound(problem):
-    result = pubsubopt.solve(pubsubopt.example(f"{problem}-tiny", tau=1, budget=1), "greedy")
-    assert (result.status, result.objective, result.bound) == ("optimal", 0, 0)
-    assert result.metrics["paper_bound"] == 1 + (problem == "fb3m")
-
-
 @pytest.mark.parametrize("kind", RATE_KINDS)
 def test_the_bound_holds_at_any_price(problem, kind):
     for seed in range(40):
