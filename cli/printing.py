@@ -3,17 +3,23 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in [*range(10), *range(11, 32), *range(127, 160)]}
+from ..core.text import visible
 
 
 def say(text: str = "") -> None:
-    print(text.translate(_CONTROLS))
+    _write(text, sys.stdout)
 
 
 def note(text: str) -> None:
-    print(text.translate(_CONTROLS), file=sys.stderr)
+    _write(text, sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    """What the terminal would obey, or cannot encode, is spelled out."""
+    lines, encoding = "\n".join(map(visible, text.split("\n"))), stream.encoding or "utf-8"
+    print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def print_json(content: object) -> None:
@@ -36,7 +42,7 @@ def percent(share: float | None) -> str:
 
 
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:
-    facts = list(facts)
+    facts = [(visible(name), visible(value)) for name, value in facts]
     width = max((len(name) for name, _ in facts), default=0)
     for name, value in facts:
         say(f"  {name:<{width}}  {value}")
@@ -52,6 +58,7 @@ def metric_facts(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is flush left and the others flush right."""
+    rows = [[visible(cell) for cell in row] for row in rows]
     widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]
     for row in [header, ["-" * width for width in widths], *rows]:
         cells = [cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True)]

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,30 @@ from ..problems.base import Schema
 from .folders import require_folder, write_tables
 from .output import staged_folder
 from .settings import require_known_format
+from .spreadsheets import SPREADSHEET, require_plan_format, with_formula_note, write_spreadsheet
 from .tables import find_table, read_table
+from .text.formulas import unescape_formulas
 
 RESULT = "result.json"
+_ESCAPED = "escaped"
 
 
 def write_plan(
     out: Path, tables: Callable[[], dict[str, pa.Table]], result: dict[str, Any], format: str | None
 ) -> None:
-    """Write the folder, and record the time that it took in ``result["seconds"]``."""
-    began = time.monotonic()
+    """Write the folder, and record in `result` the time that it took and any note on its ids."""
+    require_plan_format(format)
+    began, escaped = time.monotonic(), format == SPREADSHEET
     with staged_folder(out, "plan") as folder:
-        write_tables(folder, tables(), format)
+        made = tables()
+        if escaped:
+            result = result | {_ESCAPED: True}
+            for name, table in made.items():
+                write_spreadsheet(folder / f"{name}.csv", table)
+        else:
+            write_tables(folder, made, format)
+        as_text = {name: made[name] for name in made if (folder / f"{name}.csv").exists()}
+        result["notes"][:] = with_formula_note(result["notes"], as_text, escaped)
         result["seconds"]["write"] = time.monotonic() - began
         (folder / RESULT).write_text(json.dumps(result, indent=2) + "\n")
 
@@ -49,13 +62,18 @@ def read_result(folder: Path) -> dict[str, Any]:
 def read_plan_tables(plan: Path, schema: Schema) -> dict[str, Table]:
     """The tables of a plan folder. A plan that is one table may also be given as that file."""
     if plan.is_file() and len(schema) == 1:
-        return {name: read_table(plan, columns) for name, columns in schema.items()}
+        escaped = plan.stem in schema and read_result(plan.parent).get(_ESCAPED)
+        return {name: _exact(read_table(plan, schema[name]), escaped) for name in schema}
     require_folder(plan, "a plan")
-    read_result(plan)
+    escaped = read_result(plan).get(_ESCAPED)
     tables = {}
     for name, columns in schema.items():
         path = find_table(plan, name)
         if path is None:
             raise InputError(f"{plan}: has no {name}.csv or {name}.parquet")
-        tables[name] = read_table(path, columns)
+        tables[name] = _exact(read_table(path, columns), escaped)
     return tables
+
+
+def _exact(table: Table, escaped: object) -> Table:
+    return replace(table, data=unescape_formulas(table.data)) if escaped else table

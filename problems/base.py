@@ -73,6 +73,8 @@ class Instance(ABC, Generic[Plan]):
     maximize: ClassVar[bool]
     schema: ClassVar[Schema]
     plan_schema: ClassVar[Schema]
+    extra_schema: ClassVar[Schema] = {}
+    """The tables that a plan may have besides, which follow from the others."""
 
     parameters: dict[str, Any]
     """The parameters in force, defaults included."""
@@ -106,6 +108,10 @@ class Instance(ABC, Generic[Plan]):
     @abstractmethod
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:
         """The plan that these tables hold, and a violation for each row that is part of none."""
+
+    def check_extras(self, plan: Plan, tables: Mapping[str, Table]) -> list[str]:
+        """The violations in some tables of `extra_schema`."""
+        return []
 
     @cached_property
     @abstractmethod

@@ -76,11 +76,15 @@ def _duration(value: Any) -> float:
     return amount(parse_duration(value) if isinstance(value, str) else value)
 
 
-def _yes_no_or_auto(value: Any) -> str:
+def _yes_no_or_auto(value: Any, words: tuple[str, ...] = ("yes", "no", "auto")) -> str:
     word = ("yes" if value else "no") if isinstance(value, bool) else str(value).strip().lower()
-    if word not in ("yes", "no", "auto"):
-        raise ValueError("must be yes, no or auto")
+    if word not in words:
+        raise ValueError(f"must be {', '.join(words[:-1])} or {words[-1]}")
     return word
+
+
+def _yes_or_no(value: Any) -> str:
+    return _yes_no_or_auto(value, ("yes", "no"))
 
 
 PARAMETERS = {
@@ -93,6 +97,7 @@ PARAMETERS = {
     "diameters": Parameter(
         _yes_no_or_auto, "Measure topic diameters: yes, no, or auto (if cheap)."
     ),
+    "trees": Parameter(_yes_or_no, "Add each topic's forwarding tree to an overlay: yes or no."),
     "alpha": Parameter(_complexity, "The most rectangles in a broker's filter (default 3)."),
     "max_delay": Parameter(amount, "A path's latency over the shortest, less 1 (default 0.3)."),
     "lbf": Parameter(_factor, "The desired load of a leaf over its fair load (default 1.5)."),

@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables
+from ..instances.tables import find_table
 from ..problems.base import Instance, Verdict, require_instance
 from .result import Result
 
@@ -22,9 +23,22 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
     """
     require_instance(instance, "check")
     read, faults = read_plan(instance, plan)
+    faults += _faults_in_extras(instance, plan, read)
     verdict = instance.check(read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
+
+
+def _faults_in_extras(instance: Instance[Any], plan: PlanSource, read: Any) -> list[str]:
+    if not (schema := instance.extra_schema):
+        return []
+    source = plan.tables() if isinstance(plan, Result) else plan
+    if isinstance(source, Mapping):
+        tables = as_tables(source, {name: schema[name] for name in schema if name in source})
+    else:
+        present = {name: schema[name] for name in schema if find_table(Path(source), name)}
+        tables = read_plan_tables(Path(source), present) if present else {}
+    return instance.check_extras(read, tables) if tables else []
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

@@ -46,6 +46,7 @@ class Result:
     parameters: dict[str, Any]
     options: dict[str, Any]
     notes: list[str]
+    history: list[list[float | None]] = field(default_factory=list, repr=False)
     versions: dict[str, str]
     format_version: int = FORMAT_VERSION
     _instance: Instance[Any] = field(repr=False, compare=False)
@@ -59,7 +60,7 @@ class Result:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
 
     def save(self, folder: str | os.PathLike[str], format: str | None = None) -> None:
-        """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
+        """Write the plan folder: as ``csv``, ``parquet`` or ``spreadsheet``, or whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
         write_plan(Path(folder), self.tables, self.to_dict(), format)

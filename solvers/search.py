@@ -13,6 +13,7 @@ from ..core.model import Model
 from ..core.numbers import plain, round_up_to
 from ..problems.base import Instance, Verdict
 from .backends.process import ProcessBackend
+from .history import Moment
 from .methods import load_entry
 from .progress import Progress
 from .result import OPTIMAL_GAP, relative_gap
@@ -42,6 +43,7 @@ class Search(Generic[Problem]):
         self.verdict: Verdict | None = None
         self.metrics: dict[str, Any] = {}
         self.notes: list[str] = []
+        self.history: list[Moment] = []
         self.cut_short = False  # whether work was left undone for lack of time
         self.solved_in_vain = False  # whether the last model was solved and left a gap
         self.seconds: dict[str, float] = defaultdict(float)
@@ -184,6 +186,7 @@ class Search(Generic[Problem]):
         gap = relative_gap(self.objective, self.bound)
         if gap < (1 - _WORTHWHILE) * self._last_gain[0]:
             self._last_gain = (gap, self.deadline.elapsed)
+        self.history.append((self.deadline.elapsed, self.objective, self.bound))
         self.progress.update(self.objective, self.bound, source, new_plan)
         if self.settings.method.searches and self._bounds and self.closed:
             self.deadline.stop()

@@ -20,6 +20,7 @@ from ..core.version import VERSION
 from ..problems.base import Infeasibility, Instance, require_instance
 from .backends.choice import pulp_name
 from .check import PlanSource, read_plan
+from .history import condensed
 from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
 from .result import Result, relative_gap
 from .search import Search
@@ -165,7 +166,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
     if infeasibility is not None:
         status, metrics = "infeasible", {"infeasibility": infeasibility.facts}
         notes.append(infeasibility.message)
-    spent = search.seconds
+    spent, end = search.seconds, (search.deadline.elapsed, objective, bound)
     seconds = {
         "load": 0.0,
         "solve": search.deadline.elapsed - spent["bound"] - spent["check"] - spent["write"],
@@ -188,6 +189,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         parameters=dict(instance.settings()),
         options=dict(settings.options),
         notes=notes,
+        history=condensed([*search.history, end], instance.maximize),
         versions=dict(_versions(backend)),
         _instance=instance,
         _plan=search.plan,

@@ -12,9 +12,10 @@ _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
 _BATCH = 1 << 18
 
 
-def write_csv(path: Path, table: pa.Table) -> None:
+def write_csv(path: Path, table: pa.Table, mark: bytes = b"") -> None:
     """Write UTF-8 with a header. Arrow's own writer quotes either all text or none."""
     with path.open("wb") as stream:
+        stream.write(mark)
         stream.write(_lines([text_column([name]) for name in table.column_names]))
         for batch in table.to_batches(_BATCH):
             stream.write(_lines(batch.columns, batch.schema.names))

@@ -16,6 +16,7 @@ from ..ids import number_ids, positions
 from ..workload import SUBSCRIPTIONS, Workload, needed
 from .checker import check_overlay, find_infeasibility
 from .diameters import diameter_metrics, is_cheap
+from .forwarding import TREES, check_trees, trees_table
 from .network import ENDS, LINKS, NODES, Network, link_keys
 
 
@@ -30,6 +31,7 @@ class Wtco(Instance[Ints]):
     maximize: ClassVar[bool] = False
     schema: ClassVar[Schema] = {"subscriptions": SUBSCRIPTIONS, "links": LINKS, "nodes": NODES}
     plan_schema: ClassVar[Schema] = {"overlay": ENDS}
+    extra_schema: ClassVar[Schema] = {"trees": TREES}
 
     workload: Workload
     network: Network
@@ -49,7 +51,8 @@ class Wtco(Instance[Ints]):
     def from_parts(
         cls, workload: Workload, network: Network, parameters: Mapping[str, Any]
     ) -> Self:
-        own = {name: parameters[name] for name in ("diameters", "period") if name in parameters}
+        names = ("diameters", "trees", "period")
+        own = {name: parameters[name] for name in names if name in parameters}
         return cls(workload, network, own)
 
     @property
@@ -104,7 +107,13 @@ class Wtco(Instance[Ints]):
         return {}
 
     def plan_tables(self, plan: Ints) -> dict[str, pa.Table]:
-        return {"overlay": self.network.ends_table(plan)}
+        tables = {"overlay": self.network.ends_table(plan)}
+        if self.parameters.get("trees") == "yes":
+            tables["trees"] = trees_table(self.workload, self.network, plan)
+        return tables
+
+    def check_extras(self, plan: Ints, tables: Mapping[str, Table]) -> list[str]:
+        return check_trees(self.workload, self.network, plan, tables["trees"])
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Ints, list[str]]:
         table = tables["overlay"]

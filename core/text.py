@@ -1,0 +1,15 @@
+"""A user's text, made fit to be shown."""
+
+_CONTROLS = [*range(32), *range(127, 160)]
+_LAYOUT = [0x61C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+"""These break a line, or turn around the text that follows them."""
+_NO_CHARACTERS = [*range(0xD800, 0xE000), 0xFFFE, 0xFFFF]
+
+_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS} | {
+    code: f"\\u{code:04x}" for code in [*_LAYOUT, *_NO_CHARACTERS]
+}
+
+
+def visible(text: str) -> str:
+    """One line, in which each character that a terminal or browser would obey is spelled out."""
+    return text.translate(_ESCAPES)
