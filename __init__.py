@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .instances.memory import from_tables
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
+    from .reports.page.document import report
     from .solvers.check import check
     from .solvers.result import Result
     from .solvers.solve import solve
@@ -32,6 +33,7 @@ __all__ = [
     "gap",
     "generate",
     "load",
+    "report",
     "save",
     "solve",
 ]
@@ -47,6 +49,7 @@ _HOMES = {
     "gap": "reports.gap",
     "generate": "instances.generators.families",
     "load": "instances.folders",
+    "report": "reports.page.document",
     "save": "instances.folders",
     "solve": "solvers.solve",
 }

@@ -7,6 +7,7 @@ import typer
 
 from . import exits
 from .flags import Json, solve_arguments, with_flag_groups
+from .outputs import Csv, Outputs, Report
 from .printing import figure, note, percent, print_json, print_table, say
 
 
@@ -17,6 +18,8 @@ def gap(
     methods: Annotated[
         str | None, typer.Option(help="Names with commas between. The default is the papers' own.")
     ] = None,
+    report: Report = None,
+    csv: Csv = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],
@@ -25,19 +28,22 @@ def gap(
     from ..instances.folders import load, require_folder
     from ..reports.gap import gap
 
-    arguments, tables = solve_arguments(settings), []
+    arguments, tables, outputs = solve_arguments(settings), [], Outputs(report, csv)
     for folder in instances:
         require_folder(folder, "an instance")
     for folder in instances:
         loaded = load(folder, **parameters)
         note(f"{folder}: {loaded.describe()}")
-        tables.append({"instance": str(folder), **gap(loaded, methods, **arguments).to_dict()})
+        compared = gap(loaded, methods, **arguments)
+        tables.append({"instance": str(folder), **compared.to_dict()})
         if not as_json:
             _print(tables[-1])
+        outputs.add(compared, folder)
         if tables[-1]["methods"][-1]["stopped"] == "interrupted":
             break
     if as_json:
         print_json(tables)
+    outputs.write_gaps(tables)
     raise typer.Exit(max(exits.BY_STATUS[table["status"]] for table in tables))
 
 

@@ -10,7 +10,8 @@ from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
 from . import exits
-from .flags import Format, Json, solve_arguments, with_flag_groups
+from .flags import Json, solve_arguments, with_flag_groups
+from .outputs import Outputs, PlanFormat, Report
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def solve(
     *,
     method: Annotated[str, typer.Option(help=_METHOD_HELP)] = DEFAULT_METHOD,
     out: Annotated[Path | None, typer.Option(help="Write the plan to this folder.")] = None,
-    format: Format = None,
+    format: PlanFormat = None,
+    report: Report = None,
     write_model: Annotated[
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
     ] = None,
@@ -37,17 +39,19 @@ def solve(
     settings: dict[str, Any],
 ) -> None:
     """Solve an instance: a checked plan, a bound and the gap."""
-    from ..instances.folders import load, require_format
+    from ..instances.folders import load
     from ..instances.output import require_replaceable
+    from ..instances.spreadsheets import require_plan_format
     from ..solvers.solve import solve
 
     arguments = solve_arguments(settings)
     folder = instance or _example_for(parameters.get("problem"), method)
-    require_format(format)
+    require_plan_format(format)
     if out is not None:
         require_replaceable(out, "plan", [folder])
         if write_model is not None and write_model.resolve().is_relative_to(out.resolve()):
             raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
+    outputs = Outputs(report, out=out)
     began = time.monotonic()
     loaded = load(folder, **parameters)
     load_seconds = time.monotonic() - began
@@ -62,6 +66,7 @@ def solve(
         print_json(result.to_dict())
     else:
         _summarise(result, out)
+    outputs.write_result(result, folder)
     raise typer.Exit(exits.BY_STATUS[result.status])
 
 

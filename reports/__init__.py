@@ -1,1 +1,1 @@
-"""Tables that compare results."""
+"""Tables that compare results, and the HTML report."""

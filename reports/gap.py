@@ -21,7 +21,7 @@ class GapTable:
     @property
     def best(self) -> float | None:
         """The objective of the best plan that keeps every limit."""
-        found = [result.objective or 0 for result in self.results if _ranked(result)]
+        found = [result.objective or 0 for result in self.results if keeps_limits(result)]
         return (max if self.maximize else min)(found, default=None)
 
     @property
@@ -63,7 +63,7 @@ class GapTable:
         return tighter(bounded, key=lambda result: result.bound or 0, default=self.results[0])
 
     def _row(self, result: Result) -> dict[str, Any]:
-        objective = result.objective if _ranked(result) else None
+        objective = result.objective if keeps_limits(result) else None
         return {
             "method": result.method,
             "status": result.status,
@@ -123,7 +123,7 @@ def _require_known_options(options: Mapping[str, Any], methods: Sequence[Method]
         raise InputError(unknown_name("option", name, dict.fromkeys(known)))
 
 
-def _ranked(result: Result) -> bool:
+def keeps_limits(result: Result) -> bool:
     return result.status in ("optimal", "feasible") and "concessions" not in result.metrics
 
 

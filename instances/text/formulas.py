@@ -37,7 +37,9 @@ def unescape_formulas(table: pa.Table) -> pa.Table:
 
 def _replaced(table: pa.Table, pattern: str, replacement: str) -> pa.Table:
     columns = [
-        compute.replace_substring_regex(column, pattern, replacement) if _is_text(column) else column
+        compute.replace_substring_regex(column, pattern, replacement)
+        if _is_text(column)
+        else column
         for column in table.columns
     ]
     return pa.Table.from_arrays(columns, table.column_names)

@@ -1,0 +1,58 @@
+"""The section that heads a page on several instances."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..wording import counted, figure, gap_percent
+from .blocks import Section, Table
+
+Row = Mapping[str, Any]
+
+_WORST_FIRST = ("violated", "infeasible", "unknown", "feasible", "optimal")
+
+
+def overview_section(tables: Sequence[Row]) -> Section:
+    """From gap tables, as ``gap --json`` prints them."""
+    rows = [
+        [
+            *(table[key] for key in ("instance", "problem", "status")),
+            *(figure(table[key]) for key in ("best", "bound")),
+            gap_percent(table["gap"]),
+        ]
+        for table in tables
+    ]
+    header = ["Instance", "Problem", "Outcome", "Best plan", "Bound", "Gap"]
+    return Section(
+        counted(len(tables), "instance"),
+        "How close do the methods come to the optimum?",
+        joint_status(tables),
+        f"Of the {counted(len(tables), 'instance')}, {proofs(tables)}.",
+        blocks=[Table("The instances", header, rows, text_columns=3)],
+    )
+
+
+def joint_status(rows: Sequence[Row]) -> str:
+    """That of the plans, if there are any. The verdict counts the rows without one."""
+    statuses = {row["status"] for row in rows}
+    statuses = statuses & {"violated", "feasible", "optimal"} or statuses
+    return next((status for status in _WORST_FIRST if status in statuses), "unknown")
+
+
+def proofs(rows: Sequence[Row]) -> str:
+    """How many rows are solved to optimality, within what gap the others are, and the rest."""
+    proven = sum(row["status"] == "optimal" for row in rows)
+    gaps = [row["gap"] for row in rows if row["status"] == "feasible" and row["gap"] is not None]
+    counts = {
+        ("is proven optimal", "are proven optimal"): proven,
+        tuple(
+            f"{verb} a gap of at most {gap_percent(max(gaps, default=0))}"
+            for verb in ("has", "have")
+        ): len(gaps),
+        ("has no valid plan", "have no valid plan"): len(rows) - proven - len(gaps),
+    }
+    parts = [
+        f"{'all' if 1 < count == len(rows) else count} {wording[count > 1]}"
+        for wording, count in counts.items()
+        if count
+    ]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,0 +1,49 @@
+"""Rows of results as a CSV file in which a spreadsheet finds no formula."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.text import visible
+from ..instances.text.formulas import escape_formulas
+from ..instances.text.records import text_column
+from .files import FileKind
+
+Row = Mapping[str, Any]
+
+ROWS = FileKind("table", '"status","stopped","objective"', "utf-8-sig")
+"""Without the byte order mark, Excel takes UTF-8 for the system's own encoding."""
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    """Text is quoted, and numbers are not."""
+    header, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
+    lines = [header, *([row.get(name) for name in header] for row in rows)]
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_harmless, lines))
+    ROWS.write(path, text.getvalue())
+
+
+def gap_rows(tables: Sequence[Row]) -> list[Row]:
+    """A row for each method of each table, as ``gap --json`` prints them."""
+    return [
+        {key: table[key] for key in ("instance", "problem")}
+        | _single_cells(row)
+        | {key: table[key] for key in ("best", "bound", "bound_source", "paper_bound")}
+        | _single_cells(row["metrics"], but=("paper_bound",))
+        for table in tables
+        for row in table["methods"]
+    ]
+
+
+def _single_cells(row: Row, but: Sequence[str] = ()) -> dict[str, Any]:
+    return {k: v for k, v in row.items() if k not in but and not isinstance(v, dict | list)}
+
+
+def _harmless(cells: Sequence[Any]) -> list[Any]:
+    texts = text_column([visible(cell) for cell in cells if isinstance(cell, str)])
+    escaped = iter(escape_formulas(pa.Table.from_arrays([texts], ["text"]))[0].to_pylist())
+    return [next(escaped) if isinstance(cell, str) else cell for cell in cells]

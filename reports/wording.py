@@ -1,0 +1,102 @@
+"""The words and figures of a report, for a reader who has not seen the papers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.numbers import show
+
+_DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Words:
+    """What a problem asks, the name of its objective, and what a plan does, given that figure."""
+
+    question: str
+    objective: str
+    achieves: str
+
+
+WORDS = {
+    "mcss": Words(
+        "What does it cost to satisfy every subscriber?",
+        "cost",
+        "satisfies every subscriber at a cost of {}",
+    ),
+    "maxdatarcvd": Words(
+        "How much can the fleet deliver?", "rate delivered", "delivers a total rate of {}"
+    ),
+    "b3m": Words(
+        "How many subscribers can the budget satisfy?",
+        "subscribers satisfied",
+        "satisfies {} of the subscribers within the budget",
+    ),
+    "fb3m": Words(
+        "How much of the subscribers' needs can the budget meet?",
+        "needs met",
+        "meets the needs of the equivalent of {} of the subscribers within the budget",
+    ),
+    "wtco": Words(
+        "Which links connect every topic at the least weight?",
+        "link weight",
+        "connects every topic at a total link weight of {}",
+    ),
+    "sa": Words(
+        "Which broker should each subscriber join?",
+        "bandwidth",
+        "serves every subscriber with a total bandwidth of {}",
+    ),
+}
+
+
+def figure(value: Any) -> str:
+    """A whole number in full. A fraction has six digits, or all those before its point."""
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return str(value)
+    return show(round(value) if 10**_DIGITS <= abs(value) < math.inf else float(f"{value:.6g}"))
+
+
+def percent(share: float | None) -> str:
+    """Three digits. Only all is 100%."""
+    if share is None:
+        return "–"
+    text = figure(float(f"{100 * share:.3g}"))
+    return "99.9%" if text == "100" and share < 1 else f"{text}%"
+
+
+def gap_percent(gap: float | None) -> str:
+    """Rounded up, so that "at most" stays true. Below a millionth, it is that."""
+    if not gap:
+        return percent(gap)
+    unit = 10.0 ** max(math.floor(math.log10(gap)) - 2, -6)
+    return percent(max(math.ceil(gap / unit - 1e-9), 1) * unit)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds >= 100 else f"{seconds:.{1 if seconds >= 10 else 2}f} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return capital(text) + "." * (not text.endswith("."))
+
+
+def label(key: str) -> str:
+    return capital(key.replace("_", " "))
+
+
+def shortened(text: str, most: int) -> str:
+    """Ids often differ only at their ends, so the middle goes."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
