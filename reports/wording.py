@@ -1,17 +1,20 @@
 """The words and figures of a report, for a reader who has not seen the papers."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 from ..core.numbers import show
+from ..problems.registry import instance_class
 
 _DIGITS = 6
 
 
 @dataclass(frozen=True)
 class Words:
-    """What a problem asks, the name of its objective, and what a plan does, given that figure."""
+    """What a problem asks, the name of its objective, and what a plan of that `value` does."""
 
     question: str
     objective: str
@@ -22,30 +25,32 @@ WORDS = {
     "mcss": Words(
         "What does it cost to satisfy every subscriber?",
         "cost",
-        "satisfies every subscriber at a cost of {}",
+        "satisfies every subscriber{detail} at a cost of {value}",
     ),
     "maxdatarcvd": Words(
-        "How much can the fleet deliver?", "rate delivered", "delivers a total rate of {}"
+        "How much can the fleet deliver?",
+        "rate delivered",
+        "delivers a total rate of {value}{detail}",
     ),
     "b3m": Words(
         "How many subscribers can the budget satisfy?",
         "subscribers satisfied",
-        "satisfies {} of the subscribers within the budget",
+        "satisfies {value} of the subscribers within the budget",
     ),
     "fb3m": Words(
         "How much of the subscribers' needs can the budget meet?",
         "needs met",
-        "meets the needs of the equivalent of {} of the subscribers within the budget",
+        "meets {value} subscribers' worth of needs within the budget",
     ),
     "wtco": Words(
         "Which links connect every topic at the least weight?",
         "link weight",
-        "connects every topic at a total link weight of {}",
+        "connects every topic{detail} at a total weight of {value}",
     ),
     "sa": Words(
         "Which broker should each subscriber join?",
         "bandwidth",
-        "serves every subscriber with a total bandwidth of {}",
+        "serves every subscriber with a total bandwidth of {value}",
     ),
 }
 
@@ -58,7 +63,18 @@ def figure(value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, int | float):
         return str(value)
-    return show(round(value) if 10**_DIGITS <= abs(value) < math.inf else float(f"{value:.6g}"))
+    return show(
+        round(value) if 10**_DIGITS <= abs(value) < math.inf else float(f"{value:.{_DIGITS}g}")
+    )
+
+
+def bound_figure(outcome: Mapping[str, Any], bound: float | None) -> str:
+    """Rounded away from the plans, unless the `outcome` is optimal and so shows the same figure."""
+    if bound is None or outcome["status"] == "optimal":
+        return figure(bound)
+    outward = ROUND_CEILING if instance_class(outcome["problem"]).maximize else ROUND_FLOOR
+    digits = Decimal(f"{bound:.16g}")
+    return figure(float(Context(max(_DIGITS, digits.adjusted() + 1), outward).plus(digits)))
 
 
 def percent(share: float | None) -> str:

@@ -13,7 +13,7 @@ from .canvas import BLUE, LINE, ORANGE, Chart, canvas, id_label, legend, panels,
 
 _MOST_BROKERS = 8
 _COLUMNS = 4
-_MOST_DRAWN = 300
+_MOST_DRAWN = 150
 _MOST_VECTORS = 30
 
 
@@ -49,15 +49,16 @@ def _draw(axes: Axes, interests: Floats, filters: Floats) -> None:
     interests, filters = (faces[spread(len(faces), _MOST_DRAWN)] for faces in (interests, filters))
     levels = np.linspace(1, 0, len(interests) + 2)[1:-1][np.argsort(np.argsort(interests[:, 0]))]
     wanted = PolyCollection(_corners(interests, levels, levels), label="Interest")
-    wanted.set(facecolor=(BLUE, 0.15), edgecolor=(BLUE, 0.7), linewidth=0.6)
+    ink = min(1.0, 5 / len(interests) ** 0.5)
+    wanted.set(facecolor=(BLUE, 0.2 * ink), edgecolor=(BLUE, 0.8 * ink), linewidth=0.7)
     passed = PolyCollection(_corners(filters, 0.0, 1.0), label="Filter")
-    passed.set(facecolor=(ORANGE, 0.06), edgecolor=ORANGE, linewidth=1.3)
+    passed.set(facecolor=(ORANGE, 0.06), edgecolor=ORANGE, linewidth=1.3, zorder=3)
     for drawn in (passed, wanted):
         drawn.set_rasterized(len(drawn.get_paths()) > _MOST_VECTORS)
         axes.add_collection(drawn)
-    # An interest of no extent has no outline.
-    x, y = np.mean(_corners(interests, levels, levels), axis=1).T
-    axes.plot(x, y, "o", ms=1.5, mew=0, color=BLUE, rasterized=len(x) > _MOST_VECTORS)
+    corners = np.array(_corners(interests, levels, levels))
+    x, y = corners[np.all(corners[:, 0] == corners[:, 2], axis=1), 0].T  # these have no outline
+    axes.plot(x, y, "o", ms=3, mew=0, color=BLUE, rasterized=len(x) > _MOST_VECTORS)
     axes.grid(False)
     axes.spines[:].set(visible=True, color=LINE)
     axes.locator_params(nbins=3)

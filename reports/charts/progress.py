@@ -27,7 +27,7 @@ def progress_chart(results: Sequence[Result], best: Result) -> Chart:
         for result, colour, shape in zip(others, cycle(COLOURS[2:]), cycle("sD^vP")):
             seconds, objective, _ = np.array(result.history[-1], np.float64)
             axes.plot(seconds, objective, shape, color=colour, label=result.method, clip_on=False)
-        axes.set(xlabel="Seconds", ylabel=capital(WORDS[best.problem].objective), xlim=(0, None))
+        axes.set(xlabel="Seconds", ylabel=capital(WORDS[best.problem].objective))
         legend(figure, axes)
         caption = CAPTION if keeps_limits(best) else "The bound is for plans that keep every limit."
         return Chart(TITLE, caption, svg_of(figure))
@@ -39,5 +39,7 @@ def draw_history(axes: Axes, history: History, name: str, band: bool = True) -> 
         axes.fill_between(seconds, objective, bound, step="post", color=PALE, alpha=0.3, lw=0)
     line = {"drawstyle": "steps-post", "marker": "o", "markevery": [-1]}
     axes.plot(seconds, objective, color=BLUE, linewidth=2, ms=8, label=name, **line)
-    axes.plot(seconds, bound, color=ORANGE, linewidth=1.5, ms=4, label="Bound", **line)
+    (drawn,) = axes.plot(seconds, bound, color=ORANGE, linewidth=1.5, ms=4, label="Bound", **line)
     axes.margins(y=0.1)
+    axes.update_datalim([(0, 0)], updatey=False)
+    drawn.sticky_edges.x.append(0)

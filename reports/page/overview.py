@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..wording import counted, figure, gap_percent
+from ..wording import bound_figure, counted, figure, gap_percent
 from .blocks import Section, Table
 
 Row = Mapping[str, Any]
@@ -16,7 +16,8 @@ def overview_section(tables: Sequence[Row]) -> Section:
     rows = [
         [
             *(table[key] for key in ("instance", "problem", "status")),
-            *(figure(table[key]) for key in ("best", "bound")),
+            figure(table["best"]),
+            bound_figure(table, table["bound"]),
             gap_percent(table["gap"]),
         ]
         for table in tables

@@ -7,7 +7,7 @@ from ...solvers.result import Result
 from ..charts.pictures import picture
 from ..charts.progress import progress_chart
 from ..gap import GapTable
-from ..wording import WORDS, capital, duration, figure, gap_percent, percent
+from ..wording import WORDS, bound_figure, capital, duration, figure, gap_percent, percent
 from .blocks import Block, Facts, Section, Table, Tile
 from .facts import metric_blocks, note_blocks, setting_facts
 from .verdicts import verdict
@@ -59,10 +59,11 @@ def gap_block(table: Row, marked: int) -> Table:
         ]
         for row in table["methods"]
     ]
+    theirs = "does not apply" if paper is None else f"is {bound_figure(table, paper)}"
     caption = (
         "A bound is a figure that no plan can beat. "
-        f"Ours is {figure(table['bound'])} ({table['bound_source']}), and that of the problem's "
-        f"paper {'does not apply' if paper is None else f'is {figure(paper)}'}."
+        f"Ours is {bound_figure(table, table['bound'])} ({table['bound_source']}), "
+        f"and that of the problem's paper {theirs}."
     )
     header = ["Method", "Outcome", capital(name), *gaps.values(), "Solving"]
     return Table("How good is the plan?", header, rows, caption, 2, [marked] * (len(rows) > 1))
@@ -90,6 +91,7 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     name = capital(WORDS[best.problem].objective)
     checked = "fails its check" if best.status == "violated" else "checked independently"
     share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
+    kind = "plan" if table["best"] is not None else "plan within every limit"
     beyond = "more" if best._instance.maximize else "less"
     seconds = sum(result.history[-1][0] or 0 for result in results)
     several = f"for {len(results)} methods" if len(results) > 1 else f"by {best.method}"
@@ -97,15 +99,15 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
         Tile(
             name, figure(best.objective), checked if share is None else f"{percent(share)} of all"
         ),
-        Tile("Proven bound", figure(table["bound"]), f"no plan has {beyond}"),
-        Tile("Gap", gap_percent(table["gap"]), "between the two"),
+        Tile("Proven bound", bound_figure(table, table["bound"]), f"no {kind} has {beyond}"),
+        *[Tile("Gap", gap_percent(table["gap"]), "between the two")] * (table["gap"] is not None),
         Tile("Time", duration(seconds), _STOPPED[best.stopped] or several),
     ]
 
 
 def _run_blocks(result: Result, size: str) -> list[Block]:
-    given = [("Problem", result.problem), ("Size", size), *setting_facts(result.parameters)]
+    given = [("problem", result.problem), ("size", size), *setting_facts(result.parameters)]
     run = {"method": result.method, **result.options, "backend": result.backend}
     used = {name: value for name, value in run.items() if value is not None}
     settings = setting_facts(used | {"seed": str(result.seed)} | result.versions)
-    return [Facts("The question", given), Facts("The run", settings)]
+    return [Facts("The input", given), Facts("The run", settings)]

@@ -17,8 +17,8 @@ def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     if row["status"] == "violated":
         return sentence(f"the plan fails its check: {metrics['violations'][0]}")
     plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
-    achieves = WORDS[table["problem"]].achieves.format(figure(row["objective"]))
-    claim = f"{plan} {achieves}{_detail(metrics)}"
+    achieves = WORDS[table["problem"]].achieves
+    claim = f"{plan} {achieves.format(value=figure(row['objective']), detail=_detail(metrics))}"
     if "concessions" in metrics:
         return f"{claim}, but {metrics['concessions'][0]}."
     if table["status"] == "optimal":

@@ -48,7 +48,7 @@ def modules_after(*arguments):
 
 
 def test_help_imports_no_solver_and_a_heuristic_no_backend():
-    heavy = {"highspy", "ortools", "pulp", "pyspark", "pandas"}
+    heavy = {"highspy", "ortools", "pulp", "pyspark", "pandas", "matplotlib", "jinja2"}
     assert not modules_after("solve", "--help") & (heavy | {"numba", "numpy", "pyarrow", "scipy"})
     assert not modules_after("solve", "--method", "gsp-cbp") & heavy
 
