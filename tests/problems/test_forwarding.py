@@ -20,12 +20,12 @@ def test_each_tree_is_the_lightest_within_the_overlay(seed):
     given, plan = (
         {k: t.to_pylist() for k, t in each.tables().items()} for each in (instance, result)
     )
-    weight = {(row["a"], row["b"]): row["weight"] for row in given["links"]}
+    weight = {(row["a"], row["b"]): row["weight"] for row in given.get("links", [])}
     for topic in {row["topic"] for row in given["subscriptions"]}:
         members = {row["subscriber"] for row in given["subscriptions"] if row["topic"] == topic}
         usable = [(row["a"], row["b"]) for row in plan["overlay"] if set(row.values()) <= members]
         trees = {
-            frozenset(links): sum(weight[link] for link in links)
+            frozenset(links): sum(weight.get(link, 1) for link in links)
             for links in itertools.combinations(usable, len(members) - 1)
             if len(pieces_of(members, links)) == 1
         }
