@@ -24,6 +24,12 @@ from pubsubopt.solvers.history import MOST_MOMENTS, condensed
 from support.overlays import overlay_instance
 from support.pages import MARKUP, ODD_IDS, Page, odd_fleet, page_of
 
+BROWSER_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --enable-logging=stderr --window-size=1000,900 "
+    "--user-data-dir=profile --screenshot=page.png --dump-dom"
+)
+
 
 @pytest.mark.parametrize(
     ("problem", "method", "title"),
@@ -175,20 +181,7 @@ def test_chromium_draws_the_page_and_takes_ids_for_text(tmp_path):
         pytest.skip("needs Chromium on the PATH, such as Debian's package chromium")
     result = pubsubopt.solve(odd_fleet([*ODD_IDS, "bell\a\u202e"]), "gs")
     pubsubopt.report(replace(result, notes=[MARKUP]), tmp_path / "page.html", MARKUP)
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--enable-logging=stderr",
-        "--window-size=1000,900",
-        "--user-data-dir=profile",
-        "--screenshot=page.png",
-        "--dump-dom",
-    ] + ["--no-sandbox"] * (os.geteuid() == 0)
+    flags = BROWSER_FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0)
     command = [browser, *flags, (tmp_path / "page.html").as_uri()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, timeout=120)
     page = Page(done.stdout.decode())
