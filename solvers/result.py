@@ -24,6 +24,11 @@ def relative_gap(objective: float | None, bound: float | None) -> float:
     return abs(objective - bound) / (max(abs(objective), abs(bound)) or 1.0)
 
 
+def work_seconds(seconds: dict[str, float]) -> float:
+    """Of a result's times, what its timeout covers."""
+    return sum(seconds.get(stage, 0.0) for stage in ("solve", "bound", "check"))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """A checked plan, a valid bound and the gap between them.

@@ -31,7 +31,7 @@ def filters_chart(instance: Sa, plan: Assignment) -> Chart | None:
         for axes, broker in zip(grid, brokers, strict=True):
             _draw(axes, faces[plan.broker == broker], plan.faces[plan.owner == broker])
             name = id_label(instance.tree.name(broker))
-            axes.set_title(f"{name}\n{counted(load[broker], 'subscriber')}")
+            axes.set_title(f"{name}\n{counted(int(load[broker]), 'subscriber')}")
         legend(figure, *grid)
         svg = svg_of(figure)
     caption = [

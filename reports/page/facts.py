@@ -1,6 +1,7 @@
 """Metrics, notes and settings as blocks, whatever they hold."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from ...core.numbers import show
@@ -9,13 +10,15 @@ from .blocks import Block, Facts, Notes, Table
 
 MOST_ROWS = 20
 _MOST_ITEMS = 8
+_TITLE = "The plan in figures"
+_SHARES = ("share_", "fullest", "peak_load")
 _SHOWN_ELSEWHERE = ("paper_bound", "curve")
 
 
 def metric_blocks(metrics: Mapping[str, Any]) -> Iterator[Block]:
     """The single figures together, then a block for each group of figures and each list."""
     own = {key: value for key, value in metrics.items() if key not in _SHOWN_ELSEWHERE}
-    return _blocks("The plan in figures", own)
+    return _blocks(_TITLE, own)
 
 
 def note_blocks(notes: Sequence[str], title: str = "Notes") -> list[Block]:
@@ -37,21 +40,32 @@ def _blocks(title: str, values: Mapping[str, Any]) -> Iterator[Block]:
         facts = [(label(key), _text(key, value)) for key, value in single[: 2 * MOST_ROWS]]
         rest = [("More", f"{len(single) - len(facts):,} not shown")] * (len(single) > len(facts))
         yield Facts(title, facts + rest)
+    groups = {key: value for key, value in values.items() if isinstance(value, dict)}
+    for _, run in groupby(groups, lambda key: list(groups[key])):
+        alike = {key: groups[key] for key in run}
+        if len(alike) > 1 or (len(alike) == len(values) and title != _TITLE):
+            yield _side_by_side(title if len(alike) == len(values) else "", alike)
+        else:
+            yield from (block for key in alike for block in _blocks(label(key), alike[key]))
     for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _blocks(label(key), value)
-        elif isinstance(value, list) and value:
-            yield _list_block(key, value)
+        if isinstance(value, list) and value:
+            yield _list_block(label(key), value)
 
 
-def _list_block(key: str, items: list[Any]) -> Block:
+def _side_by_side(title: str, groups: Mapping[str, Mapping[str, Any]]) -> Block:
+    """Groups with the same keys, such as "before" and "after", as the rows of one table."""
+    rows = [{"": label(key), **group} for key, group in groups.items()]
+    return _list_block(title or label(" and ".join(groups)), rows)
+
+
+def _list_block(title: str, items: list[Any]) -> Block:
     shown = items[:MOST_ROWS]
     rest = f"And {len(items) - len(shown):,} more." if len(items) > len(shown) else ""
     if not all(isinstance(item, dict) for item in shown):
-        return Notes(label(key), [_text(key, item) for item in shown] + [rest] * bool(rest))
+        return Notes(title, [_text("", item) for item in shown] + [rest] * bool(rest))
     names = list(dict.fromkeys(name for item in shown for name in item))
     rows = [[_text(name, item.get(name)) for name in names] for item in shown]
-    return Table(label(key), [label(name) for name in names], rows, rest)
+    return Table(title, [label(name) for name in names], rows, rest)
 
 
 def _text(key: str, value: Any) -> str:
@@ -60,5 +74,5 @@ def _text(key: str, value: Any) -> str:
     if isinstance(value, list):
         rest = f" and {len(value) - _MOST_ITEMS:,} more" * (len(value) > _MOST_ITEMS)
         return ", ".join(_text(key, item) for item in value[:_MOST_ITEMS]) + rest
-    is_share = key.startswith("share_") and isinstance(value, int | float)
+    is_share = key.startswith(_SHARES) and isinstance(value, int | float)
     return percent(value) if is_share else figure(value)

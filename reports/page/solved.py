@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...solvers.result import Result
+from ...solvers.result import Result, work_seconds
 from ..charts.pictures import picture
 from ..charts.progress import progress_chart
 from ..gap import GapTable
@@ -93,7 +93,7 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
     kind = "plan" if table["best"] is not None else "plan within every limit"
     beyond = "more" if best._instance.maximize else "less"
-    seconds = sum(result.history[-1][0] or 0 for result in results)
+    seconds = sum(work_seconds(result.seconds) for result in results)
     several = f"for {len(results)} methods" if len(results) > 1 else f"by {best.method}"
     return [
         Tile(

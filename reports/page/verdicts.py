@@ -17,22 +17,30 @@ def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     if row["status"] == "violated":
         return sentence(f"the plan fails its check: {metrics['violations'][0]}")
     plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
-    achieves = WORDS[table["problem"]].achieves
-    claim = f"{plan} {achieves.format(value=figure(row['objective']), detail=_detail(metrics))}"
+    value = figure(row["objective"]) + " a month" * ("monthly_cost" in metrics)
+    achieves = WORDS[table["problem"]].achieves.format(value=value, detail=_detail(metrics))
     if "concessions" in metrics:
-        return f"{claim}, but {metrics['concessions'][0]}."
+        return f"{plan} {achieves}, but {metrics['concessions'][0]}."
+    scope = " with the moves allowed" * ("moves" in metrics)
+    return f"{plan} {achieves}{_proof(table, scope)}."
+
+
+def _proof(table: Mapping[str, Any], scope: str) -> str:
     if table["status"] == "optimal":
-        return f"{claim}, and no plan can do better."
+        return f", and no plan can do better{scope}"
     if table["gap"] is None:
-        return f"{claim}."
+        return ""
+    gap = gap_percent(table["gap"])
     if instance_class(table["problem"]).maximize:
-        return f"{claim}, which is at most {gap_percent(table['gap'])} short of the best possible."
-    return f"{claim}, and no plan can save more than {gap_percent(table['gap'])} of that."
+        return f", which is at most {gap} short of the best possible{scope}"
+    return f", and no plan can save more than {gap} of that{scope}"
 
 
 def _detail(metrics: Mapping[str, Any]) -> str:
     if "share_received" in metrics:
         return f" ({percent(metrics['share_received'])} of the demand)"
     if "machines" in metrics:
-        return f" on {counted(metrics['machines'], 'machine')}"
+        dropped = metrics.get("pairs_dropped")
+        loss = f", with {counted(dropped, 'subscription')} dropped," if dropped else ""
+        return f" on {counted(metrics['machines'], 'machine')}{loss}"
     return f" with {counted(metrics['links'], 'link')}" if "links" in metrics else ""

@@ -76,6 +76,17 @@ def test_each_problem_has_every_part_and_needs_no_other_file(problem, method, ti
             {"metrics": {"concessions": ["it is lopsided"]}},
             ", but it is lopsided.",
         ),
+        (
+            "mcss-tiny",
+            "gsp-cbp",
+            {
+                "status": "optimal",
+                "objective": 70,
+                "metrics": {"machines": 2, "pairs_dropped": 1, "monthly_cost": {}, "moves": 0},
+            },
+            "on 2 machines, with 1 subscription dropped, at a cost of 70 a month, "
+            "and no plan can do better with the moves allowed.",
+        ),
         ("sa-tiny", "gr", {"status": "unknown", "objective": None}, "No plan was found"),
     ],
 )
@@ -136,6 +147,18 @@ def test_metrics_of_any_shape_are_shown():
     assert single.facts == [("Binding limit", "max_out")]
     assert (cost.title, cost.facts) == ("Monthly cost", [("Machines", "620.5")])
     assert (table.rows[0], len(table.rows), table.caption) == (["a_b", "1,000"], 20, "And 5 more.")
+
+
+def test_groups_of_metrics_with_the_same_keys_share_a_table():
+    limits, change = metric_blocks(
+        {
+            "limits": {"max_in": {"fullest": 0.5}},
+            "before": {"valid": False},
+            "after": {"valid": True},
+        }
+    )
+    assert (limits.title, limits.rows) == ("Limits", [["Max in", "50%"]])
+    assert (change.title, change.rows) == ("Before and after", [["Before", "no"], ["After", "yes"]])
 
 
 def test_loads_are_shares_of_each_limit():
