@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .instances.folders import load, save
     from .instances.generators.families import generate
     from .instances.memory import from_tables
+    from .pipeline.engine.loading import on_spark
+    from .pipeline.sample.samples import sample
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
     from .reports.page.document import report
@@ -33,7 +35,9 @@ __all__ = [
     "gap",
     "generate",
     "load",
+    "on_spark",
     "report",
+    "sample",
     "save",
     "solve",
 ]
@@ -49,7 +53,9 @@ _HOMES = {
     "gap": "reports.gap",
     "generate": "instances.generators.families",
     "load": "instances.folders",
+    "on_spark": "pipeline.engine.loading",
     "report": "reports.page.document",
+    "sample": "pipeline.sample.samples",
     "save": "instances.folders",
     "solve": "solvers.solve",
 }

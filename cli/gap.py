@@ -1,50 +1,129 @@
 """The `gap` command."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.errors import InputError, unknown_name
+from ..solvers.methods import ENGINES
 from . import exits
-from .flags import Json, solve_arguments, with_flag_groups
+from .engines import loader
+from .flags import Json, Master, solve_arguments, with_flag_groups
+from .gap_samples import gap_on_samples, print_estimates
+from .jobs import Jobs, Tasks
 from .outputs import Csv, Outputs, Report
-from .printing import figure, note, percent, print_json, print_table, say
+from .printing import figure, note, percent, print_json, print_remarks, print_table, say
+
+if TYPE_CHECKING:
+    from ..reports.page.blocks import Section
+
+Compared = tuple[dict[str, Any], "list[Section]"]
+
+_MOST_SAMPLES = 10_000
 
 
 @with_flag_groups
 def gap(
-    instances: Annotated[list[Path], typer.Argument(help="Instance folders.")],
+    instances: Annotated[list[str], typer.Argument(help="Instance folders.")],
     *,
     methods: Annotated[
         str | None, typer.Option(help="Names with commas between. The default is the papers' own.")
     ] = None,
     report: Report = None,
     csv: Csv = None,
+    samples: Annotated[
+        int | None, typer.Option(help="Compare on so many samples, and not on the whole.")
+    ] = None,
+    subscribers: Annotated[int | None, typer.Option(help="The size of each sample.")] = None,
+    engine: Annotated[str, typer.Option(help="Where samples are drawn: local or spark.")] = "local",
+    tasks: Tasks = False,
+    master: Master = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
     """Compare heuristics with the optimum, the paper's bound and ours."""
-    from ..instances.folders import load, require_folder
+    from ..instances.folders import require_folder
+    from ..instances.paths import is_remote, parse_path
+    from ..reports.gap import was_interrupted
+
+    jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
+    seeds = _sample_seeds(samples, subscribers, engine, settings)
+    outputs, sections = Outputs(report, csv), []
+    for folder in instances:
+        if not is_remote(path := parse_path(folder)):
+            require_folder(path, "an instance")
+        elif engine != "spark":
+            raise InputError(f"{folder}: a URI needs --samples with --engine spark")
+
+    def on_samples() -> Iterator[Compared]:
+        for folder in instances:
+            with loader(engine, None, None, None, None, folder, None) as load:
+                yield gap_on_samples(load(**parameters), subscribers or 0, seeds, methods, jobs), []
+
+    with jobs.session(master, needed=engine == "spark"):
+        wholes = [
+            partial(_gap_in, jobs.path(folder), parameters, methods, jobs.arguments, outputs, at)
+            for at, folder in enumerate(instances)
+        ]
+        for folder, (table, section) in zip(
+            instances, on_samples() if seeds else jobs.answers(wholes), strict=True
+        ):
+            reports.append({"instance": folder, **table})
+            sections += section
+            if not as_json:
+                (print_estimates if seeds else _print)(reports[-1])
+            if was_interrupted(table["samples"][-1] if seeds else table):
+                break
+    if as_json:
+        print_json(reports)
+    if seeds:
+        outputs.write_samples(reports)
+    else:
+        outputs.write_gaps(reports, sections)
+    raise typer.Exit(max(exits.BY_STATUS[report["status"]] for report in reports))
+
+
+def _sample_seeds(
+    samples: int | None, subscribers: int | None, engine: str, settings: dict[str, Any]
+) -> range:
+    if engine not in ENGINES:
+        raise InputError(unknown_name("engine", engine, ENGINES))
+    if (samples is None) != (subscribers is None):
+        raise InputError("--samples and --subscribers go together")
+    if samples is None:
+        if engine == "spark":
+            raise InputError("--engine spark needs --samples. To solve on Spark, give --tasks")
+        return range(0)
+    from ..pipeline.sample.samples import require_drawable
+
+    if not 1 <= samples <= _MOST_SAMPLES:
+        raise InputError(f"--samples {samples}: must be from 1 to {_MOST_SAMPLES:,}")
+    if "start" in settings:
+        raise InputError("--start is a plan of the whole instance, so it cannot go with --samples")
+    seeds = range(settings.get("seed", 0), settings.get("seed", 0) + samples)
+    require_drawable(subscribers, seeds)
+    return seeds
+
+
+def _gap_in(
+    folder: Path,
+    parameters: dict[str, Any],
+    methods: str | None,
+    arguments: dict[str, Any],
+    outputs: Outputs,
+    number: int,
+) -> Compared:
+    from ..instances.folders import load
     from ..reports.gap import gap
 
-    arguments, tables, outputs = solve_arguments(settings), [], Outputs(report, csv)
-    for folder in instances:
-        require_folder(folder, "an instance")
-    for folder in instances:
-        loaded = load(folder, **parameters)
-        note(f"{folder}: {loaded.describe()}")
-        compared = gap(loaded, methods, **arguments)
-        tables.append({"instance": str(folder), **compared.to_dict()})
-        if not as_json:
-            _print(tables[-1])
-        outputs.add(compared, folder)
-        if tables[-1]["methods"][-1]["stopped"] == "interrupted":
-            break
-    if as_json:
-        print_json(tables)
-    outputs.write_gaps(tables)
-    raise typer.Exit(max(exits.BY_STATUS[table["status"]] for table in tables))
+    loaded = load(folder, **parameters)
+    note(f"{folder}: {loaded.describe()}")
+    table = gap(loaded, methods, **arguments)
+    return table.to_dict(), outputs.section(table, folder, number)
 
 
 def _remark(row: dict[str, Any]) -> str:
@@ -90,5 +169,4 @@ def _print(table: dict[str, Any]) -> None:
             f"  Our bound is {figure(table['bound'])} ({table['bound_source']}); "
             f"the paper's {'does not apply' if paper is None else f'is {figure(paper)}'}."
         )
-    for remark in table["notes"]:
-        say(f"  {remark[0].upper()}{remark[1:]}.")
+    print_remarks(table["notes"])

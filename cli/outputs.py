@@ -1,13 +1,15 @@
 """The flags for what a command writes besides its summary. A path is tried before any solving."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import InputError
-from ..reports.files import REPORT
+from ..reports.files import REPORT, ROWS
 from .printing import note
 
 if TYPE_CHECKING:
@@ -25,52 +27,81 @@ PlanFormat = Annotated[
     ),
 ]
 
+Row = dict[str, Any]
+
 _MOST_WITH_CHARTS = 10
 
 
+@dataclass(frozen=True)
 class Outputs:
-    """Gathers the sections of a report as they are solved, so that no instance has to be kept."""
+    """The files that were asked for. `out` is the plan's folder."""
 
-    def __init__(
-        self, report: Path | None, csv: Path | None = None, out: Path | None = None
-    ) -> None:
-        self._report, self._csv = report, csv
-        self._sections: list[Section] = []
-        if csv is not None:
-            from ..reports.rows import ROWS
+    report: Path | None
+    csv: Path | None = None
+    out: str | None = None
 
-            ROWS.require_writable(csv)
-        if report is not None:
+    def __post_init__(self) -> None:
+        if self.csv is not None:
+            ROWS.require_writable(self.csv)
+        if (report := self.report) is not None:
+            from ..instances.paths import is_inside, parse_path
+
             REPORT.require_writable(report)
-            if out is not None and report.resolve().is_relative_to(out.resolve()):
-                raise InputError(f"{report}: must be outside {out}, which the plan replaces")
-            if csv is not None and report.resolve() == csv.resolve():
+            plan = None if self.out is None else parse_path(self.out)
+            if isinstance(plan, Path) and is_inside(report, plan):
+                raise InputError(f"{report}: must be outside {self.out}, which the plan replaces")
+            if self.csv is not None and report.resolve() == self.csv.resolve():
                 raise InputError(f"{report}: --report and --csv need a file each")
 
-    def add(self, answer: "Result | GapTable", folder: Path) -> None:
-        if self._report is not None:
-            from ..reports.page.solved import solved_section
+    def section(
+        self, answer: "Result | GapTable", folder: str | Path, number: int = 0
+    ) -> "list[Section]":
+        """One, if there is to be a report. It is made now, while the instance is at hand."""
+        if self.report is None:
+            return []
+        from ..reports.page.solved import solved_section
 
-            charts = len(self._sections) < _MOST_WITH_CHARTS
-            self._sections.append(solved_section(answer, folder.resolve().name, charts))
+        return [solved_section(answer, Path(folder).resolve().name, number < _MOST_WITH_CHARTS)]
 
-    def write_result(self, result: "Result", folder: Path) -> None:
-        self.add(result, folder)
-        self._write_page(self._sections)
+    def write_gaps(self, tables: Sequence[Row], sections: "list[Section]") -> None:
+        from ..reports.rows import gap_rows
 
-    def write_gaps(self, tables: Sequence[dict[str, Any]]) -> None:
-        from ..reports.rows import gap_rows, write_rows
-
-        if self._csv is not None:
-            write_rows(self._csv, gap_rows(tables))
-        if self._report is not None:
+        self._write_rows(gap_rows(tables))
+        if self.report is not None:
             from ..reports.page.overview import overview_section
 
-            self._write_page([overview_section(tables)] * (len(tables) > 1) + self._sections)
+            self.write_page([overview_section(tables)] * (len(tables) > 1) + sections)
 
-    def _write_page(self, sections: "Sequence[Section]") -> None:
-        if self._report is not None:
+    def write_samples(self, summaries: Sequence[Row]) -> None:
+        from ..reports.rows import gap_rows
+
+        self._write_rows(gap_rows(own | table for own in summaries for table in own["samples"]))
+        if self.report is not None:
+            from ..reports.page.sampled import sampled_section
+
+            self.write_page([sampled_section(summary) for summary in summaries])
+
+    def write_sweep(self, rows: Sequence[Row]) -> None:
+        from ..reports.sweep import flat
+
+        self._write_rows(map(flat, rows))
+        if self.report is not None:
+            from ..reports.page.swept import swept_section
+
+            runs = enumerate(groupby(rows, lambda row: row["instance"]))
+            self.write_page(
+                [swept_section(list(own), at < _MOST_WITH_CHARTS) for at, (_, own) in runs]
+            )
+
+    def write_page(self, sections: "Sequence[Section]") -> None:
+        if self.report is not None:
             from ..reports.page.document import write_page
 
-            write_page(self._report, sections)
-            note(f"The report is in {self._report}.")
+            write_page(self.report, sections)
+            note(f"The report is in {self.report}.")
+
+    def _write_rows(self, rows: Iterable[Row]) -> None:
+        if self.csv is not None:
+            from ..reports.rows import write_rows
+
+            write_rows(self.csv, list(rows))

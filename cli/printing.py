@@ -56,6 +56,11 @@ def metric_facts(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
+def print_remarks(remarks: Iterable[str]) -> None:
+    for remark in dict.fromkeys(remarks):
+        say(f"  {remark[0].upper()}{remark[1:]}.")
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is flush left and the others flush right."""
     rows = [[visible(cell) for cell in row] for row in rows]

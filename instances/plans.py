@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from ..core.errors import InputError
+from ..core.pieces import Tables
 from ..core.table import Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
@@ -25,7 +24,7 @@ _ESCAPED = "escaped"
 
 
 def write_plan(
-    out: Path, tables: Callable[[], dict[str, pa.Table]], result: dict[str, Any], format: str | None
+    out: Path, tables: Callable[[], Tables], result: dict[str, Any], format: str | None
 ) -> None:
     """Write the folder, and record in `result` the time that it took and any note on its ids."""
     require_plan_format(format)

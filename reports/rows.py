@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,9 @@ import pyarrow as pa
 from ..core.text import visible
 from ..instances.text.formulas import escape_formulas
 from ..instances.text.records import text_column
-from .files import FileKind
+from .files import ROWS
 
-Row = Mapping[str, Any]
-
-ROWS = FileKind("table", '"status","stopped","objective"', "utf-8-sig")
-"""Without the byte order mark, Excel takes UTF-8 for the system's own encoding."""
+Row = dict[str, Any]
 
 
 def write_rows(path: Path, rows: Sequence[Row]) -> None:
@@ -27,16 +24,16 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
     ROWS.write(path, text.getvalue())
 
 
-def gap_rows(tables: Sequence[Row]) -> list[Row]:
+def gap_rows(tables: Iterable[Row]) -> Iterator[Row]:
     """A row for each method of each table, as ``gap --json`` prints them."""
-    return [
-        {key: table[key] for key in ("instance", "problem")}
+    return (
+        {key: table[key] for key in ("instance", "problem", "seed") if key in table}
         | _single_cells(row)
         | {key: table[key] for key in ("best", "bound", "bound_source", "paper_bound")}
         | _single_cells(row["metrics"], but=("paper_bound",))
         for table in tables
         for row in table["methods"]
-    ]
+    )
 
 
 def _single_cells(row: Row, but: Sequence[str] = ()) -> dict[str, Any]:

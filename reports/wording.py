@@ -34,12 +34,12 @@ WORDS = {
     ),
     "b3m": Words(
         "How many subscribers can the budget satisfy?",
-        "subscribers satisfied",
+        "number satisfied",
         "satisfies {value} of the subscribers within the budget",
     ),
     "fb3m": Words(
         "How much of the subscribers' needs can the budget meet?",
-        "needs met",
+        "need met",
         "meets {value} subscribers' worth of needs within the budget",
     ),
     "wtco": Words(

@@ -3,14 +3,16 @@
 import math
 import os
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pyarrow as pa
 
 from ..core.errors import InputError
 from ..core.numbers import show
 from ..core.version import FORMAT_VERSION
+from ..instances.paths import parse_path
 from ..instances.plans import write_plan
 from ..problems.base import Instance
 
@@ -27,6 +29,12 @@ def relative_gap(objective: float | None, bound: float | None) -> float:
 def work_seconds(seconds: dict[str, float]) -> float:
     """Of a result's times, what its timeout covers."""
     return sum(seconds.get(stage, 0.0) for stage in ("solve", "bound", "check"))
+
+
+def _local(folder: str | os.PathLike[str]) -> Path:
+    if not isinstance(path := parse_path(folder), Path):
+        raise InputError(f"{folder}: a URI needs --engine spark")
+    return path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +66,7 @@ class Result:
     _plan: Any = field(repr=False, compare=False)
 
     def tables(self) -> dict[str, pa.Table]:
-        """The plan's tables with the user's own ids; none where there is no plan."""
+        """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
         return {} if self._plan is None else self._instance.plan_tables(self._plan)
 
     def to_dict(self) -> dict[str, Any]:
@@ -68,7 +76,11 @@ class Result:
         """Write the plan folder: as ``csv``, ``parquet`` or ``spreadsheet``, or whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
-        write_plan(Path(folder), self.tables, self.to_dict(), format)
+        if self._instance.engine == "spark":
+            cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
+            return
+        tables = partial(self._instance.plan_in_pieces, self._plan)
+        write_plan(_local(folder), tables, self.to_dict(), format)
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"

@@ -52,6 +52,8 @@ def solve(
 ) -> Result:
     """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
 
+    An instance from `on_spark` is solved on its Spark session.
+
     Parameters
     ----------
     method
@@ -90,13 +92,24 @@ def solve(
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
     )
-    if start is not None and not chosen.searches:
+    if start is not None and not (chosen.searches and chosen.entry):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    return _run(instance, settings, start)
+    if instance.engine == "local" and chosen.entry:
+        return _run(instance, settings, start)
+    if start is not None:
+        raise InputError("--start needs --engine local")
+    if instance.engine == "local":
+        from .coreset.bridge import through_spark
+
+        return through_spark(instance, lambda spread: _run(spread, settings, None))
+    from ..pipeline.session import plain_errors
+
+    with plain_errors():
+        return _run(instance, settings, None)
 
 
 def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
-    run_method, compiled = settings.method.load(), compile_seconds()
+    run_method, compiled = settings.method.load(instance.engine), compile_seconds()
     search = Search(instance, settings, Deadline(settings.timeout))
     with search.deadline.catching_interrupts(), _threads(settings.threads), search.backend:
         infeasibility = instance.infeasibility()
@@ -190,14 +203,15 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         options=dict(settings.options),
         notes=notes,
         history=condensed([*search.history, end], instance.maximize),
-        versions=dict(_versions(backend)),
+        versions=dict(_versions(backend, instance.engine)),
         _instance=instance,
         _plan=search.plan,
     )
 
 
 @cache
-def _versions(backend: str | None) -> dict[str, str]:
+def _versions(backend: str | None, engine: str) -> dict[str, str]:
     packages = ("numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ()))
+    packages += ("pyspark",) * (engine == "spark")
     own = {"pubsubopt": VERSION, "python": platform.python_version()}
     return own | {package: metadata.version(package) for package in packages}

@@ -2,28 +2,39 @@
 
 import numpy as np
 
-from ...formulations.mcss.choices import Choices
+from ...core.arrays import Floats, Ints
+from ...formulations.mcss.choices import Choices, classify, pairs_per_copy
 from ...problems.mcss.instance import Mcss
 from .measures import CostBound, Measure, cost_bound, measures_of
 
 
-def quick_bound(instance: Mcss, choices: Choices) -> CostBound:
+def quick_bound(instance: Mcss, choices: Choices | None = None) -> CostBound:
+    """Without `choices`, it presolves, and never holds the open pairs all at once."""
     measures = measures_of(instance)
-    least = [_least_total(measure, choices) for measure in measures]
-    return cost_bound(instance, measures, least, fewest_hosts(choices))
+    blocks = [choices] if choices else classify(instance).in_blocks(instance)
+    forced, least = np.zeros(instance.workload.topics, np.int64), np.zeros(len(measures))
+    machines = 0
+    for block in blocks:
+        forced += block.forced
+        machines = max(machines, min(block.subscribers, 1))
+        least += [least_for_needs(measure.pair, block) for measure in measures]
+    return forced_bound(instance, measures, forced, least, machines)
 
 
-def fewest_hosts(choices: Choices) -> int:
-    """The copies of one topic are on different machines, and any choice needs a machine."""
-    return int(choices.copies(choices.forced).max(initial=min(choices.subscribers, 1)))
+def forced_bound(
+    instance: Mcss, measures: list[Measure], forced: Ints, for_needs: Floats, machines: int = 0
+) -> CostBound:
+    """From each topic's `forced` pairs, and each measure's `least_for_needs`."""
+    copies = -(-forced // pairs_per_copy(instance))
+    machines = int(copies.max(initial=machines))  # the copies of a topic are on different ones
+    least = for_needs + [measure.total(copies, forced) for measure in measures]
+    return cost_bound(instance, measures, least.tolist(), machines)
 
 
-def _least_total(measure: Measure, choices: Choices) -> float:
+def least_for_needs(pair: Floats, choices: Choices) -> float:
     """A subscriber pays for its need at the best rate among its open pairs."""
-    total = measure.total(choices.copies(choices.forced), choices.forced)
+    aside = choices.least_aside(pair)
     if choices.subscribers == 0:
-        return total
-    best_rate = np.minimum.reduceat(
-        measure.pair[choices.topic] / choices.weight, choices.start[:-1]
-    )
-    return total + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)
+        return aside
+    best_rate = np.minimum.reduceat(pair[choices.topic] / choices.weight, choices.start[:-1])
+    return aside + float(np.sum(best_rate * choices.need)) * (1 - 1e-13)

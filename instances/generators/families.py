@@ -1,5 +1,6 @@
 """The table of workload families. Importing it imports no generator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -20,13 +21,15 @@ class Family:
 
 
 _CONTENT = {"subscribers": 100_000, "brokers": 100, "out_degree": None, "placement": "alike"}
+_SOCIAL = Family(("mcss", "maxdatarcvd", "b3m", "fb3m"), {"scale": 1.0, "unequal": False})
 
 FAMILIES = {
     "lambert": Family(
         ("maxdatarcvd",),
         {"publishers": 100, "subscribers": 100, "per_subscriber": 5, "rates": "homogeneous"},
     ),
-    "spotify": Family(("mcss", "maxdatarcvd", "b3m", "fb3m"), {"scale": 1.0, "unequal": False}),
+    "spotify": _SOCIAL,
+    "twitter": _SOCIAL,
     "overlay": Family(
         ("wtco",),
         {
@@ -48,8 +51,8 @@ KNOBS = {
     "subscribers": (int, "The number of subscribers (default 100 for lambert, 100,000 for sa)."),
     "per_subscriber": (int, "lambert: the publishers of each subscriber (default 5)."),
     "rates": (str, "lambert: homogeneous (10; default), low (8 to 19) or high (1 to 19)."),
-    "scale": (float, "spotify: the size, as a share of the paper's trace (default 1)."),
-    "unequal": (bool, "spotify for maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
+    "scale": (float, "spotify, twitter: the size, as a share of the paper's trace (default 1)."),
+    "unequal": (bool, "For maxdatarcvd: capacities from 0.5 to 1.5 times their mean."),
     "nodes": (int, "overlay: the number of nodes (default 1000)."),
     "topics": (int, "overlay: the number of topics (default 200)."),
     "min_topics": (int, "overlay: the fewest topics of a node (default 20)."),
@@ -69,6 +72,17 @@ def generate(
     family: str, problem: str | None = None, *, seed: int = 0, **given: Any
 ) -> "Instance[Any]":
     """One of the papers' workloads. `given` has the family's knobs and any parameters."""
+    return generate_with(None, family, problem, seed, given)
+
+
+def generate_with(
+    generator: "Callable[..., Instance[Any]] | None",
+    family: str,
+    problem: str | None,
+    seed: int,
+    given: dict[str, Any],
+) -> "Instance[Any]":
+    """As `generate`. A `generator` stands in for the family's own, and gets the same arguments."""
     import numpy as np
 
     from ..folders import with_parameters
@@ -85,9 +99,9 @@ def generate(
     for name in given.keys() - PARAMETERS.keys():
         raise InputError(unknown_name(f"setting of {family}", name, [*knobs, *PARAMETERS]))
     knobs = {name: _parse_knob(name, value) for name, value in knobs.items()}
-    generator = import_module(f".{family.replace('-', '_')}", __package__).generate
+    draw = generator or import_module(f".{family.replace('-', '_')}", __package__).generate
     rng = np.random.default_rng(seed)
-    return with_parameters(lambda parameters: generator(rng, problem, parameters, **knobs), given)
+    return with_parameters(lambda parameters: draw(rng, problem, parameters, **knobs), given)
 
 
 def _parse_knob(name: str, value: Any) -> Any:

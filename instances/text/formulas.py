@@ -13,11 +13,12 @@ _SIGN = '[ "\xa0]*[=+@＝＋－＠-]'
 _PLACES = ((r"[;\t\r\n]", _SIGN), ("^", rf"(?:{_SIGN}|[\t\r\n])"))
 """What stands before a formula, and how it starts."""
 
+FORMULA = "|".join(before + start for before, start in _PLACES)
+
 
 def first_formula(table: pa.Table) -> str | None:
-    pattern = "|".join(before + start for before, start in _PLACES)
     for column in filter(_is_text, table.columns):
-        formulas = column.filter(compute.match_substring_regex(column, pattern))
+        formulas = column.filter(compute.match_substring_regex(column, FORMULA))
         if len(formulas):
             return formulas[0].as_py()
     return None

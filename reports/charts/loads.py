@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...core.arrays import Floats, Ints
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
-from ...problems.placement import Placement, chunks_of
+from ...problems.placement import Chunks
 from ..wording import counted, label, percent
 from .canvas import BLUE, ORANGE, PALE, Chart, canvas, id_label, legend, panels, spread, svg_of
 
@@ -30,12 +30,11 @@ class Loads:
     received: Floats
 
 
-def loads_of(instance: Mcss | MaxDataRcvd, plan: Placement) -> Loads:
-    """MCSS pays only for the machines that it uses, so the others are left out."""
-    chunks = chunks_of(instance.workload, plan)
+def loads_of(instance: Mcss | MaxDataRcvd, chunks: Chunks, ids: pa.Array) -> Loads:
+    """`ids` names the plan's machines. MCSS pays only for those that it uses, and has no others."""
     if isinstance(instance, Mcss):
         limits, (used, machine) = instance.limits, np.unique(chunks.machine, return_inverse=True)
-        names, ids, capacity = limits.names, plan.names().take(used), limits.capacity[:, None]
+        names, ids, capacity = limits.names, ids.take(used), limits.capacity[:, None]
         host, pair = limits.host_load[chunks.topic].T, limits.pair_load[chunks.topic].T
     else:
         names, ids, capacity = ("capacity",), instance.machine_ids, instance.capacity

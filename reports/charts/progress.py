@@ -1,6 +1,6 @@
 """The objective and the bound over time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -13,8 +13,9 @@ from .canvas import BLUE, COLOURS, ORANGE, PALE, Chart, canvas, legend, panels, 
 
 History = Sequence[Sequence[float | None]]
 
-TITLE = "Plan and bound over time"
-CAPTION = "The optimum lies in the shaded band between the best plan so far and the proven bound."
+_COLUMNS = 3
+_TITLE = "Plan and bound over time"
+_CAPTION = "The optimum lies in the shaded band between the best plan so far and the proven bound."
 
 
 def progress_chart(results: Sequence[Result], best: Result) -> Chart:
@@ -23,17 +24,34 @@ def progress_chart(results: Sequence[Result], best: Result) -> Chart:
     with canvas(3.0) as figure:
         (axes,) = panels(figure, 1)
         name = best.method if len(results) > 1 else "Best plan"
-        draw_history(axes, best.history, name, band=keeps_limits(best))
+        _draw_history(axes, best.history, name, band=keeps_limits(best))
         for result, colour, shape in zip(others, cycle(COLOURS[2:]), cycle("sD^vP")):
             seconds, objective, _ = np.array(result.history[-1], np.float64)
             axes.plot(seconds, objective, shape, color=colour, label=result.method, clip_on=False)
         axes.set(xlabel="Seconds", ylabel=capital(WORDS[best.problem].objective))
         legend(figure, axes)
-        caption = CAPTION if keeps_limits(best) else "The bound is for plans that keep every limit."
-        return Chart(TITLE, caption, svg_of(figure))
+        caption = (
+            _CAPTION if keeps_limits(best) else "The bound is for plans that keep every limit."
+        )
+        return Chart(_TITLE, caption, svg_of(figure))
 
 
-def draw_history(axes: Axes, history: History, name: str, band: bool = True) -> None:
+def progress_panels(histories: Mapping[str, History], objective: str) -> Chart:
+    """A small chart for each of a few runs, by title."""
+    columns = min(len(histories), _COLUMNS) if len(histories) != 4 else 2
+    with canvas(0.6 + 1.9 * -(-len(histories) // columns)) as figure:
+        grid = panels(figure, len(histories), columns)
+        for axes, (title, history) in zip(grid, histories.items(), strict=True):
+            _draw_history(axes, history, "Best plan")
+            axes.set(title=title, xlabel="Seconds")
+            axes.locator_params(nbins=4)
+        for axes in grid[::columns]:
+            axes.set_ylabel(capital(objective))
+        legend(figure, *grid)
+        return Chart(_TITLE, _CAPTION, svg_of(figure))
+
+
+def _draw_history(axes: Axes, history: History, name: str, band: bool = True) -> None:
     seconds, objective, bound = np.array(history, np.float64).T
     if band:
         axes.fill_between(seconds, objective, bound, step="post", color=PALE, alpha=0.3, lw=0)

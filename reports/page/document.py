@@ -23,6 +23,7 @@ _BADGES = {
     "feasible": "Checked, not proven optimal",
     "violated": "Fails its check",
     "infeasible": "Proven impossible",
+    "estimate": "Estimated from samples",
     "unknown": "No plan found",
 }
 

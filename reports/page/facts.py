@@ -29,7 +29,7 @@ def note_blocks(notes: Sequence[str], title: str = "Notes") -> list[Block]:
 def setting_facts(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Under the names of the flags, and not rounded."""
     return [
-        (name, show(value) if isinstance(value, float) else _text(name, value))
+        (name, show(value) if isinstance(value, float) else metric_text(name, value))
         for name, value in settings.items()
     ]
 
@@ -37,7 +37,7 @@ def setting_facts(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
 def _blocks(title: str, values: Mapping[str, Any]) -> Iterator[Block]:
     single = [(k, v) for k, v in values.items() if not isinstance(v, dict | list)]
     if single:
-        facts = [(label(key), _text(key, value)) for key, value in single[: 2 * MOST_ROWS]]
+        facts = [(label(key), metric_text(key, value)) for key, value in single[: 2 * MOST_ROWS]]
         rest = [("More", f"{len(single) - len(facts):,} not shown")] * (len(single) > len(facts))
         yield Facts(title, facts + rest)
     groups = {key: value for key, value in values.items() if isinstance(value, dict)}
@@ -62,17 +62,17 @@ def _list_block(title: str, items: list[Any]) -> Block:
     shown = items[:MOST_ROWS]
     rest = f"And {len(items) - len(shown):,} more." if len(items) > len(shown) else ""
     if not all(isinstance(item, dict) for item in shown):
-        return Notes(title, [_text("", item) for item in shown] + [rest] * bool(rest))
+        return Notes(title, [metric_text("", item) for item in shown] + [rest] * bool(rest))
     names = list(dict.fromkeys(name for item in shown for name in item))
-    rows = [[_text(name, item.get(name)) for name in names] for item in shown]
+    rows = [[metric_text(name, item.get(name)) for name in names] for item in shown]
     return Table(title, [label(name) for name in names], rows, rest)
 
 
-def _text(key: str, value: Any) -> str:
+def metric_text(key: str, value: Any) -> str:
     if isinstance(value, dict):
-        value = [f"{name} {_text(name, item)}" for name, item in value.items()]
+        value = [f"{name} {metric_text(name, item)}" for name, item in value.items()]
     if isinstance(value, list):
         rest = f" and {len(value) - _MOST_ITEMS:,} more" * (len(value) > _MOST_ITEMS)
-        return ", ".join(_text(key, item) for item in value[:_MOST_ITEMS]) + rest
+        return ", ".join(metric_text(key, item) for item in value[:_MOST_ITEMS]) + rest
     is_share = key.startswith(_SHARES) and isinstance(value, int | float)
     return percent(value) if is_share else figure(value)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..wording import bound_figure, counted, figure, gap_percent
+from ..wording import bound_figure, counted, figure, gap_percent, label
 from .blocks import Section, Table
 
 Row = Mapping[str, Any]
@@ -13,23 +13,28 @@ _WORST_FIRST = ("violated", "infeasible", "unknown", "feasible", "optimal")
 
 def overview_section(tables: Sequence[Row]) -> Section:
     """From gap tables, as ``gap --json`` prints them."""
+    return Section(
+        counted(len(tables), "instance"),
+        "How close do the methods come to the optimum?",
+        joint_status(tables),
+        f"Of the {counted(len(tables), 'instance')}, {proofs(tables)}.",
+        blocks=[outcomes_table("The instances", tables, ("instance", "problem"))],
+    )
+
+
+def outcomes_table(title: str, tables: Sequence[Row], keys: Sequence[str]) -> Table:
+    """A row for each gap table, which the `keys` tell apart."""
     rows = [
         [
-            *(table[key] for key in ("instance", "problem", "status")),
+            *(str(table[key]) for key in (*keys, "status")),
             figure(table["best"]),
             bound_figure(table, table["bound"]),
             gap_percent(table["gap"]),
         ]
         for table in tables
     ]
-    header = ["Instance", "Problem", "Outcome", "Best plan", "Bound", "Gap"]
-    return Section(
-        counted(len(tables), "instance"),
-        "How close do the methods come to the optimum?",
-        joint_status(tables),
-        f"Of the {counted(len(tables), 'instance')}, {proofs(tables)}.",
-        blocks=[Table("The instances", header, rows, text_columns=3)],
-    )
+    header = [*map(label, keys), "Outcome", "Best plan", "Bound", "Gap"]
+    return Table(title, header, rows, text_columns=len(keys) + 1)
 
 
 def joint_status(rows: Sequence[Row]) -> str:
@@ -42,14 +47,15 @@ def joint_status(rows: Sequence[Row]) -> str:
 def proofs(rows: Sequence[Row]) -> str:
     """How many rows are solved to optimality, within what gap the others are, and the rest."""
     proven = sum(row["status"] == "optimal" for row in rows)
-    gaps = [row["gap"] for row in rows if row["status"] == "feasible" and row["gap"] is not None]
+    plans = [row for row in rows if "concessions" not in row.get("metrics", ())]
+    gaps = [row["gap"] for row in plans if row["status"] == "feasible" and row["gap"] is not None]
     counts = {
         ("is proven optimal", "are proven optimal"): proven,
         tuple(
             f"{verb} a gap of at most {gap_percent(max(gaps, default=0))}"
             for verb in ("has", "have")
         ): len(gaps),
-        ("has no valid plan", "have no valid plan"): len(rows) - proven - len(gaps),
+        ("gave no plan within the limits",) * 2: len(rows) - proven - len(gaps),
     }
     parts = [
         f"{'all' if 1 < count == len(rows) else count} {wording[count > 1]}"

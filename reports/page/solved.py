@@ -27,7 +27,7 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
     notes = best.notes if len(results) == 1 else table["notes"]
     blocks = note_blocks(notes, "Why" if best.status == "infeasible" else "Notes")
     drawn = charts and best.objective is not None
-    if drawn and (own := picture(instance, best)) is not None:
+    if drawn and (own := picture(best)) is not None:
         blocks.append(own)
     if best.objective is not None:
         blocks.append(gap_block(table, at))

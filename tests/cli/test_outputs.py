@@ -43,6 +43,7 @@ def test_solve_writes_a_report_and_replaces_only_that(run):
         ("solve tiny --report tiny/links.csv/a.html", "cannot write into"),
         (f"solve tiny --report {'long' * 99}", "cannot write"),
         ("solve tiny --out plan --report plan/a.html", "must be outside plan"),
+        ("solve tiny --engine spark --format spreadsheet", "needs --engine local"),
         ("solve tiny --trees perhaps", "must be yes or no"),
         ("gap tiny --csv tiny/links.csv", "is no table that pubsubopt wrote"),
         ("gap tiny --csv a --report a", "need a file each"),
@@ -68,6 +69,30 @@ def test_gap_on_two_instances_as_a_page_and_as_csv(run):
         for name in ("tiny", "'=sum(1)")
         for own in (("trmaw", "17"), ("auto", "14"))
     ]
+
+
+def test_a_sweep_as_a_page(run):
+    shutil.copytree(EXAMPLES / "mcss-tiny", "shop")
+    line = "sweep shop --vary capacity=5,27,1000 --vary method=gsp-cbp,rsp-ffbp --json --report a"
+    code, out, _ = run(line)
+    page, rows = read_page(Path("a")), json.loads(out)[2:]
+    costs = sorted(row["objective"] for row in rows)
+    assert code == 3 and page.texts["h1"] == ["How does the cost depend on capacity and method?"]
+    (verdict,) = page.texts["verdict"]
+    assert f"from {costs[0]} at capacity 1,000, method gsp-cbp to {costs[-1]} at" in verdict
+    assert verdict.endswith("2 gave no plan within the limits.")
+    assert {"capacity (logarithmic)", "method rsp-ffbp", "Seconds"} <= set(page.texts["text"])
+    assert page.texts["td"].count("infeasible") == 2
+    assert page.facts["tau"] == "7" and "capacity" not in page.facts
+
+
+def test_samples_are_reported_as_estimates(run):
+    assert run("gap tiny --samples 2 --subscribers 3 --methods auto --report a --csv b")[0] == 0
+    page = read_page(Path("a"))
+    assert page.texts["badge"] == ["Estimated from samples"]
+    assert page.texts["verdict"][0].startswith("Of the 2 samples of 3 subscribers, all are proven")
+    rows = csv.DictReader(Path("b").read_text(encoding="utf-8-sig").splitlines())
+    assert [(row["instance"], row["seed"]) for row in rows] == [("tiny", "0"), ("tiny", "1")]
 
 
 def test_the_summary_tells_of_formulas_and_spells_out_controls(run):

@@ -12,6 +12,7 @@ from matplotlib.image import imread
 
 import pubsubopt
 from pubsubopt.problems.mcss.limits import Limits
+from pubsubopt.problems.placement import chunks_of
 from pubsubopt.reports.charts.budget import budget_curve
 from pubsubopt.reports.charts.canvas import BLUE
 from pubsubopt.reports.charts.loads import load_chart, loads_of
@@ -127,7 +128,9 @@ def test_rounding_never_improves_a_claim():
 
 def test_proofs_are_counted():
     rows = [{"status": status, "gap": 0.02} for status in ("optimal", "feasible", "infeasible")]
-    assert proofs(rows) == "1 is proven optimal, 1 has a gap of at most 2% and 1 has no valid plan"
+    assert proofs(rows) == (
+        "1 is proven optimal, 1 has a gap of at most 2% and 1 gave no plan within the limits"
+    )
     assert proofs(rows[:1] * 3) == "all are proven optimal"
 
 
@@ -165,7 +168,8 @@ def test_loads_are_shares_of_each_limit():
     instance = pubsubopt.example("mcss-tiny")
     result, rate = pubsubopt.solve(instance, "gsp-cbp"), instance.workload.rate[:, None]
     limits = Limits(("max_in", "max_out"), np.array([50.0, 200.0]), rate * [1, 0], rate * [0, 1])
-    loads = loads_of(replace(instance, limits=limits), result._plan)
+    chunks = chunks_of(instance.workload, result._plan)
+    loads = loads_of(replace(instance, limits=limits), chunks, result._plan.names())
     assert loads.received.sum(axis=1) == pytest.approx([result.metrics["inbound"] / 50, 0])
     assert loads.sent.sum(axis=1) == pytest.approx([0, result.metrics["outbound"] / 200])
     assert {"Max in", "Max out"} <= set(Page(load_chart(loads).svg).texts["text"])
@@ -181,7 +185,7 @@ def test_no_point_of_the_budget_curve_is_beyond_the_optimum():
 
 def test_ids_stay_text_in_the_overlay():
     result = pubsubopt.solve(overlay_instance({name: ["t"] for name in ODD_IDS}), "grmaw")
-    chart = Page(picture(result._instance, result).svg)
+    chart = Page(picture(result).svg)
     assert set(ODD_IDS) <= set(chart.texts["text"]) and not chart.tags & {"b", "hr"}
 
 
