@@ -3,7 +3,6 @@
 import json
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError

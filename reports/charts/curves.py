@@ -54,7 +54,7 @@ def _as_numbers(values: Sequence[Any]) -> Floats | None:
 
 
 def _mark_values(axes: Axes, place: Mapping[Any, float], numbers: Floats | None) -> bool:
-    """Ticks at the values that were solved, unless they would touch. Returns whether on a log scale."""
+    """Ticks at the values solved, unless they would touch. Returns whether on a log scale."""
     wide = (
         numbers is not None
         and len(numbers) > 2

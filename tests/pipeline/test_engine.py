@@ -7,9 +7,10 @@ import pytest
 import pubsubopt
 from pubsubopt.cli import app
 from pubsubopt.instances.bundled import EXAMPLES
+from support.pages import read_page
 from support.tiny import tables
 
-AWKWARD = ["007", " padded ", 'say "hi", twice', "back\\", "#hash", "subscriber", "Åsa"]
+AWKWARD = ["007", " padded ", 'say "hi", twice', "back\\", "#hash", "subscriber", "@Åsa"]
 
 
 @pytest.fixture
@@ -41,8 +42,13 @@ def test_folders_at_uris_keep_awkward_ids(spark, run, tmp_path):
     )
     spark.conf.set("fs.viewfs.mounttable.engine.link./data", tmp_path.as_uri())
     flags = ["--engine", "spark", "--method", "gs", "--out", "viewfs://engine/data/plan"]
+    flags += ["--machines", 9, "--capacity", 16, "--report", tmp_path / "page.html"]
+    code, out, _ = run("solve", "viewfs://engine/data/in", *flags)
+    assert code == 0 and "formulas in a spreadsheet, such as '@Åsa'" in out
+    page = read_page(tmp_path / "page.html")
     assert (
-        run("solve", "viewfs://engine/data/in", *flags, "--machines", 9, "--capacity", 16)[0] == 0
+        page.texts["caption"][0].startswith("9 machines.")
+        and "the fullest is at 100%" in page.texts["caption"][0]
     )
     code, out, _ = run("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
     assert (code, json.loads(out)["objective"]) == (0, 2 * 3 * len(AWKWARD))
