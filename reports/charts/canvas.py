@@ -21,6 +21,7 @@ from ..wording import shortened
 INK, SOFT, LINE = "#1c2733", "#5b6876", "#dfe4ea"
 BLUE, PALE, ORANGE = "#1f5fa8", "#9dc0e6", "#d9730d"
 COLOURS = (BLUE, ORANGE, "#17734a", "#8e4fb0", "#b3261e", "#1597a5", "#8a6d3b", SOFT)
+CHARACTERS_ACROSS = 80
 
 _WIDTH = 8.6
 _LONGEST_LABEL = 22
@@ -81,13 +82,14 @@ def plain_ticks(axes: Axes) -> None:
 
 
 def legend(figure: Figure, *sources: Axes) -> None:
-    """One row above the figure, with each label once."""
+    """Above the figure, with each label once."""
     entries = {
         name: handle
         for axes in sources
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside upper right", ncols=4)
+    columns = max(CHARACTERS_ACROSS // (max(map(len, entries)) + 1), 1)
+    figure.legend(entries.values(), entries, loc="outside upper right", ncols=min(columns, 4))
 
 
 def svg_of(figure: Figure) -> str:

@@ -12,11 +12,22 @@ from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import Placement, chunks_of
 from ..wording import counted, label, percent
-from .canvas import BLUE, ORANGE, PALE, Chart, canvas, id_label, legend, panels, spread, svg_of
+from .canvas import (
+    BLUE,
+    CHARACTERS_ACROSS,
+    ORANGE,
+    PALE,
+    Chart,
+    canvas,
+    id_label,
+    legend,
+    panels,
+    spread,
+    svg_of,
+)
 
 _MOST_BARS = 32
 _MOST_STEPS = 200
-_CHARACTERS_ACROSS = 80
 _OUT, _IN = "Sent to subscribers", "Received from publishers"
 
 
@@ -93,7 +104,7 @@ def _name_machines(axes: Axes, ids: pa.Array, order: Ints) -> None:
         axes.set_xlabel("Machines, the fullest first")
         return
     names = [id_label(ids[int(machine)].as_py()) for machine in order]
-    crowded = (max(map(len, names)) + 1) * max(len(names), 6) > _CHARACTERS_ACROSS
+    crowded = (max(map(len, names)) + 1) * max(len(names), 6) > CHARACTERS_ACROSS
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(range(len(names)), names, **slant)
 
