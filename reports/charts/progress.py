@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 
 from ...solvers.result import Result
 from ..gap import keeps_limits
-from ..wording import WORDS, capital
+from ..wording import WORDS, capital, shortened
 from .canvas import BLUE, COLOURS, ORANGE, PALE, Chart, canvas, legend, panels, svg_of
 
 History = Sequence[Sequence[float | None]]
 
 _COLUMNS = 3
+_LONGEST_TITLE = 34
 _TITLE = "Plan and bound over time"
 _CAPTION = "The optimum lies in the shaded band between the best plan so far and the proven bound."
 
@@ -39,11 +40,11 @@ def progress_chart(results: Sequence[Result], best: Result) -> Chart:
 def progress_panels(histories: Mapping[str, History], objective: str) -> Chart:
     """A small chart for each of a few runs, by title."""
     columns = min(len(histories), _COLUMNS) if len(histories) != 4 else 2
-    with canvas(0.6 + 1.9 * -(-len(histories) // columns)) as figure:
+    with canvas(0.6 + 2.1 * -(-len(histories) // columns)) as figure:
         grid = panels(figure, len(histories), columns)
         for axes, (title, history) in zip(grid, histories.items(), strict=True):
             _draw_history(axes, history, "Best plan")
-            axes.set(title=title, xlabel="Seconds")
+            axes.set(title=shortened(title, _LONGEST_TITLE), xlabel="Seconds")
             axes.locator_params(nbins=4)
         for axes in grid[::columns]:
             axes.set_ylabel(capital(objective))
