@@ -53,8 +53,8 @@ def _curves(rows: Sequence[Row], axis: str) -> dict[str, list[Point]]:
     curves: dict[str, list[Point]] = {}
     for row in rows:
         name = _at({key: value for key, value in row["vary"].items() if key != axis})
-        figures = (row["objective"], row["bound"]) if _valid(row) else (None, None)
-        curves.setdefault(name, []).append((row["vary"][axis], *figures))
+        objective, bound = (row["objective"], row["bound"]) if _valid(row) else (None, None)
+        curves.setdefault(name, []).append((row["vary"][axis], objective, bound))
     return curves
 
 
