@@ -25,4 +25,4 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = (lambda *_: None) if getattr(config, "DISABLE_JIT", 0) else intrinsic(_prefetch)
-"""In a kernel, ``prefetch(array, index)`` starts to load that flat entry, and does not wait for it."""
+"""In a kernel, ``prefetch(array, index)`` starts to load that flat entry, without waiting."""

@@ -2,9 +2,12 @@
 
 import math
 
-from pyspark.sql import DataFrame, Observation, Row, SparkSession
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Observation, SparkSession
 from pyspark.sql import functions as sql
 
+from ..core.arrow import from_numpy
 from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
@@ -14,13 +17,14 @@ from ..instances.tables import write_table
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
-from .rates import Rates, rates_from_events, rates_from_table
+from .rates import rates_from_events, rates_from_table
 from .raw.columns import Role
 from .raw.rows import RawRows
 from .raw.scratch import scratch_in
 from .raw.source import Source, open_source
 from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
+from .topics import Topics
 
 _BYTES_PER_TASK = 16 << 20
 _PLAIN_PARQUET = {"parquet.enable.dictionary": False, "parquet.column.statistics.enabled": False}
@@ -100,34 +104,31 @@ def _write_tables(
     subscriptions, subscribers = _write_pairs(rows["subscriptions"], path, options)
     read = {"subscriptions": subscriptions, **read}
     pairs = spark.read.schema("topic string").parquet(literal_path(path))
-    topics = _join_rates(pairs, rates).localCheckpoint()
-    default = options.default_rate or 0.0
-    rate, unrated = sql.coalesce("rate", sql.lit(default)), sql.col("rate").isNull()
-    totals = topics.agg(
-        sql.sum("pairs").alias("pairs"),
-        sql.count("*").alias("topics"),
-        sql.sum(rate).alias("total_rate"),
-        sql.count_if(sql.col("pairs").isNull()).alias("topics_without_subscribers"),
-        sql.count_if(unrated).alias("topics_without_rate"),
-        sql.sum(sql.when(unrated, sql.col("pairs")).otherwise(0)).alias(
-            "subscriptions_without_rate"
-        ),
-    ).head(1)[0]
-    if not math.isfinite(totals["total_rate"]):
+    topics, default = Topics.of(pairs, rates and rates.table), options.default_rate or 0.0
+    unrated = np.isnan(topics.rate)
+    rate = np.where(unrated, default, topics.rate)
+    with np.errstate(over="ignore"):
+        total_rate = float(rate.sum())
+    if not math.isfinite(total_rate):
         raise InputError(f"{options.inputs[-1]}: the sum of the rates overflows. Rescale them")
-    if options.has_rates and options.default_rate is None and totals["topics_without_rate"]:
-        _require_rates(rows["subscriptions"], topics.where(unrated), totals, options)
+    if options.has_rates and options.default_rate is None and unrated.any():
+        _require_rates(rows["subscriptions"], topics, options)
     if options.has_rates:
-        table = topics.select("topic", rate.alias("rate")).orderBy("topic")
-        table.write.parquet(spark_path(folder / "topics.parquet"))
+        table = pa.Table.from_arrays([topics.ids, from_numpy(rate)], ["topic", "rate"])
+        write_table(folder, "topics", table, "parquet")
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
+        pairs=int(topics.pairs.sum()),
         subscribers=subscribers,
+        topics=len(rate),
+        total_rate=total_rate,
         period=period and plain(period),
+        topics_without_subscribers=int(np.count_nonzero(topics.pairs == 0)),
+        topics_without_rate=int(unrated.sum()),
+        subscriptions_without_rate=int(topics.pairs[unrated].sum()),
         default_rate=default,
         read=read,
-        **totals.asDict(),
     )
 
 
@@ -135,7 +136,7 @@ def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[Subscr
     """Write the distinct pairs, and count the rows and the subscribers on their way there."""
     values = rows.values(subscriber=sql.col("subscriber"), topic=sql.col("topic"))
     undirected = options.undirected or rows.source.symmetric
-    marked = sort_pairs(values, undirected=undirected, tasks=_tasks_for(rows))
+    marked = sort_pairs(values, undirected=undirected, bounds=_bounds(rows, undirected))
     topic, before, listed = sql.col("topic"), sql.col("before"), sql.col("listed")
     sound, new, seen = topic.isNotNull(), ~topic.eqNullSafe(before), Observation()
     marked.observe(
@@ -157,34 +158,34 @@ def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[Subscr
     return read, subscribers
 
 
-def _tasks_for(rows: RawRows) -> int | None:
-    """More tasks than the session's own number, where those would each sort too much."""
-    tasks = sum(size_of(part.path) for part in rows.source.parts) // _BYTES_PER_TASK
-    usual = int(rows.frame.sparkSession.conf.get("spark.sql.shuffle.partitions") or 0)
-    return tasks if tasks > usual else None
+def _bounds(rows: RawRows, undirected: bool) -> list[str]:
+    """Subscribers that cut the rows into tasks of about equal size.
+
+    Spark's own ranges would parse every row twice. This filter comes before the parsing.
+    """
+    tasks = -(-sum(size_of(part.path) for part in rows.source.parts) // _BYTES_PER_TASK)
+    if tasks == 1:
+        return []
+    some = rows.frame.where(sql.col("origin.order") % (_BYTES_PER_TASK // 2048 + 1) == 0)
+    ends = ["subscriber", "topic"] if undirected else ["subscriber"]
+    ids = sorted(id for row in some.select(*ends).collect() for id in row if id)
+    return sorted({ids[len(ids) * task // tasks] for task in range(1, tasks) if ids})
 
 
-def _join_rates(pairs: DataFrame, rates: Rates | None) -> DataFrame:
-    """Every ``topic`` with its number of ``pairs`` and its ``rate``, either of them maybe null."""
-    rows = pairs.select(
-        "topic", sql.lit(1).alias("pairs"), sql.lit(None).cast("double").alias("rate")
-    )
-    if rates is not None:
-        rows = rows.unionByName(rates.frame, allowMissingColumns=True)
-    return rows.groupBy("topic").agg(sql.sum("pairs").alias("pairs"), sql.max("rate").alias("rate"))
-
-
-def _require_rates(rows: RawRows, unrated: DataFrame, totals: Row, options: Options) -> None:
+def _require_rates(rows: RawRows, topics: Topics, options: Options) -> None:
     """Raise at the first subscription to a topic that has no rate.
 
     A log need not mention a quiet topic, but one that mentions none has the wrong column or ids.
     """
-    if options.events and totals["subscriptions_without_rate"] < totals["pairs"]:
+    if options.events and topics.pairs[~np.isnan(topics.rate)].any():
         return
+    unrated = topics.unrated()
     ends = ["topic", "subscriber"] if options.undirected or rows.source.symmetric else ["topic"]
     sound = rows.frame.where(sql.col("fault").isNull())
     mentions = sound.select(sql.explode(sql.array(*ends)).alias("topic"), "origin")
-    row = rows.first(mentions.join(unrated, "topic", "semi"))
+    row = rows.first(
+        mentions.join(rows.frame.sparkSession.createDataFrame(unrated), "topic", "semi")
+    )
     cause = (
         f"has no event in {options.events}, nor has any other subscribed topic. Check "
         "--event-topic-column"
@@ -193,7 +194,7 @@ def _require_rates(rows: RawRows, unrated: DataFrame, totals: Row, options: Opti
     )
     raise InputError(
         f"{rows.place(row)}: topic {row['topic']!r} {cause}. --default-rate R gives a rate to such "
-        f"topics ({totals['topics_without_rate']:,} in all)"
+        f"topics ({len(unrated):,} in all)"
     )
 
 

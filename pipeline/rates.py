@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
+from ..core.arrow import compute
 from ..core.errors import InputError
 from .events import Extent, count_events, event_rates
 from .options import Merge, Options
@@ -20,9 +22,9 @@ _COMPACT_DATES = range(19_000_101 * 10**6, 21_001_232 * 10**6)
 
 @dataclass(frozen=True)
 class Rates:
-    """A `frame` with one row a ``topic`` and its ``rate``, which is per `period` seconds."""
+    """A `table` with one row a ``topic`` and its ``rate``, which is per `period` seconds."""
 
-    frame: DataFrame
+    table: pa.Table
     period: float | None
     read: Input
 
@@ -42,11 +44,14 @@ def rates_from_table(rows: RawRows, options: Options) -> Rates:
             sql.count("*").alias("rows"),
             (sql.min("rate") < sql.max("rate")).alias("conflict"),
         )
-        .localCheckpoint()
     )
-    count, malformed, topics, conflicts = merged.agg(
-        *_row_counts(), sql.count("topic"), sql.count_if("conflict")
-    ).head(1)[0]
+    found = merged.toArrow()
+    sound = found.filter(compute.is_valid(found["topic"]))
+    count, kept, conflicts = (
+        compute.sum(column, min_count=0).as_py()
+        for column in (found["rows"], sound["rows"], sound["conflict"])
+    )
+    malformed = count - kept
     rows.require_sound(malformed, count, options.skip_malformed)
     if conflicts and options.merge_rates is None:
         raise _conflict(rows, rate, merged.where("conflict"), conflicts)
@@ -55,10 +60,10 @@ def rates_from_table(rows: RawRows, options: Options) -> Rates:
         columns=rows.source.columns,
         rows=count,
         malformed=malformed,
-        duplicates_merged=count - malformed - topics,
+        duplicates_merged=kept - len(sound),
         conflicts_merged=conflicts,
     )
-    return Rates(merged.dropna(subset="topic").select("topic", "rate"), options.timing.period, read)
+    return Rates(sound, options.timing.period, read)
 
 
 def rates_from_events(rows: RawRows, options: Options) -> Rates:
@@ -87,7 +92,7 @@ def rates_from_events(rows: RawRows, options: Options) -> Rates:
         last=extent and _iso(extent.last),
         windows=extent.windows(timing) if extent and timing.window else None,
     )
-    return Rates(frame, period, read)
+    return Rates(frame.toArrow(), period, read)
 
 
 def _row_counts() -> list[Column]:

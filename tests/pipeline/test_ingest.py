@@ -122,14 +122,12 @@ def test_subscriptions_without_a_sound_row_are_refused(run, save, content, messa
         run("--skip-malformed", subscriptions=save("follows.csv", content), default_rate=1)
 
 
-def test_row_order_does_not_depend_on_the_partitions(spark, run, save, out):
+def test_row_order_does_not_depend_on_the_partitions(monkeypatch, run, save, out):
     pairs = [(f"s{at * 7 % 50}", f"t{at * 11 % 13}") for at in range(300)]
-    path = save("follows.txt", "".join(f"{one} {other}\n" for one, other in pairs))
-    spark.conf.set("spark.sql.adaptive.coalescePartitions.enabled", "false")
-    try:
-        run(subscriptions=path, default_rate=1)
-    finally:
-        spark.conf.unset("spark.sql.adaptive.coalescePartitions.enabled")
+    path = save("follows.txt", "".join(f"{one} {other}\n" for one, other in pairs * 2))
+    monkeypatch.setattr("pubsubopt.pipeline.ingest._BYTES_PER_TASK", 700)
+    report = run("--json", subscriptions=path, default_rate=1)
+    assert (report["subscribers"], report["pairs"]) == (50, 300)
     assert len(list((out / "subscriptions.parquet").glob("part-*"))) > 1
     assert rows(out, "subscriptions", "subscriber", "topic") == sorted(set(pairs))
 
