@@ -12,6 +12,7 @@ import numpy as np
 
 import pubsubopt
 from pubsubopt.solvers.methods import methods_of
+from pubsubopt.solvers.result import work_seconds as work_seconds
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 """Public data sets, kept beside the checkout. docs/benchmarks.md says where they come from."""
@@ -41,11 +42,6 @@ def run_command(*arguments: object) -> tuple[str, float, float]:
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     seconds, memory = map(float, lines[-1].split())
     return "\n".join(lines[:-1]), seconds, memory
-
-
-def work_seconds(seconds: dict[str, float]) -> float:
-    """Of a result's times, what its timeout covers."""
-    return seconds["solve"] + seconds["bound"] + seconds["check"]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
