@@ -52,7 +52,8 @@ def fold(drawn: Drawn, rng: np.random.Generator, apart: Flags | bool = False) ->
     kept, number = np.unique(named, return_inverse=True)
     ids, topic = compute.take(own.topic_ids, from_numpy(kept)), number[fold_of_topic]
     workload = Workload.from_pairs(ids, own.rate[kept], own.subscriber_ids, owner, topic[own.topic])
-    return Folded(workload, drawn.origin[kept], np.bincount(topic, own.audience / audience))
+    parts = np.bincount(topic, own.audience / audience).astype(np.float64)
+    return Folded(workload, drawn.origin[kept], parts)
 
 
 @njit(cache=True)
