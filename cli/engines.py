@@ -45,7 +45,7 @@ def loader(
         _require_folders(source, plan)
         if (named := problem or read_settings(source).get("problem")) is not None:
             kind = instance_class(named).problem
-            require_memory(source, kind, find_method(kind, method).searches)
+            require_memory(source, kind, method is not None and find_method(kind, method).searches)
         yield partial(load, str(source))
         return
     from ..pipeline.engine.loading import on_spark

@@ -25,10 +25,10 @@ from ..engine.workload import shard_count
 
 
 class _Kinds(NamedTuple):
-    """Each weighs `count` × 2 ** `doublings`, and is named after its `first` subscriber."""
+    """Each weighs its `members` × 2 ** `doublings`, and is named after its `first` subscriber."""
 
     first: Ints
-    count: Ints
+    members: Ints
     faces: Floats
     group: Ints
     doublings: Ints
@@ -94,17 +94,17 @@ def merge_rows(number: int, rows: pa.Table) -> _Kinds:
 
 def _draw(size: int, seed: int, kinds: _Kinds) -> tuple[Floats, Ints]:
     exponential = 1e-300 - np.log1p(-lots_for(seed, kinds.first))
-    keys = np.log(exponential / kinds.count) - math.log(2) * kinds.doublings
+    keys = np.log(exponential / kinds.members) - math.log(2) * kinds.doublings
     least = np.lexsort((kinds.first, keys))[:size]
-    return keys[least], kinds.first[least]
+    return keys[least].astype(np.float64), kinds.first[least]
 
 
 def _test(judge: Ints, allowed: Bits, filters: Filters, kinds: _Kinds) -> tuple[_Kinds, _Tested]:
     inside = inside_bits(filters, judge, kinds.faces, np.ones(len(kinds.faces), np.bool_))
     missed, scale = ~any_in_rows(inside & allowed[kinds.group]), int(kinds.doublings.max())
-    weight = kinds.count * np.exp2(kinds.doublings - scale)
+    weight = kinds.members * np.exp2(kinds.doublings - scale)
     weights = float(weight[missed].sum()), float(weight[~missed].sum())
-    return kinds._replace(missed=missed), _Tested(int(kinds.count[missed].sum()), scale, weights)
+    return kinds._replace(missed=missed), _Tested(int(kinds.members[missed].sum()), scale, weights)
 
 
 def _double(doublings: int, kinds: _Kinds) -> _Kinds:

@@ -56,7 +56,7 @@ def test_no_core_gives_a_bound(problem):
 def test_a_core_that_holds_everything_gives_the_optimum(problem, backend):
     instance = random_instance(problem, 1, topics=12, subscribers=14, pairs=50)
     instance = pubsubopt.example("b3m") if problem == "b3m" else instance
-    options = {} if problem == "maxdatarcvd" else {"sweeps": 1}
+    options = {"rounds": 1} | ({} if problem == "maxdatarcvd" else {"sweeps": 1})
     result = pubsubopt.solve(in_shards(instance, 5), "coreset", backend=backend, options=options)
     assert result.metrics["cores"] >= 1
     assert result.objective == pytest.approx(pubsubopt.solve(instance, "ilp").objective, rel=1e-4)
