@@ -10,6 +10,7 @@ from ..core.numbers import show
 from ..problems.registry import instance_class
 
 _DIGITS = 6
+_LABELS = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"}
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def sentence(text: str) -> str:
 
 
 def label(key: str) -> str:
-    return capital(key.replace("_", " "))
+    return capital(_LABELS.get(key, key.replace("_", " ")))
 
 
 def shortened(text: str, most: int) -> str:

@@ -91,7 +91,8 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     name = capital(WORDS[best.problem].objective)
     checked = "fails its check" if best.status == "violated" else "checked independently"
     share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
-    kind = "plan" if table["best"] is not None else "plan within every limit"
+    qualified = table["best"] is None or "moves" in best.metrics
+    kind = "plan within every limit" if qualified else "plan"
     beyond = "more" if best._instance.maximize else "less"
     seconds = sum(work_seconds(result.seconds) for result in results)
     several = f"for {len(results)} methods" if len(results) > 1 else f"by {best.method}"
