@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .pipeline.sample.samples import sample
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
+    from .reports.page.document import report
     from .solvers.check import check
     from .solvers.result import Result
     from .solvers.solve import solve
@@ -35,6 +36,7 @@ __all__ = [
     "generate",
     "load",
     "on_spark",
+    "report",
     "sample",
     "save",
     "solve",
@@ -52,6 +54,7 @@ _HOMES = {
     "generate": "instances.generators.families",
     "load": "instances.folders",
     "on_spark": "pipeline.engine.loading",
+    "report": "reports.page.document",
     "sample": "pipeline.sample.samples",
     "save": "instances.folders",
     "solve": "solvers.solve",

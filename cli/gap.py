@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,13 @@ from .engines import loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .gap_samples import gap_on_samples, print_estimates
 from .jobs import Jobs, Tasks
+from .outputs import Csv, Outputs, Report
 from .printing import figure, note, percent, print_json, print_remarks, print_table, say
+
+if TYPE_CHECKING:
+    from ..reports.page.blocks import Section
+
+Compared = tuple[dict[str, Any], "list[Section]"]
 
 _MOST_SAMPLES = 10_000
 
@@ -26,6 +32,8 @@ def gap(
     methods: Annotated[
         str | None, typer.Option(help="Names with commas between. The default is the papers' own.")
     ] = None,
+    report: Report = None,
+    csv: Csv = None,
     samples: Annotated[
         int | None, typer.Option(help="Compare on so many samples, and not on the whole.")
     ] = None,
@@ -44,31 +52,38 @@ def gap(
 
     jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
     seeds = _sample_seeds(samples, subscribers, engine, settings)
+    outputs, sections = Outputs(report, csv), []
     for folder in instances:
         if not is_remote(path := parse_path(folder)):
             require_folder(path, "an instance")
         elif engine != "spark":
             raise InputError(f"{folder}: a URI needs --samples with --engine spark")
 
-    def on_samples() -> Iterator[dict[str, Any]]:
+    def on_samples() -> Iterator[Compared]:
         for folder in instances:
             with loader(engine, None, None, None, None, folder, None) as load:
-                yield gap_on_samples(load(**parameters), subscribers or 0, seeds, methods, jobs)
+                yield gap_on_samples(load(**parameters), subscribers or 0, seeds, methods, jobs), []
 
     with jobs.session(master, needed=engine == "spark"):
         wholes = [
-            partial(_gap_in, jobs.path(f), parameters, methods, jobs.arguments) for f in instances
+            partial(_gap_in, jobs.path(folder), parameters, methods, jobs.arguments, outputs, at)
+            for at, folder in enumerate(instances)
         ]
-        for folder, report in zip(
+        for folder, (table, section) in zip(
             instances, on_samples() if seeds else jobs.answers(wholes), strict=True
         ):
-            reports.append({"instance": folder, **report})
+            reports.append({"instance": folder, **table})
+            sections += section
             if not as_json:
                 (print_estimates if seeds else _print)(reports[-1])
-            if was_interrupted(report["samples"][-1] if seeds else report):
+            if was_interrupted(table["samples"][-1] if seeds else table):
                 break
     if as_json:
         print_json(reports)
+    if seeds:
+        outputs.write_samples(reports)
+    else:
+        outputs.write_gaps(reports, sections)
     raise typer.Exit(max(exits.BY_STATUS[report["status"]] for report in reports))
 
 
@@ -95,14 +110,20 @@ def _sample_seeds(
 
 
 def _gap_in(
-    folder: Path, parameters: dict[str, Any], methods: str | None, arguments: dict[str, Any]
-) -> dict[str, Any]:
+    folder: Path,
+    parameters: dict[str, Any],
+    methods: str | None,
+    arguments: dict[str, Any],
+    outputs: Outputs,
+    number: int,
+) -> Compared:
     from ..instances.folders import load
-    from ..reports.gap import gap_of
+    from ..reports.gap import gap
 
     loaded = load(folder, **parameters)
     note(f"{folder}: {loaded.describe()}")
-    return gap_of(loaded, methods, **arguments)
+    table = gap(loaded, methods, **arguments)
+    return table.to_dict(), outputs.section(table, folder, number)
 
 
 def _remark(row: dict[str, Any]) -> str:

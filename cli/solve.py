@@ -11,8 +11,9 @@ from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
 from .engines import loader
-from .flags import Format, Json, Master, solve_arguments, with_flag_groups
+from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
+from .outputs import Outputs, PlanFormat, Report
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def solve(
     *,
     method: Annotated[str, typer.Option(help=_METHOD_HELP)] = DEFAULT_METHOD,
     out: Annotated[str | None, typer.Option(help="Write the plan to this folder.")] = None,
-    format: Format = None,
+    format: PlanFormat = None,
+    report: Report = None,
     write_model: Annotated[
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
     ] = None,
@@ -46,16 +48,17 @@ def solve(
     settings: dict[str, Any],
 ) -> None:
     """Solve an instance: a checked plan, a bound and the gap."""
-    from ..instances.folders import require_format
+    from ..instances.spreadsheets import require_plan_format
     from ..solvers.solve import solve
 
     arguments = solve_arguments(settings)
     folder = instance or str(_example_for(parameters.get("problem"), method))
-    require_format(format)
     model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
     engine = engine or ("spark" if method == "coreset" else "local")
+    require_plan_format(format, engine)
+    outputs = Outputs(report, out=out)
     with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
@@ -67,10 +70,12 @@ def solve(
             result.save(out, format)
         elif out is not None:
             note(f"There is no plan, so {out} is left as it was.")
+        section = outputs.section(result, folder)
     if as_json:
         print_json(result.to_dict())
     else:
         _summarise(result, out)
+    outputs.write_page(section)
     raise typer.Exit(exits.BY_STATUS[result.status])
 
 

@@ -11,6 +11,7 @@ from ..solvers.methods import DEFAULT_METHOD
 from . import exits
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .jobs import Jobs, Tasks
+from .outputs import Csv, Outputs, Report
 from .printing import (
     figure,
     metric_facts,
@@ -22,13 +23,6 @@ from .printing import (
     say,
 )
 
-_SHOWN_METRICS = {
-    "machines": "machines used",
-    "share_received": "received",
-    "share_satisfied": "satisfied",
-    "load_balance_factor": "load balance",
-}
-
 
 @with_flag_groups
 def sweep(
@@ -39,7 +33,8 @@ def sweep(
         typer.Option(help="NAME=A,B,...: a parameter, method or seed. May be repeated."),
     ],
     method: Annotated[str | None, typer.Option(help="The default is auto.")] = None,
-    csv: Annotated[Path | None, typer.Option(help="Write the rows to this file too.")] = None,
+    report: Report = None,
+    csv: Csv = None,
     tasks: Tasks = False,
     master: Master = None,
     as_json: Json = False,
@@ -47,8 +42,7 @@ def sweep(
     settings: dict[str, Any],
 ) -> None:
     """Solve along a parameter, such as tau, budget or machines."""
-    from ..reports.spreadsheet import require_writable, write_rows
-    from ..reports.sweep import flat, points, require_solvable, solve_point
+    from ..reports.sweep import points, require_solvable, solve_point
 
     grid = points(vary, parameters | settings | ({"method": method} if method else {}))
     methods = [point.get("method", method or DEFAULT_METHOD) for point in grid]
@@ -56,8 +50,7 @@ def sweep(
     arguments = jobs.arguments | {"method": method or DEFAULT_METHOD}
     for folder in instances:
         require_solvable(folder, grid, parameters, arguments)
-    if csv is not None:
-        require_writable(csv)
+    outputs = Outputs(report, csv)
     cases, rows = [(folder, point) for folder in instances for point in grid], []
     solves = [
         partial(solve_point, jobs.path(folder), point, parameters, **arguments)
@@ -75,26 +68,25 @@ def sweep(
     else:
         for folder, own in groupby(rows, lambda row: row["instance"]):
             _print(folder, list(own))
-    if csv is not None:
-        write_rows(csv, [flat(row) for row in rows])
+    outputs.write_sweep(rows)
     raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
 
 
 def _print(folder: str, rows: list[dict[str, Any]]) -> None:
-    from ..reports.sweep import work_seconds
+    from ..reports.sweep import shown_metrics
+    from ..solvers.result import work_seconds
 
     varied = list(rows[0]["vary"])
-    shown = [name for name in _SHOWN_METRICS if any(name in row["metrics"] for row in rows)]
-    titles = [_SHOWN_METRICS[name] for name in shown]
+    shown = shown_metrics(rows)
     say(folder)
     print_table(
-        [*varied, "objective", "bound", "gap", *titles, "seconds", "status"],
+        [*varied, "objective", "bound", "gap", *shown.values(), "seconds", "status"],
         [
             [
                 *map(figure, [*row["vary"].values(), row["objective"], row["bound"]]),
                 percent(row["gap"]),
                 *(text for _, text in metric_facts({n: row["metrics"].get(n) for n in shown})),
-                f"{work_seconds(row):.2f}",
+                f"{work_seconds(row['seconds']):.2f}",
                 row["status"] + f", {row['stopped']}" * (row["stopped"] not in ("done", None)),
             ]
             for row in rows

@@ -11,12 +11,19 @@ from ..instances.settings import read_settings
 from ..problems.parameters import PARAMETERS, flag, parse_parameters
 from ..problems.registry import instance_class
 from ..solvers.methods import METHODS, SPARK_METHODS, find_method
+from ..solvers.result import work_seconds
 from ..solvers.solve import solve
 
 Row = dict[str, Any]
 
 OUTCOME = ("status", "stopped", "objective", "bound", "gap")
 _SETTINGS = ("method", "seed")
+_SHOWN_METRICS = {
+    "machines": "machines used",
+    "share_received": "received",
+    "share_satisfied": "satisfied",
+    "load_balance_factor": "load balance",
+}
 
 
 def points(axes: Sequence[str], fixed: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -63,9 +70,10 @@ def solve_point(
     return {"vary": dict(point), **outcome}
 
 
-def work_seconds(row: Row) -> float:
-    """What the timeout covers."""
-    return sum(row["seconds"].get(stage, 0.0) for stage in ("solve", "bound", "check"))
+def shown_metrics(rows: Sequence[Row]) -> dict[str, str]:
+    """The metrics that get a column in a table of these rows, with their titles."""
+    present = {name for row in rows for name in row["metrics"]}
+    return {name: title for name, title in _SHOWN_METRICS.items() if name in present}
 
 
 def flat(row: Row) -> Row:
@@ -75,7 +83,9 @@ def flat(row: Row) -> Row:
         for name, value in row["metrics"].items()
         if not isinstance(value, dict | list)
     }
-    outcome = {key: row[key] for key in OUTCOME} | {"seconds": round(work_seconds(row), 3)}
+    outcome = {key: row[key] for key in OUTCOME} | {
+        "seconds": round(work_seconds(row["seconds"]), 3)
+    }
     notes = {"notes": "; ".join(row["notes"])}
     return {"instance": row["instance"], **row["vary"], **outcome, **metrics, **notes}
 

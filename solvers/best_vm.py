@@ -7,6 +7,7 @@ from typing import Any
 from ..core.deadline import Deadline
 from ..core.errors import InputError
 from ..problems.base import Instance
+from .history import Moment, condensed
 from .result import Result, relative_gap
 from .settings import Settings
 
@@ -26,6 +27,7 @@ def best_vm(
     names, deadline = instance.vm_types(), Deadline(settings.timeout)
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
     best, seconds, stopped = None, dict.fromkeys(_STAGES, 0.0), "done"
+    moments: list[Moment] = []
     for done, name in enumerate(names):
         if stopped == "interrupted" or (done and deadline.expired):
             stopped = "timeout" if stopped == "done" else stopped
@@ -37,9 +39,12 @@ def best_vm(
         stopped = stopped if result.stopped == "done" else result.stopped
         if best is None or _rank(rows[name]) < _rank(_row(name, best)):
             best = result
+        moments.append((deadline.elapsed, best.objective, None))
     assert best is not None
     best = replace(best, seconds=best.seconds | seconds, stopped=stopped)
-    return _over_all_types(best, sorted(rows.values(), key=_rank))
+    best = _over_all_types(best, sorted(rows.values(), key=_rank))
+    moments.append((deadline.elapsed, best.objective, best.bound))
+    return replace(best, history=condensed(moments, instance.maximize))
 
 
 def _row(name: str, result: Result) -> dict[str, Any]:

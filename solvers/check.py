@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables
+from ..instances.tables import find_table
 from ..problems.base import Instance, Verdict, require_instance
 from .result import Result
 
@@ -24,6 +25,7 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
     read, faults = read_plan(instance, plan)
     if names := instance.vm_types():
         instance = min(map(instance.on_vm, names), key=lambda each: _rank(each.check(read)))
+    faults += _faults_in_extras(instance, plan, read)
     verdict = instance.check(read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
@@ -32,6 +34,18 @@ def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
 def _rank(verdict: Verdict) -> tuple[int, float]:
     """Among machine types, a plan is judged on the cheapest that it fits."""
     return len(verdict.violations), verdict.objective
+
+
+def _faults_in_extras(instance: Instance[Any], plan: PlanSource, read: Any) -> list[str]:
+    if not (schema := instance.extra_schema):
+        return []
+    source = plan.tables() if isinstance(plan, Result) else plan
+    if isinstance(source, Mapping):
+        tables = as_tables(source, {name: schema[name] for name in schema if name in source})
+    else:
+        present = {name: schema[name] for name in schema if find_table(Path(source), name)}
+        tables = read_plan_tables(Path(source), present) if present else {}
+    return instance.check_extras(read, tables) if tables else []
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

@@ -26,6 +26,11 @@ def relative_gap(objective: float | None, bound: float | None) -> float:
     return abs(objective - bound) / (max(abs(objective), abs(bound)) or 1.0)
 
 
+def work_seconds(seconds: dict[str, float]) -> float:
+    """Of a result's times, what its timeout covers."""
+    return sum(seconds.get(stage, 0.0) for stage in ("solve", "bound", "check"))
+
+
 def _local(folder: str | os.PathLike[str]) -> Path:
     if not isinstance(path := parse_path(folder), Path):
         raise InputError(f"{folder}: a URI needs --engine spark")
@@ -54,6 +59,7 @@ class Result:
     parameters: dict[str, Any]
     options: dict[str, Any]
     notes: list[str]
+    history: list[list[float | None]] = field(default_factory=list, repr=False)
     versions: dict[str, str]
     format_version: int = FORMAT_VERSION
     _instance: Instance[Any] = field(repr=False, compare=False)
@@ -67,7 +73,7 @@ class Result:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
 
     def save(self, folder: str | os.PathLike[str], format: str | None = None) -> None:
-        """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
+        """Write the plan folder: as ``csv``, ``parquet`` or ``spreadsheet``, or whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
         if self._instance.engine == "spark":

@@ -12,9 +12,10 @@ _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
 _BATCH = 1 << 18
 
 
-def write_csv(path: AnyPath, table: pa.Table | Pieces) -> None:
+def write_csv(path: AnyPath, table: pa.Table | Pieces, mark: bytes = b"") -> None:
     """Write UTF-8 with a header. Arrow's own writer quotes either all text or none."""
     with path.open("wb") as stream:
+        stream.write(mark)
         for number, piece in enumerate(pieces_of(table)):
             if number == 0:
                 stream.write(_lines([text_column([name]) for name in piece.column_names]))

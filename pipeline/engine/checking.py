@@ -39,9 +39,15 @@ def check_mcss(instance: Mcss, plan: Dealt) -> Verdict:
 
 
 def check_maxdatarcvd(instance: MaxDataRcvd, plan: Dealt) -> Verdict:
-    tally = add_up(plan.shards.map(partial(_audit, 0.0)), instance.workload.topics << 32)
-    fleet = (instance.machine_ids, instance.capacity)
-    return maxdatarcvd.check_chunks(instance.workload, *fleet, _chunks(tally))
+    fleet, chunks = (
+        (instance.machine_ids, instance.capacity),
+        count_chunks(instance.workload.topics, plan),
+    )
+    return maxdatarcvd.check_chunks(instance.workload, *fleet, chunks)
+
+
+def count_chunks(topics: int, plan: Dealt) -> Chunks:
+    return _chunks(add_up(plan.shards.map(partial(_audit, 0.0)), topics << 32))
 
 
 def check_b3m(instance: B3m, shards: Shards[Shard], selected: Flags) -> Verdict:

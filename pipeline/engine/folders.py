@@ -1,15 +1,18 @@
 """Instance and plan folders for the Spark engine, at a local path or at a URI."""
 
 import json
+import operator
 import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import AtomicType, FractionalType
@@ -21,8 +24,10 @@ from ...instances.output import staged_folder
 from ...instances.paths import parse_path, spark_path
 from ...instances.plans import RESULT
 from ...instances.settings import read_settings
+from ...instances.spreadsheets import with_formula_note
 from ...instances.tables import find_table, read_table
 from ...instances.text.files import parts
+from ...instances.text.formulas import FORMULA
 from ...instances.text.names import find_columns
 from ...problems.workload import SUBSCRIPTIONS
 from ..raw.columns import Role
@@ -117,7 +122,7 @@ def collected(frame: DataFrame, source: str, columns: Sequence[Column]) -> Table
 def write_plan(
     out: Location, tables: Mapping[str, DataFrame], result: dict[str, Any], format: str
 ) -> None:
-    """Write the folder, and record the time that it took in ``result["seconds"]``."""
+    """Write the folder, and record in `result` the time that it took and any note on its ids."""
     began, options = time.monotonic(), _EXACT_CSV if format == "csv" else {}
     with staged_folder(parse_path(out), "plan") as stage:
         for name, frame in tables.items():
@@ -125,5 +130,13 @@ def write_plan(
             frame.write.format(format).options(**options).save(spark_path(path))
             if not parts(path):
                 raise InputError(f"{out}: the executors do not share this folder. Give a URI")
+        found = {name: _a_formula(frame) for name, frame in tables.items() if format == "csv"}
+        result["notes"][:] = with_formula_note(result["notes"], found, escaped=False)
         result["seconds"]["write"] = time.monotonic() - began
         (stage / RESULT).write_text(json.dumps(result, indent=2) + "\n")
+
+
+def _a_formula(frame: DataFrame) -> pa.Table:
+    """A row with an id that a spreadsheet would run, if there is one."""
+    ids = [sql.col(name).rlike(FORMULA) for name, kind in frame.dtypes if kind == "string"]
+    return frame.filter(reduce(operator.or_, ids)).limit(1).toArrow()

@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame, SparkSession
 from ...core.arrays import Flags, Indices
 from ...core.errors import InputError
 from ...core.table import Table
-from ...instances.folders import LARGEST_CSV, require_format
+from ...instances.folders import LARGEST_CSV
+from ...instances.spreadsheets import require_plan_format
 from ...problems.b3m.instance import B3m
 from ...problems.base import Infeasibility, Instance, TableSource, Verdict
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
@@ -86,7 +87,7 @@ class OnSpark(Instance[Any], Generic[Held]):
     def save_plan(
         self, out: Location, plan: Any, result: dict[str, Any], format: str | None
     ) -> None:
-        require_format(format)
+        require_plan_format(format, self.engine)
         counts = ("pairs_served", "topics_selected", "links")
         rows = max(result["metrics"].get(name, 0) for name in counts)
         format = format or ("parquet" if rows > LARGEST_CSV else "csv")

@@ -50,7 +50,7 @@ def test_the_csv_holds_no_formula_and_replaces_only_a_sweep(run):
     assert rows[0]["objective"] < rows[1]["objective"] <= rows[1]["bound"]
     Path("out.csv").write_text("mine")
     code, _, err = run(line)
-    assert code == 2 and "not the CSV of an earlier sweep" in err
+    assert code == 2 and "is no table that pubsubopt wrote" in err
     assert Path("out.csv").read_text() == "mine"
 
 
@@ -87,7 +87,7 @@ def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
         ("sweep tiny --vary budget=1,2", "--budget has no effect"),
         ("sweep tiny --vary method=auto,greedy", "unknown method for mcss"),
         ("sweep tiny nowhere --vary tau=1", "no such folder"),
-        ("sweep tiny --vary tau=1 --csv no/where.csv", "cannot write into"),
+        ("sweep tiny --vary tau=1 --csv tiny/topics.csv/out.csv", "cannot write into"),
         ("sweep tiny --vary tau=1 --master local", "--master has no effect"),
         ("sweep tiny --vary tau=1 --method coreset --tasks", "cannot be one of --tasks"),
         ("gap tiny --samples 3", "go together"),

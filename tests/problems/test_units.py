@@ -148,6 +148,7 @@ def test_the_best_type_of_ones_own_catalogue(tmp_path):
     ranking = [(row["vm"], row["objective"]) for row in result.metrics["vms"]]
     assert ranking == [("large", 1095), ("small", 1460), ("tiny", None)]
     assert (result.status, result.objective, result.bound) == ("optimal", 1095, 1095)
+    assert result.history[-1][1:] == [1095, 1095] and result.history[0][2] is None
     assert pubsubopt.check(instance, result).metrics["vm"] == "large"
     (tmp_path / "vms.csv").write_text("\n".join([*rows, "huge,3,lots"]))
     with pytest.raises(InputError, match=r"vms.csv, line 5: max_messages is 'lots'"):

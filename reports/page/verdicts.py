@@ -1,0 +1,46 @@
+"""The answer in one sentence. It claims no more than the bound proves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...problems.registry import instance_class
+from ..wording import WORDS, counted, figure, gap_percent, percent, sentence
+
+
+def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
+    """On the plan of one `row` of a gap table, both as ``gap --json`` prints them."""
+    metrics = row["metrics"]
+    if row["status"] == "infeasible":
+        return "No plan can meet these limits."
+    if row["objective"] is None:
+        return "No plan was found, though none is ruled out."
+    if row["status"] == "violated":
+        return sentence(f"the plan fails its check: {metrics['violations'][0]}")
+    plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
+    value = figure(row["objective"]) + " a month" * ("monthly_cost" in metrics)
+    achieves = WORDS[table["problem"]].achieves.format(value=value, detail=_detail(metrics))
+    if "concessions" in metrics:
+        return f"{plan} {achieves}, but {metrics['concessions'][0]}."
+    scope = " with the moves allowed" * ("moves" in metrics)
+    return f"{plan} {achieves}{_proof(table, scope)}."
+
+
+def _proof(table: Mapping[str, Any], scope: str) -> str:
+    if table["status"] == "optimal":
+        return f", and no plan can do better{scope}"
+    if table["gap"] is None:
+        return ""
+    gap = gap_percent(table["gap"])
+    if instance_class(table["problem"]).maximize:
+        return f", which is at most {gap} short of the best possible{scope}"
+    return f", and no plan can save more than {gap} of that{scope}"
+
+
+def _detail(metrics: Mapping[str, Any]) -> str:
+    if "share_received" in metrics:
+        return f" ({percent(metrics['share_received'])} of the demand)"
+    if "machines" in metrics:
+        dropped = metrics.get("pairs_dropped")
+        loss = f", with {counted(dropped, 'subscription')} dropped," if dropped else ""
+        return f" on {counted(metrics['machines'], 'machine')}{loss}"
+    return f" with {counted(metrics['links'], 'link')}" if "links" in metrics else ""
