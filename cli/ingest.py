@@ -10,8 +10,11 @@ import typer
 from ..core.errors import InputError
 from ..core.units import parse_duration
 from ..instances.paths import parse_path
+from ..pipeline.brokers.options import Broker, BrokerOptions, Overlap
+from ..pipeline.brokers.report import BrokerReport
 from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
 from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
+from .ingest_broker import about_filters
 
 T = TypeVar("T")
 
@@ -22,6 +25,8 @@ _REMARKS = {
     "reverses_added": "reverse pairs added",
     "outside_cut": "events outside --since and --until",
     "windows": "windows",
+    "steps": "steps of the query",
+    "gaps": "steps without a topic's series, counted as zero",
 }
 
 
@@ -41,13 +46,17 @@ def _fault(help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Doubtful input")
 
 
+def _export(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="A broker's export")
+
+
 def ingest(
     context: typer.Context,
     out: Annotated[str, _file("The instance folder to write.")],
     subscriptions: Annotated[
         str | None, _file("Who subscribes to what: a file, folder or URI.")
     ] = None,
-    rates: Annotated[str | None, _file("A table of topics and their rates.")] = None,
+    rates: Annotated[str | None, _file("Topics' rates: a table, or a Prometheus result.")] = None,
     events: Annotated[str | None, _file("A log with a row for each event.")] = None,
     latencies: Annotated[
         str | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
@@ -58,17 +67,27 @@ def ingest(
         bool, typer.Option("--undirected", help="Add each pair's reverse.")
     ] = False,
     problem: Annotated[str | None, typer.Option(help="The problem to record.")] = None,
+    broker: Annotated[Broker | None, _export("Whose export --subscriptions is.", "--from")] = None,
+    exchanges: Annotated[str | None, _export("RabbitMQ's exchanges.", metavar="PATH")] = None,
+    exchange: Annotated[str | None, _export("The one published to.", metavar="NAME")] = None,
+    vhost: Annotated[str | None, _export("RabbitMQ's virtual host.", metavar="NAME")] = None,
+    account: Annotated[str | None, _export("The NATS account.", metavar="NAME")] = None,
+    overlap: Annotated[Overlap | None, _export("MQTT: copies for filters that overlap.")] = None,
     subscriber_column: Annotated[str | None, _column("The subscriber in --subscriptions.")] = None,
     topic_column: Annotated[str | None, _column("The topic in --subscriptions.")] = None,
     rate_topic_column: Annotated[str | None, _column("The topic in --rates.")] = None,
     rate_column: Annotated[str | None, _column("The rate in --rates.")] = None,
+    size_column: Annotated[str | None, _column("The bytes of a message in --rates.")] = None,
+    bytes_column: Annotated[str | None, _column("The bytes of all messages in --rates.")] = None,
     event_topic_column: Annotated[str | None, _column("The topic in --events.")] = None,
     time_column: Annotated[str | None, _column("The time in --events.")] = None,
     period: Annotated[str | None, _time("Give rates per this long, as 1h.", "DURATION")] = None,
     since: Annotated[str | None, _time("Count events from this time on.", "TIME")] = None,
     until: Annotated[str | None, _time("Count events before this time.", "TIME")] = None,
     window: Annotated[str | None, _time("Count events in windows this long.", "DURATION")] = None,
-    statistic: Annotated[Statistic, _time("Of a topic's counts by window.")] = Statistic.MEAN,
+    statistic: Annotated[
+        Statistic, _time("Of a topic's counts by window or step.")
+    ] = Statistic.MEAN,
     time_format: Annotated[
         str | None, _time("s, ms, us, ns, or a pattern such as 'dd/MM/yyyy HH:mm'.", "FORMAT")
     ] = None,
@@ -94,6 +113,16 @@ def ingest(
         return ingest_content(context, *map(parse_path, (brokers, interests, out)), as_json=as_json)
     if brokers or interests or not subscriptions:
         raise InputError("pass --subscriptions, or both --brokers and --interests")
+    export = BrokerOptions(
+        broker=broker,
+        exchanges=_parsed("--exchanges", exchanges, parse_path),
+        exchange=exchange,
+        vhost=vhost,
+        account=account,
+        overlap=overlap,
+    )
+    if broker and not rates and not events:
+        raise export.without_rates(subscriptions)
     timing = Timing(
         period=_parsed("--period", period, parse_duration),
         since=_parsed("--since", since, lambda text: parse_instant(text, time_format)),
@@ -111,6 +140,8 @@ def ingest(
         topic_column=topic_column,
         rate_topic_column=rate_topic_column,
         rate_column=rate_column,
+        size_column=size_column,
+        bytes_column=bytes_column,
         event_topic_column=event_topic_column,
         time_column=time_column,
         time_format=time_format,
@@ -124,10 +155,19 @@ def ingest(
         problem=problem,
         master=master,
     )
+    report = _run(options, export)
+    summary = _summary(report, options, export)
+    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(summary))
+
+
+def _run(options: Options, export: BrokerOptions) -> Report:
+    if export.broker:
+        from ..pipeline.brokers.ingest import ingest_broker
+
+        return ingest_broker(options, export)
     from ..pipeline.ingest import ingest as run
 
-    report = run(options)
-    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(_summary(report, options)))
+    return run(options)
 
 
 def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
@@ -137,7 +177,7 @@ def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
         raise InputError(f"{flag}: {error}") from None
 
 
-def _summary(report: Report, options: Options) -> Iterator[str]:
+def _summary(report: Report, options: Options, export: BrokerOptions) -> Iterator[str]:
     for name, read in report.read.items():
         yield from _about_input(name, read)
     period = f" per {report.period:,.10g} s" if report.period else ""
@@ -148,6 +188,9 @@ def _summary(report: Report, options: Options) -> Iterator[str]:
     if not options.has_rates:
         return
     yield f"  rates sum to {report.total_rate:,.12g}{period}"
+    if isinstance(report, BrokerReport):
+        yield from about_filters(report, export)
+        return
     yield f"  topics without subscribers: {report.topics_without_subscribers:,}"
     given = f" (to {report.topics_without_rate:,} topics, given rate {report.default_rate:g})"
     yield (

@@ -12,6 +12,11 @@ from .arrays import Flags, Floats
 from .arrow import compute, from_numpy, to_numpy
 from .errors import InputError
 
+_ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "x", "1", "1.0"), 1),
+    **dict.fromkeys(("no", "n", "false", "f", "", "nan", "0", "0.0"), 0),
+}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -86,6 +91,21 @@ class Table:
             filled = self.data.select([name]).take(from_numpy(rows))
             values[rows] = Table(filled, self.source, lambda at: self.where(rows[at])).amounts(name)
         return values
+
+    def optional_flags(self, name: str) -> Flags:
+        """A column of yes and no. An empty cell is no, as are all if there is no such column."""
+        if name not in self.data.column_names:
+            return np.zeros(len(self), np.bool_)
+        try:
+            text = compute.fill_null(self._column(name).cast(pa.large_string()), "")
+        except pa.ArrowException:
+            raise InputError(f"{self.source}: column {name!r} must hold yes or no") from None
+        words = compute.unique(text)
+        answers = np.array([_ANSWERS.get(w.strip().lower(), -1) for w in words.to_pylist()], int)
+        answer = answers[to_numpy(compute.index_in(text, value_set=words))]
+        for row in np.flatnonzero(answer < 0)[:1].tolist():
+            raise self.error(row, f"{name} {text[row].as_py()!r} is neither yes nor no")
+        return answer == 1
 
     def vectors(self, stem: str) -> Floats:
         """The numbered columns STEM0, STEM1, ... side by side. There may be none."""

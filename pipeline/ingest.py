@@ -11,6 +11,7 @@ from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, literal_path, size_of, spark_path
 from ..instances.settings import write_settings
 from ..instances.tables import write_table
+from .held_rates import HeldRates, open_rates
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
@@ -32,7 +33,7 @@ def ingest(options: Options) -> Report:
     """
     with session_for([options.out, *options.inputs], options.master):
         require_replaceable(options.out, "instance", options.inputs)
-        sources = _open_sources(options)
+        sources, held = _open_sources(options)
         latencies = options.latencies and read_latencies(options.latencies, options)
         files = [part.path for source in sources.values() for part in source.parts]
         with (
@@ -41,17 +42,18 @@ def ingest(options: Options) -> Report:
             scratch_in(folder) as scratch,
         ):
             rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
-            return _write_instance(spark, rows, latencies, folder, options)
+            return _write_instance(spark, rows, held, latencies, folder, options)
 
 
 def _write_instance(
     spark: SparkSession,
     rows: dict[str, RawRows],
+    held: HeldRates | None,
     latencies: Latencies | None,
     folder: AnyPath,
     options: Options,
 ) -> Report:
-    report = _write_tables(spark, rows, folder, options)
+    report = _write_tables(spark, rows, held, folder, options)
     if latencies:
         _require_nodes(spark, rows["subscriptions"], latencies, options)
         write_table(folder, "links", latencies.links, "parquet")
@@ -62,8 +64,19 @@ def _write_instance(
     return report
 
 
-def _open_sources(options: Options) -> dict[str, Source]:
-    header, timed = options.header, options.timing.needs_times or bool(options.time_format)
+def open_events(options: Options) -> Source:
+    assert options.events is not None
+    timed = options.timing.needs_times or bool(options.time_format)
+    roles = [
+        Role("topic", "--event-topic-column", options.event_topic_column),
+        Role("time", "--time-column", options.time_column, optional=not timed),
+    ]
+    return open_source(options.events, roles, options.header)
+
+
+def _open_sources(options: Options) -> tuple[dict[str, Source], HeldRates | None]:
+    """What Spark is to read, and the rates if the driver has read them."""
+    header = options.header
     roles = [
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("topic", "--topic-column", options.topic_column, 1),
@@ -72,25 +85,23 @@ def _open_sources(options: Options) -> dict[str, Source]:
         "subscriptions": open_source(options.subscriptions, roles, header, options.undirected)
     }
     if options.rates:
-        roles = [
-            Role("topic", "--rate-topic-column", options.rate_topic_column, 0),
-            Role("rate", "--rate-column", options.rate_column, 1),
-        ]
-        sources["rates"] = open_source(options.rates, roles, header)
+        if isinstance(rates := open_rates(options), HeldRates):
+            return sources, rates
+        sources["rates"] = rates
     if options.events:
-        roles = [
-            Role("topic", "--event-topic-column", options.event_topic_column),
-            Role("time", "--time-column", options.time_column, optional=not timed),
-        ]
-        sources["events"] = open_source(options.events, roles, header)
-    return sources
+        sources["events"] = open_events(options)
+    return sources, None
 
 
 def _write_tables(
-    spark: SparkSession, rows: dict[str, RawRows], folder: AnyPath, options: Options
+    spark: SparkSession,
+    rows: dict[str, RawRows],
+    held: HeldRates | None,
+    folder: AnyPath,
+    options: Options,
 ) -> Report:
-    read: dict[str, Input] = {}
-    rates = None
+    read: dict[str, Input] = {"rates": held.read} if held else {}
+    rates = held and Rates(spark.createDataFrame(held.topics.data), held.period, held.read)
     for name, find_rates in (("rates", rates_from_table), ("events", rates_from_events)):
         if name in rows:
             rates = find_rates(rows[name], options)
@@ -117,8 +128,10 @@ def _write_tables(
     if options.has_rates and options.default_rate is None and totals["topics_without_rate"]:
         _require_rates(rows["subscriptions"], topics.where(unrated), totals, options)
     if options.has_rates:
-        table = topics.select("topic", rate.alias("rate")).orderBy("topic")
-        table.write.parquet(spark_path(folder / "topics.parquet"))
+        table = topics.select("topic", rate.alias("rate"))
+        if rates and len(rates.frame.columns) > 2:
+            table = table.join(rates.frame.drop("rate"), "topic", "left")
+        table.orderBy("topic").write.parquet(spark_path(folder / "topics.parquet"))
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
@@ -167,7 +180,7 @@ def _join_rates(pairs: DataFrame, rates: Rates | None) -> DataFrame:
         "topic", sql.lit(1).alias("pairs"), sql.lit(None).cast("double").alias("rate")
     )
     if rates is not None:
-        rows = rows.unionByName(rates.frame, allowMissingColumns=True)
+        rows = rows.unionByName(rates.frame.select("topic", "rate"), allowMissingColumns=True)
     return rows.groupBy("topic").agg(sql.sum("pairs").alias("pairs"), sql.max("rate").alias("rate"))
 
 

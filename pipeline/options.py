@@ -44,8 +44,6 @@ class Timing:
     statistic: Statistic = Statistic.MEAN
 
     def __post_init__(self) -> None:
-        if self.statistic != Statistic.MEAN and self.window is None:
-            raise InputError(f"--statistic {self.statistic} needs --window, such as --window 1h")
         if self.window is not None and self.window < 1e-6:
             raise InputError("--window must be a microsecond or more")
         if self.since is not None and self.until is not None and self.since >= self.until:
@@ -69,6 +67,8 @@ class Options:
     topic_column: str | None = None
     rate_topic_column: str | None = None
     rate_column: str | None = None
+    size_column: str | None = None
+    bytes_column: str | None = None
     event_topic_column: str | None = None
     time_column: str | None = None
     time_format: str | None = None
@@ -98,6 +98,12 @@ class Options:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}")
         self._require("rates", "rate_topic_column", "rate_column", "merge_rates")
+        self._require("rates", "size_column", "bytes_column")
+        if self.size_column and self.bytes_column:
+            raise InputError("pass --size-column or --bytes-column, not both")
+        statistic = self.timing.statistic
+        if statistic != Statistic.MEAN and self.timing.window is None and not self.rates:
+            raise InputError(f"--statistic {statistic} needs --window, such as --window 1h")
         if not self.latencies:
             self._require("rates", "decimal")
         self._require("events", "event_topic_column", "time_column", "time_format")

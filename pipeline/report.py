@@ -26,6 +26,14 @@ class RatesRead(Input):
 
 
 @dataclass(frozen=True, kw_only=True)
+class QueryRead(RatesRead):
+    """A row is a sample. There is a gap for each topic and step without one."""
+
+    steps: int
+    gaps: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class EventsRead(Input):
     outside_cut: int
     first: str | None

@@ -10,6 +10,7 @@ from ...core.table import Column
 SYNONYMS = {
     "subscriber": ("follower", "consumer", "client", "sub"),
     "topic": ("publisher", "followee", "followed", "subject", "channel"),
+    "filter": ("topicfilter", "topic"),
     "rate": ("eventrate", "messagerate", "msgrate", "publicationrate", "publishrate"),
     "time": ("timestamp", "ts", "datetime", "date", "eventtime", "unixtime", "epoch", "createdat"),
     "machine": ("vm", "server"),

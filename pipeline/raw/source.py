@@ -115,7 +115,7 @@ def _parquet_schema(path: AnyPath) -> pa.Schema:
 
 def _with_usable_types(part: Part, schema: pa.Schema) -> Part:
     for role, at in part.positions.items():
-        column, is_id = schema.field(at), role not in ("rate", "time")
+        column, is_id = schema.field(at), role in ("subscriber", "topic", "filter")
         if pa.types.is_nested(column.type) or (is_id and pa.types.is_floating(column.type)):
             raise InputError(
                 f"{part.path}: column {column.name!r} holds {column.type}, which cannot be a {role}"

@@ -151,7 +151,9 @@ def capture_prometheus(work, out):
     command = ["prometheus", *(f"--{name}={value}" for name, value in flags.items())]
     with serving(command, lambda: fetch(f"http://{address}/-/ready")):
         for name, query in QUERIES.items():
-            path, when = ("query_range", {}) if "step" in query else ("query", {"time": RANGE["end"]})
+            path, when = (
+                ("query_range", {}) if "step" in query else ("query", {"time": RANGE["end"]})
+            )
             try:
                 answer = fetch(f"http://{address}/api/v1/{path}?{urlencode(query | when)}")
             except HTTPError as refusal:

@@ -1,0 +1,169 @@
+"""The result of a Prometheus query as rates: an instant vector, or a statistic of a range."""
+
+import logging
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.arrow import from_numpy
+from ..core.errors import InputError, unknown_name
+from ..core.table import Table
+from ..instances.paths import AnyPath
+from ..instances.text.names import plain, spellings
+from ..instances.text.records import text_column
+from .options import Merge, Options, Statistic
+from .raw.documents import Node, opening, read_documents
+from .raw.held import Faults
+from .report import QueryRead
+
+_FETCH = "Fetch /api/v1/query or query_range with query=sum by (topic) (rate(COUNTER[5m]))"
+_RESULT = re.compile(rb'\{.*?"(resultType":"|errorType":"|result":\[\{"metric":)')
+_NEVER_A_TOPIC = {"__name__", "job", "instance"}
+_MERGES: dict[Merge, Callable[[list[float]], float]] = {
+    Merge.MAX: max,
+    Merge.SUM: sum,
+    Merge.MEAN: lambda values: sum(values) / len(values),
+}
+
+_Samples = dict[float, list[float]]
+"""For each step's time, the values of a topic's series. A step with only bad ones has none."""
+
+
+def is_query_result(path: AnyPath) -> bool:
+    return bool(_RESULT.match(opening(path)))
+
+
+def read_query_result(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
+    """A topic's series are merged step by step, and the statistic is taken after that."""
+    kind, series = _series(path, options)
+    label = _topic_label(path, series, options.rate_topic_column)
+    samples: dict[str, _Samples] = defaultdict(lambda: defaultdict(list))
+    sources: dict[str, list[Node]] = defaultdict(list)
+    faults, rows = Faults(), 0
+    for each in series:
+        topic = each.object("metric").text(label, "")
+        sources[topic].append(each)
+        for time, value in _points(each, kind):
+            rows += 1
+            at_step = samples[topic][time if kind == "matrix" else 0]
+            if cause := _fault(topic, label, value):
+                faults.add(each.place, cause)
+            else:
+                at_step.append(abs(value))
+    faults.require_none(rows, options.skip_malformed)
+    steps = len({time for own in samples.values() for time in own})
+    topics = [topic for topic, own in samples.items() if any(own.values())]
+    repeated = [topic for topic in topics if len(sources[topic]) > 1]
+    if repeated and options.merge_rates is None:
+        raise _several_series(repeated, sources[repeated[0]], label)
+    merge, statistic = _MERGES[options.merge_rates or Merge.SUM], options.timing.statistic
+    rates = np.array([_rate(samples[topic], steps, merge, statistic) for topic in topics])
+    read = QueryRead(
+        path=str(path),
+        columns={"topic": label},
+        rows=rows,
+        malformed=faults.count,
+        duplicates_merged=sum(len(sources[topic]) - 1 for topic in repeated),
+        conflicts_merged=len(repeated),
+        steps=steps,
+        gaps=sum(steps - len(samples[topic]) for topic in topics),
+    )
+    data = pa.Table.from_arrays([text_column(topics), from_numpy(rates)], ["topic", "rate"])
+    return Table(data, str(path), lambda row: sources[topics[row]][0].place), read
+
+
+def _series(path: AnyPath, options: Options) -> tuple[str, list[Node]]:
+    for name in ("rate_column", "size_column", "bytes_column", "decimal"):
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} has no effect on a Prometheus result")
+    answer, *others = read_documents(path, _FETCH)
+    if others:
+        raise InputError(f"{path}: holds several results. Give one: a longer step covers more time")
+    if answer.text("status") != "success":
+        raise answer.error(f"Prometheus refused the query: {answer.text('error', 'no cause')}")
+    for warning in answer.items("warnings") if answer.has("warnings") else ():
+        logging.getLogger("pubsubopt").warning("%s: Prometheus warned: %r", path, warning.value)
+    data = answer.object("data")
+    kind = data.text("resultType")
+    if kind not in ("vector", "matrix"):
+        raise answer.error(f"is a {kind}, with no series for each topic. {_FETCH}")
+    if kind == "vector" and options.timing.statistic != Statistic.MEAN:
+        raise answer.error("is one instant, and --statistic needs /api/v1/query_range")
+    series = data.items("result")
+    if not series:
+        raise answer.error("the query found no series. Check the metric's name and the time")
+    for each in series:
+        name = each.object("metric").text("__name__", "")
+        if name.endswith("_total") and ":" not in name:
+            raise each.error(f"{name} is a counter, not a rate. {_FETCH.replace('COUNTER', name)}")
+    return kind, series
+
+
+def _topic_label(path: AnyPath, series: list[Node], choice: str | None) -> str:
+    """The one asked for, or the one that means a topic, or the only one that could."""
+    labels = sorted({label for each in series for label in each.object("metric").value})
+    if choice is not None:
+        if choice not in labels:
+            raise InputError(
+                f"{path}: --rate-topic-column: {unknown_name('label', choice, labels)}"
+            )
+        return choice
+    possible = [label for label in labels if label not in _NEVER_A_TOPIC]
+    if not possible:
+        raise InputError(f"{path}: no label names a topic. {_FETCH}")
+    for accepted in ({"topic"}, spellings("topic") | {"routingkey"}):
+        if named := [label for label in possible if plain(label) in accepted]:
+            possible = named
+            break
+    if len(possible) > 1:
+        raise InputError(
+            f"{path}: pass --rate-topic-column with the label that names the topic: "
+            f"{', '.join(possible)}"
+        )
+    return possible[0]
+
+
+def _points(series: Node, kind: str) -> Iterator[tuple[float, float]]:
+    key = "values" if kind == "matrix" else "value"
+    try:
+        points = series.value[key] if kind == "matrix" else [series.value[key]]
+        if not points:
+            raise ValueError
+        for time, value in points:
+            yield float(time), float(value)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise series.error(f'has no {key} of the form [time, "number"]. {_FETCH}') from None
+
+
+def _fault(topic: str, label: str, value: float) -> str | None:
+    if not topic:
+        return f"has no label {label}"
+    if 0 <= value < math.inf:
+        return None
+    cause = "is negative" if math.isfinite(value) else "is not finite"
+    return f"rate {value:g} of topic {topic!r} {cause}"
+
+
+def _several_series(repeated: list[str], series: list[Node], label: str) -> InputError:
+    """Unlike two rows of a table, two series with the same value are no repeat."""
+    return series[1].error(
+        f"topic {repeated[0]!r} has another series at {series[0].trail}. Query sum by ({label}) "
+        f"(...), or pass --merge-rates sum, mean or max ({len(repeated):,} such topics in all)"
+    )
+
+
+def _rate(
+    samples: _Samples, steps: int, merge: Callable[[list[float]], float], statistic: Statistic
+) -> float:
+    """A step without a series of the topic counts as zero, and one with a bad value not at all."""
+    values = sorted(merge(at_step) for at_step in samples.values() if at_step)
+    zeros = steps - len(samples)
+    count = zeros + len(values)
+    if statistic == Statistic.MEAN:
+        return values[0] if not zeros and values[0] == values[-1] else sum(values) / count
+    rank = count if statistic == Statistic.PEAK else -(-95 * count // 100)
+    return values[rank - zeros - 1] if rank > zeros else 0.0
