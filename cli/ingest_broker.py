@@ -10,10 +10,12 @@ _NAMED = 5
 
 def about_filters(report: BrokerReport, flags: BrokerOptions) -> Iterator[str]:
     yield f"  the pairs' rates sum to {report.deliveries:,.12g} deliveries"
+    if report.period is None and "rates" in report.read:
+        yield "  rates are taken as per second. For counts, pass the time they cover as --period"
     yield from _listed("topics that nobody takes", list(map(repr, report.untaken_topics)))
     yield from _listed("filters that match nothing", list(map(_named, report.unmatched_filters)))
     if report.further_subscribers:
-        yield f"  subscribers that stand for further copies (name#2): {report.further_subscribers:,}"
+        yield f"  subscribers for further copies (name#2): {report.further_subscribers:,}"
     if report.overlaps_merged:
         yield f"  pairs that several filters match, with one copy: {report.overlaps_merged:,}"
         if flags.broker == Broker.MQTT and flags.overlap is None:
