@@ -50,7 +50,9 @@ def expand(export: Export, matches: Matches, topics: int) -> Expansion:
     order = compute.sort_indices(ids)
     rank = np.argsort(to_numpy(order))
     subscriber = rank[np.repeat(offsets(most)[owner], sent) + ranks_within(sent)]
-    keys = np.sort(pair_keys(subscriber, np.repeat(copies.indices, sent)))
+    keys = np.sort(
+        pair_keys(subscriber, np.repeat(copies.indices.astype(np.int32, copy=False), sent))
+    )
     name_of = dict(zip(receivers, names, strict=True))
     return Expansion(
         subscriber_ids=ids.take(order),

@@ -343,5 +343,5 @@ def test_a_filter_in_the_rate_table_is_refused(made_up):
 
 def test_an_expansion_beyond_the_memory_is_refused(counted, monkeypatch):
     monkeypatch.setattr(expansion, "memory_bytes", lambda: 1000)
-    with pytest.raises(InputError, match="as many as 31 pairs"):
+    with pytest.raises(InputError, match="as many as 30 pairs"):
         counted("nats")
