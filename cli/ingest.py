@@ -14,6 +14,7 @@ from ..pipeline.brokers.options import Broker, BrokerOptions, Overlap
 from ..pipeline.brokers.report import BrokerReport
 from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
 from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
+from .flags import Master
 from .ingest_broker import about_filters
 
 T = TypeVar("T")
@@ -103,7 +104,7 @@ def ingest(
     decimal: Annotated[
         str | None, _fault("The decimal mark of rates and latencies.", metavar=".|,")
     ] = None,
-    master: Annotated[str, typer.Option(help="Spark's master.")] = "local[*]",
+    master: Master = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Turn raw files into an instance: subscriptions on Spark, or brokers and interests."""

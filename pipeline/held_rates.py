@@ -34,6 +34,15 @@ class HeldRates:
         in_order = Table(data, topics.source, lambda row: topics.where(order[row].as_py()))
         return HeldRates(in_order, period, read)
 
+    def extend(self, topics: pa.Table) -> pa.Table:
+        """These topics with our columns beyond the rate, null for a topic that we lack."""
+        own = self.topics.data
+        known = own.column("topic").cast(topics.column("topic").type).combine_chunks()
+        rows = compute.index_in(topics.column("topic"), value_set=known)
+        for name in own.column_names[2:]:
+            topics = topics.append_column(name, own.column(name).take(rows))
+        return topics
+
 
 def open_rates(options: Options) -> Source | HeldRates:
     """A table of plain rates, which is left to be read, or else the rates themselves."""

@@ -14,6 +14,7 @@ from ...instances.output import require_replaceable, staged_folder
 from ...instances.paths import AnyPath, is_remote
 from ...instances.settings import write_settings
 from ...instances.tables import write_table
+from ...instances.text.files import parts
 from ..held_rates import HeldRates, open_rates, read_rates, total_rate
 from ..options import Options
 from ..prometheus import is_query_result
@@ -36,9 +37,10 @@ def ingest_broker(options: Options, flags: BrokerOptions) -> BrokerReport:
     flags.refuse_idle_flags(options)
     inputs = [*options.inputs, *filter(None, [flags.exchanges])]
     with _session([options.out, *inputs], options):
-        require_replaceable(options.out, "instance", inputs)
+        files = [file for path in inputs for file in parts(path)]
+        require_replaceable(options.out, "instance", files)
         export = _READERS[flags.broker](options, flags)
-        with staged_folder(options.out, "instance", inputs) as folder:
+        with staged_folder(options.out, "instance", files) as folder:
             rates = _logged(options, folder) if options.events else _tabled(options, flags)
             if not len(rates.topics):
                 raise InputError(f"{rates.read.path}: has no topics")
@@ -84,8 +86,7 @@ def _logged(options: Options, folder: AnyPath) -> HeldRates:
     source = open_events(options)
     with spark_session(options.master) as spark, scratch_in(folder) as scratch:
         rates = rates_from_events(RawRows.read(spark, source, scratch), options)
-        data = rates.frame.select("topic", rates.frame["rate"].cast("double")).toArrow()
-    path = rates.read.path
+    data, path = rates.table.select(["topic", "rate"]), rates.read.path
     return HeldRates.of(Table(data, path, lambda _: path), rates.period, rates.read)
 
 

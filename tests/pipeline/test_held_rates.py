@@ -162,7 +162,7 @@ def test_the_driver_reads_a_table_as_spark_does(spark, save, tmp_path):
     source = open_rates(given)
     with scratch_in(tmp_path) as scratch:
         on_spark = rates_from_table(RawRows.read(spark, source, scratch), given)
-        expected = sorted(map(tuple, on_spark.frame.collect()))
+    expected = sorted((row["topic"], row["rate"]) for row in on_spark.table.to_pylist())
     held = read_rates(source, given)
     assert [tuple(row.values()) for row in held.topics.data.to_pylist()] == expected
     assert held.read == on_spark.read
