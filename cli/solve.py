@@ -8,16 +8,17 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
-from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
+from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
 from .engines import loader
 from .flags import Format, Json, Master, solve_arguments, with_flag_groups
+from .operating import print_operations
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
 
 if TYPE_CHECKING:
     from ..solvers.result import Result
 
-_METHOD_HELP = " ".join(f"{name}: {', '.join(methods_of(name))}." for name in PROBLEMS)
+_METHOD_HELP = " ".join(f"{name}: {', '.join(every_method_of(name))}." for name in PROBLEMS)
 _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
 
 
@@ -34,8 +35,8 @@ def solve(
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
     ] = None,
     engine: Annotated[
-        str, typer.Option(help="local or spark. On Spark, the folders may be URIs.")
-    ] = "local",
+        str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")
+    ] = None,
     master: Master = None,
     partitions: Annotated[
         int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
@@ -54,6 +55,7 @@ def solve(
     model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
+    engine = engine or ("spark" if method == "coreset" else "local")
     with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
@@ -96,6 +98,7 @@ def _summarise(result: "Result", out: str | None) -> None:
                 ("seconds", ", ".join(times) or "0.00"),
             ]
         )
+    print_operations(result.metrics)
     for remark in result.notes:
         say(f"{remark[0].upper()}{remark[1:]}.")
     if out is not None and result.objective is not None:

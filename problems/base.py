@@ -54,10 +54,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Infeasibility:
-    """Why no plan exists: a sentence for people, and the same facts for programs."""
+    """Why no plan exists: a sentence for people, and the same facts for programs.
+
+    Of those found in the parts of one instance, the one of the highest `severity` is reported.
+    """
 
     message: str
     facts: dict[str, Any]
+    severity: float = 0.0
 
 
 def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list[str]:
@@ -131,6 +135,14 @@ class Instance(ABC, Generic[Plan]):
     def notes(self) -> list[str]:
         """What reading the input did that its owner should know."""
         return []
+
+    def vm_types(self) -> list[str]:
+        """The machine types to choose among, the most promising first. Mostly there are none."""
+        return []
+
+    def on_vm(self, name: str) -> "Instance[Plan]":
+        """This instance on one of its `vm_types`."""
+        raise KeyError(name)
 
     def infeasibility(self) -> Infeasibility | None:
         return None

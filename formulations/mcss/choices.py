@@ -3,7 +3,8 @@
 Each reduction keeps an optimal plan of the whole problem, packing included, so whatever bounds the
 reduced instance bounds the original.
 
-* A pair is *forced* when its subscriber's other servable topics fall short.
+* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall
+  short.
 * A subscriber whom the forced pairs satisfy needs no other: dropping a pair overloads nothing.
 * A pair is *dominated* when a set of the subscriber's other topics satisfies it and, with a copy
   of each, takes no more of any limit and costs no more than that one pair. The set then fits on
@@ -125,7 +126,9 @@ def classify(instance: Mcss) -> Classes:
     rate = workload.rate if unit is None else np.rint(workload.rate / unit)
     facts = np.column_stack([np.where(instance.servable, rate, -rate), *_footprints(instance)])
     tau, keep = instance.tau / (unit or 1.0), 1 - BOUND_SHARE * instance.need_tolerance
-    state, need = _classify(workload.start, workload.topic, facts, tau, keep, unit is not None)
+    state, need = _classify(
+        workload.start, workload.topic, facts, workload.must_serve, tau, keep, unit is not None
+    )
     return Classes(state, need, rate, unit is not None)
 
 
@@ -162,7 +165,13 @@ def _footprints(instance: Mcss) -> tuple[Floats, Floats]:
 
 @njit(cache=True, parallel=True)
 def _classify(
-    start: Ints, topic: Indices, facts: Floats, tau: float, keep: float, whole: bool
+    start: Ints,
+    topic: Indices,
+    facts: Floats,
+    required: Flags,
+    tau: float,
+    keep: float,
+    whole: bool,
 ) -> tuple[States, Floats]:
     """The state of each pair, and what each subscriber needs beyond its forced pairs.
 
@@ -172,7 +181,7 @@ def _classify(
     for block in prange((len(need) + _BLOCK - 1) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(need))
         _classify_block(
-            start[first : last + 1], topic, facts, tau, keep, whole, state, need[first:]
+            start[first : last + 1], topic, facts, required, tau, keep, whole, state, need[first:]
         )
     return state, need
 
@@ -182,6 +191,7 @@ def _classify_block(
     start: Ints,
     topic: Indices,
     facts: Floats,
+    required: Flags,
     tau: float,
     keep: float,
     whole: bool,
@@ -200,7 +210,11 @@ def _classify_block(
             total += abs(own[i, 0])
             states[i] = UNUSED if own[i, 0] <= 0 else FORCED if tau == np.inf else OPEN
         left = 0.0 if tau == np.inf else min(tau, total) * keep
-        left = _force(own, states, low, high, np.ceil(left) if whole else left)
+        left = np.ceil(left) if whole else left
+        for i in range(low, high if len(required) else low):
+            if states[i] == OPEN and required[topic[start[0] + i]]:
+                states[i], left = FORCED, left - own[i, 0]
+        left = _force(own, states, low, high, left)
         if left > 0 and _drop_dominated(own, states, low, high, left):
             left = _force(own, states, low, high, left)
         need[subscriber] = left

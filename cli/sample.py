@@ -1,0 +1,46 @@
+"""The `sample` command."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ..core.errors import InputError
+from .engines import loader
+from .flags import Format, Master, with_flag_groups
+from .printing import note, say
+
+
+@with_flag_groups
+def sample(
+    instance: Annotated[str, typer.Argument(help="An instance folder. On Spark, it may be a URI.")],
+    *,
+    subscribers: Annotated[int, typer.Option(help="How many the sample has.")],
+    out: Annotated[str, typer.Option(help="The instance folder to write.")],
+    seed: Annotated[int, typer.Option(help="The same seed gives the same sample.")] = 0,
+    format: Format = None,
+    engine: Annotated[str, typer.Option(help="spark, or local: the same sample.")] = "spark",
+    master: Master = None,
+    parameters: dict[str, Any],
+) -> None:
+    """Write a smaller instance with the same shape."""
+    from ..instances.folders import require_format, write_instance
+    from ..instances.output import require_replaceable
+    from ..instances.paths import is_remote, parse_path
+    from ..pipeline.sample.samples import require_drawable, sample
+
+    require_format(format)
+    require_drawable(subscribers, [seed])
+    source, target = parse_path(instance), parse_path(out)
+    if not is_remote(source, target):
+        require_replaceable(target, "instance", [source])
+    elif engine == "local":
+        raise InputError(f"{instance if is_remote(source) else out}: a URI needs --engine spark")
+    with loader(engine, master, None, None, None, instance, None) as load:
+        require_replaceable(target, "instance", [source])
+        drawn = sample(load(**parameters), subscribers, seed=seed)
+        write_instance(drawn, target, format)
+    say(f"Wrote {out}: {drawn.problem}, {drawn.describe()}.")
+    if settings := ", ".join(f"{name} {value}" for name, value in drawn.settings().items()):
+        say(f"  {settings}")
+    if (infeasibility := drawn.infeasibility()) is not None:
+        note(f"The sample is infeasible: {infeasibility.message}.")
