@@ -345,3 +345,11 @@ def test_an_expansion_beyond_the_memory_is_refused(counted, monkeypatch):
     monkeypatch.setattr(expansion, "memory_bytes", lambda: 1000)
     with pytest.raises(InputError, match="as many as 30 pairs"):
         counted("nats")
+
+
+def test_sizes_and_required_topics_reach_the_solver(save, out):
+    rates = save("rates.csv", "topic,rate,size,required\nb,5,,\na,2,100,yes\n")
+    clients = save("clients.csv", "client,filter\nann,#\n")
+    reported(broker="mqtt", subscriptions=clients, rates=rates, out=out)
+    workload = pubsubopt.load(out, "mcss", capacity=1000).workload
+    assert (workload.size[0], workload.required.tolist()) == (100, [True, False])
