@@ -14,10 +14,12 @@ from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, literal_path, size_of, spark_path
 from ..instances.settings import write_settings
 from ..instances.tables import write_table
+from ..instances.text.files import parts
+from .held_rates import HeldRates, open_rates
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
-from .rates import rates_from_events, rates_from_table
+from .rates import Rates, rates_from_events, rates_from_table
 from .raw.columns import Role
 from .raw.rows import RawRows
 from .raw.scratch import scratch_in
@@ -37,26 +39,28 @@ def ingest(options: Options) -> Report:
     """
     with session_for([options.out, *options.inputs], options.master):
         require_replaceable(options.out, "instance", options.inputs)
-        sources = _open_sources(options)
+        sources, held = _open_sources(options)
         latencies = options.latencies and read_latencies(options.latencies, options)
         files = [part.path for source in sources.values() for part in source.parts]
+        files += parts(options.rates) if options.rates else []
         with (
             spark_session(options.master) as spark,
             staged_folder(options.out, "instance", files) as folder,
             scratch_in(folder) as scratch,
         ):
             rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
-            return _write_instance(spark, rows, latencies, folder, options)
+            return _write_instance(spark, rows, held, latencies, folder, options)
 
 
 def _write_instance(
     spark: SparkSession,
     rows: dict[str, RawRows],
+    held: HeldRates | None,
     latencies: Latencies | None,
     folder: AnyPath,
     options: Options,
 ) -> Report:
-    report = _write_tables(spark, rows, folder, options)
+    report = _write_tables(spark, rows, held, folder, options)
     if latencies:
         _require_nodes(spark, rows["subscriptions"], latencies, options)
         write_table(folder, "links", latencies.links, "parquet")
@@ -68,8 +72,19 @@ def _write_instance(
     return report
 
 
-def _open_sources(options: Options) -> dict[str, Source]:
-    header, timed = options.header, options.timing.needs_times or bool(options.time_format)
+def open_events(options: Options) -> Source:
+    assert options.events is not None
+    timed = options.timing.needs_times or bool(options.time_format)
+    roles = [
+        Role("topic", "--event-topic-column", options.event_topic_column),
+        Role("time", "--time-column", options.time_column, optional=not timed),
+    ]
+    return open_source(options.events, roles, options.header)
+
+
+def _open_sources(options: Options) -> tuple[dict[str, Source], HeldRates | None]:
+    """What Spark is to read, and the rates if the driver has read them."""
+    header = options.header
     roles = [
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("topic", "--topic-column", options.topic_column, 1),
@@ -78,25 +93,23 @@ def _open_sources(options: Options) -> dict[str, Source]:
         "subscriptions": open_source(options.subscriptions, roles, header, options.undirected)
     }
     if options.rates:
-        roles = [
-            Role("topic", "--rate-topic-column", options.rate_topic_column, 0),
-            Role("rate", "--rate-column", options.rate_column, 1),
-        ]
-        sources["rates"] = open_source(options.rates, roles, header)
+        if isinstance(rates := open_rates(options), HeldRates):
+            return sources, rates
+        sources["rates"] = rates
     if options.events:
-        roles = [
-            Role("topic", "--event-topic-column", options.event_topic_column),
-            Role("time", "--time-column", options.time_column, optional=not timed),
-        ]
-        sources["events"] = open_source(options.events, roles, header)
-    return sources
+        sources["events"] = open_events(options)
+    return sources, None
 
 
 def _write_tables(
-    spark: SparkSession, rows: dict[str, RawRows], folder: AnyPath, options: Options
+    spark: SparkSession,
+    rows: dict[str, RawRows],
+    held: HeldRates | None,
+    folder: AnyPath,
+    options: Options,
 ) -> Report:
-    read: dict[str, Input] = {}
-    rates = None
+    read: dict[str, Input] = {"rates": held.read} if held else {}
+    rates = held and Rates(held.topics.data, held.period, held.read)
     for name, find_rates in (("rates", rates_from_table), ("events", rates_from_events)):
         if name in rows:
             rates = find_rates(rows[name], options)
@@ -116,7 +129,7 @@ def _write_tables(
         _require_rates(rows["subscriptions"], topics, options)
     if options.has_rates:
         table = pa.Table.from_arrays([topics.ids, from_numpy(rate)], ["topic", "rate"])
-        write_table(folder, "topics", table, "parquet")
+        write_table(folder, "topics", held.extend(table) if held else table, "parquet")
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
