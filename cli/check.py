@@ -17,6 +17,7 @@ def check(
     *,
     as_json: Json = False,
     parameters: dict[str, Any],
+    terms: dict[str, Any],
 ) -> None:
     """Recheck a plan and name each violation.
 
@@ -35,7 +36,7 @@ def check(
     for name, value in made_with.items():
         if name not in parameters and loaded.parameters.get(name, value) != value:
             note(f"The plan was made with {flag(name)} {value}; the instance's own value is used.")
-    verdict = check(loaded, plan)
+    verdict = check(loaded, plan, **terms)
     if as_json:
         print_json(
             {

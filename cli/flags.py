@@ -24,6 +24,11 @@ Format = Annotated[
 
 _FORMULATIONS = dict.fromkeys(name for method in METHODS for name in method.formulations)
 
+TERMS: Group = {
+    "max_moves": (int, "The most pairs that may leave their machines in --start."),
+    "drain": (list[str], "A machine to empty, beside --max-moves. May be repeated."),
+}
+
 GROUPS: dict[str, tuple[str, Group]] = {
     "parameters": (
         "Problem (these win over instance.toml)",
@@ -40,12 +45,14 @@ GROUPS: dict[str, tuple[str, Group]] = {
             "seed": (int, "The seed of everything random (default 0)."),
             "threads": (int, "The default is one for each core."),
             "option": (list[str], "KEY=VALUE: one of the method's own options. May be repeated."),
-            "start": (str, "A plan folder to start from."),
+            "start": (str, "A plan folder to start from. It is mended if the workload changed."),
+            **TERMS,
             "backend": (str, f"One of {', '.join(BACKENDS)} (default highs)."),
             "pulp_solver": (str, "What PuLP drives: HiGHS (default), CBC, Gurobi, CPLEX, ..."),
             "formulation": (str, f"For ilp: one of {', '.join(_FORMULATIONS)} (default auto)."),
         },
     ),
+    "terms": ("Re-planning", {"start": (str, "The plan to count moves from."), **TERMS}),
     "knobs": ("Workload", KNOBS),
 }
 

@@ -42,7 +42,7 @@ def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int
     return np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1)), number
 
 
-def numbered(prefix: str, count: int) -> pa.Array:
-    """The ids prefix1, prefix2, ..., up to `count`."""
-    digits = from_numpy(np.arange(1, count + 1)).cast(pa.large_string())
+def numbered(prefix: str, count: int, first: int = 1) -> pa.Array:
+    """So many ids: prefix1, prefix2, ..., or from another `first` number on."""
+    digits = from_numpy(np.arange(first, first + count)).cast(pa.large_string())
     return compute.binary_replace_slice(digits, 0, 0, prefix)

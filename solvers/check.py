@@ -1,39 +1,60 @@
 """`check`: any plan against an instance."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.table import Table
 from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables
 from ..problems.base import Instance, Verdict, require_instance
+from ..problems.replan.baseline import Placing, Terms, read_baseline
+from ..problems.replan.checker import with_moves
 from .result import Result
 
 PlanSource = Result | str | os.PathLike[str] | Mapping[str, Any]
 
 
-def check(instance: Instance[Any], plan: PlanSource) -> Verdict:
+def check(
+    instance: Instance[Any],
+    plan: PlanSource,
+    *,
+    start: PlanSource | None = None,
+    max_moves: int | None = None,
+    drain: str | Sequence[str] | None = None,
+) -> Verdict:
     """Recompute a plan's objective and name each constraint that it breaks.
 
     The plan is a `Result`, a plan folder, or tables by name (Arrow, pandas, Spark or dicts).
+    With a `start`, a placement's moves are counted and held to `max_moves` and `drain`.
     """
     require_instance(instance, "check")
+    terms = Terms.parse(instance, start is not None, max_moves, drain)
     read, faults = read_plan(instance, plan)
     verdict = instance.check(read)
+    if start is not None:
+        if not isinstance(instance, Placing):
+            raise InputError(f"check --start counts moves, and {instance.problem} has none")
+        baseline, _ = read_baseline(instance, plan_tables(instance, start), terms)
+        verdict = with_moves(verdict, baseline, read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:
     """A plan goes by its ids, so it can come from another instance."""
+    return instance.read_plan(plan_tables(instance, plan))
+
+
+def plan_tables(instance: Instance[Any], plan: PlanSource) -> dict[str, Table]:
     if isinstance(plan, Result):
         plan = plan.tables()
     if isinstance(plan, Mapping):
-        return instance.read_plan(as_tables(plan, instance.plan_schema))
+        return as_tables(plan, instance.plan_schema)
     if not isinstance(plan, str | os.PathLike):
         names = " and ".join(instance.plan_schema)
         raise InputError(f"a plan is a result, a folder, or a dict with its tables: {names}")
-    return instance.read_plan(read_plan_tables(Path(plan), instance.plan_schema))
+    return read_plan_tables(Path(plan), instance.plan_schema)

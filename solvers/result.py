@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -50,10 +51,16 @@ class Result:
     format_version: int = FORMAT_VERSION
     _instance: Instance[Any] = field(repr=False, compare=False)
     _plan: Any = field(repr=False, compare=False)
+    _more_tables: Callable[[Any], dict[str, Any]] | None = field(
+        default=None, repr=False, compare=False
+    )
 
     def tables(self) -> dict[str, pa.Table]:
         """The plan's tables with the user's own ids; none where there is no plan."""
-        return {} if self._plan is None else self._instance.plan_tables(self._plan)
+        return {} if self._plan is None else self._instance.plan_tables(self._plan) | self._more()
+
+    def _more(self) -> dict[str, pa.Table]:
+        return self._more_tables(self._plan) if self._more_tables else {}
 
     def to_dict(self) -> dict[str, Any]:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}

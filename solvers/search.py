@@ -11,7 +11,7 @@ from ..core.backend import Outcome
 from ..core.deadline import Deadline, clock
 from ..core.model import Model
 from ..core.numbers import plain, round_up_to
-from ..problems.base import Instance, Verdict
+from ..problems.base import Infeasibility, Instance, Verdict
 from .backends.process import ProcessBackend
 from .methods import load_entry
 from .progress import Progress
@@ -46,6 +46,9 @@ class Search(Generic[Problem]):
         self.solved_in_vain = False  # whether the last model was solved and left a gap
         self.seconds: dict[str, float] = defaultdict(float)
         self.progress = Progress(deadline, enabled=settings.method.calls_backend)
+        self.infeasibility: Infeasibility | None = None
+        self.more_tables: Callable[[Any], dict[str, Any]] | None = None  # of a plan, beside its own
+        self.watchers: list[Callable[[], None]] = []  # called after each new plan or bound
         self._sign = -1.0 if instance.maximize else 1.0
         self._bounds: dict[str, float] = {}  # by source, times the sign, so larger is tighter
         self._last_gain = (math.inf, 0.0)  # the gap when it last shrank notably, and the time
@@ -89,11 +92,17 @@ class Search(Generic[Problem]):
     def improves(self, objective: float) -> bool:
         return self.objective is None or self._sign * objective < self._sign * self.objective
 
+    def check(self, plan: Any) -> Verdict:
+        return self.instance.check(plan)
+
+    def prefers(self, verdict: Verdict) -> bool:
+        return self.improves(verdict.objective)
+
     def offer(self, plan: Any, source: str) -> Verdict:
         """Check a plan, and keep it if it is valid, makes no concession and is the best so far."""
         with self.timing("check"):
-            verdict = self.instance.check(plan)
-        if verdict.strict and self.improves(verdict.objective):
+            verdict = self.check(plan)
+        if verdict.strict and self.prefers(verdict):
             self.plan, self.verdict = plan, verdict
             self._changed(source, new_plan=True)
         return verdict
@@ -101,7 +110,7 @@ class Search(Generic[Problem]):
     def report(self, plan: Any) -> Verdict:
         """Keep a baseline's one plan, whatever the checker says of it."""
         with self.timing("check"):
-            self.plan, self.verdict = plan, self.instance.check(plan)
+            self.plan, self.verdict = plan, self.check(plan)
         return self.verdict
 
     @property
@@ -187,6 +196,8 @@ class Search(Generic[Problem]):
         self.progress.update(self.objective, self.bound, source, new_plan)
         if self.settings.method.searches and self._bounds and self.closed:
             self.deadline.stop()
+        for watcher in self.watchers:
+            watcher()
 
     def _drop_contradicted_bounds(self) -> None:
         """A bound past a checked plan is a solver's numerical error, and must not pass as proof."""

@@ -2,12 +2,13 @@
 
 import math
 import numbers
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, unknown_name
+from ..problems.replan.baseline import Terms
 from .backends.choice import require_backend
 from .backends.export import require_model_path
 from .methods import DEFAULT_FORMULATION, Method
@@ -27,6 +28,8 @@ class Settings:
     seed: int
     threads: int
     write_model: Path | None
+    terms: Terms = field(default_factory=Terms)
+    on_progress: Callable[[Any], object] | None = None
 
     def __post_init__(self) -> None:
         require_backend(self.backend)
@@ -37,7 +40,20 @@ class Settings:
         _require("threads", self.threads, numbers.Integral, 1, 4096, "from 1 to 4096")
         if self.pulp_solver != "HiGHS" and self.backend != "pulp":
             raise InputError("--pulp-solver needs --backend pulp")
+        if not (self.on_progress is None or callable(self.on_progress)):
+            raise InputError(f"on_progress is {self.on_progress!r}: must be a function")
         self._check_model_settings()
+        if self.terms.flag:
+            self._check_terms(self.terms.flag)
+
+    def _check_terms(self, flag: str) -> None:
+        if self.method.name not in ("auto", "ilp"):
+            raise InputError(f"{flag} needs --method auto or ilp, not {self.method.name}")
+        if self.terms.max_moves is not None and self.formulation != DEFAULT_FORMULATION:
+            raise InputError(
+                f"the {self.formulation} model cannot count moves: "
+                "--max-moves has a model of its own, so leave out --formulation"
+            )
 
     def _check_model_settings(self) -> None:
         known = self.method.formulations

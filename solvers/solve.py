@@ -2,9 +2,9 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,9 @@ from ..core.machine import cores
 from ..core.numbers import plain
 from ..core.version import VERSION
 from ..problems.base import Infeasibility, Instance, require_instance
+from ..problems.replan.baseline import Terms
 from .backends.choice import pulp_name
-from .check import PlanSource, read_plan
+from .check import PlanSource
 from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
 from .result import Result, relative_gap
 from .search import Search
@@ -44,10 +45,13 @@ def solve(
     threads: int | None = None,
     options: Mapping[str, Any] | None = None,
     start: PlanSource | None = None,
+    max_moves: int | None = None,
+    drain: str | Sequence[str] | None = None,
     backend: str = "highs",
     formulation: str = DEFAULT_FORMULATION,
     pulp_solver: str = "HiGHS",
     write_model: str | os.PathLike[str] | None = None,
+    on_progress: Callable[[Result], object] | None = None,
 ) -> Result:
     """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
 
@@ -65,10 +69,14 @@ def solve(
         The method's own options, such as ``{"steps": "c"}``.
     start
         A plan to start from: a result, a plan folder, or tables by name.
+    max_moves, drain
+        For a placement: how many pairs may leave their machines in `start`, and machines to empty.
     backend, pulp_solver
         ``highs``, ``ortools`` or ``pulp``, and the solver that PuLP drives.
     formulation, write_model
         For ``ilp``: which model to take, and an ``.mps`` or ``.lp`` file to write it to.
+    on_progress
+        Gets the result so far, as Ctrl-C would leave it, after each better plan or bound.
 
     Raises
     ------
@@ -88,6 +96,8 @@ def solve(
         seed=seed,
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
+        terms=Terms.parse(instance, start is not None or not chosen.searches, max_moves, drain),
+        on_progress=on_progress,
     )
     if start is not None and not chosen.searches:
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
@@ -96,16 +106,22 @@ def solve(
 
 def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
     run_method, compiled = settings.method.load(), compile_seconds()
-    search = Search(instance, settings, Deadline(settings.timeout))
+    if start is None:
+        search = Search(instance, settings, Deadline(settings.timeout))
+    else:
+        from .replan.start import started
+
+        search, run_method = started(instance, settings, start)
+    if settings.on_progress is not None:
+        search.watchers.append(partial(_tell_progress, search, settings.on_progress))
     with search.deadline.catching_interrupts(), _threads(settings.threads), search.backend:
         infeasibility = instance.infeasibility()
         if infeasibility is None:
             with search.progress:
-                if start is not None:
-                    _offer_start(search, start)
                 run_method(search, **settings.options)
-                stopped = _why_stopped(search)
-                search.bound_quickly()
+                stopped, infeasibility = _why_stopped(search), search.infeasibility
+                if infeasibility is None:
+                    search.bound_quickly()
                 if search.plan is not None:
                     with search.timing("check"):
                         search.metrics = instance.costly_metrics(search.plan) | search.metrics
@@ -115,16 +131,9 @@ def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) 
     return _result(search, stopped, infeasibility)
 
 
-def _offer_start(search: Search[Any], start: PlanSource) -> None:
-    plan, faults = read_plan(search.instance, start)
-    verdict = search.offer(plan, "start")
-    if verdict.violations:
-        cause = verdict.violations[0]
-        search.notes.append(f"the start was not used, as it fails the check: {cause}")
-    elif verdict.concessions:
-        search.notes.append(f"the start was not used, as {verdict.concessions[0]}")
-    elif faults:
-        search.notes.append(f"rows of the start were left out, the first because of: {faults[0]}")
+def _tell_progress(search: Search[Any], listener: Callable[[Result], object]) -> None:
+    if search.plan is not None:
+        listener(_result(search, "interrupted", None))
 
 
 def _why_stopped(search: Search[Any]) -> Any:
@@ -191,6 +200,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         versions=dict(_versions(backend)),
         _instance=instance,
         _plan=search.plan,
+        _more_tables=search.more_tables,
     )
 
 

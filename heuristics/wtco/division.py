@@ -38,6 +38,15 @@ def divide_and_conquer(
     return growth
 
 
+def reconnect(growth: Growth, rng: np.random.Generator, deadline: Deadline) -> None:
+    """Make the joins that an overlay still misses, among all nodes or else their representatives."""
+    nodes = np.arange(growth.instance.nodes)
+    if growth.missing and candidate_count(growth.instance) > MOST_CANDIDATES:
+        nodes = representatives(growth, nodes)
+    if growth.missing:
+        _connect(growth, nodes, rng, deadline)
+
+
 def representatives(growth: Growth, nodes: Ints) -> Ints:
     """Nodes that between them are in every piece of the given ones: a greedy set cover."""
     pairs, start = pairs_of(growth.instance.workload, nodes)

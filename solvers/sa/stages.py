@@ -12,6 +12,7 @@ from ...heuristics.sa.greedy import greedy
 from ...heuristics.sa.market import run_market
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
+from ...problems.sa.plan import Assignment
 from ..search import Search
 from .paper import fitted
 
@@ -70,9 +71,19 @@ class Stages:
         return 1 - (search.objective or 0.0) / earlier
 
     def _finish(self, filters: Filters, source: str) -> None:
-        everyone = Crowd.everyone(self.instance)
-        leaf = complete(everyone, filters, self.limits, self._rng, self.search.deadline)
-        if leaf is not None:
-            broker = self.instance.tree.leaves[leaf]
-            tighten(self.instance, filters, broker)
-            self.search.offer(as_plan(filters, broker), source)
+        plan = completed(self.instance, filters, self._rng, self.search.deadline)
+        if plan is not None:
+            self.search.offer(plan, source)
+
+
+def completed(
+    instance: Sa, filters: Filters, rng: np.random.Generator, deadline: Deadline
+) -> Assignment | None:
+    """A plan within the cap, from these filters. None if time runs out."""
+    limits = load_limits(instance.fair, instance.load_cap)
+    leaf = complete(Crowd.everyone(instance), filters, limits, rng, deadline)
+    if leaf is None:
+        return None
+    broker = instance.tree.leaves[leaf]
+    tighten(instance, filters, broker)
+    return as_plan(filters, broker)

@@ -1,0 +1,1 @@
+"""Bounds that follow from a limit on moves."""

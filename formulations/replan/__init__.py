@@ -1,0 +1,1 @@
+"""Models of a placement that may move only so many pairs."""

@@ -1,0 +1,159 @@
+"""The exact model of a re-plan: counts by topic and machine, and how many of them were there.
+
+    k[t, m] ≤ n[t, m],   k[t, m] ≤ the served pairs of t whose home is m,   Σ k ≥ homes − N
+
+n counts pairs and k those that stay at home. MCSS adds x[p] for each pair that it may do without.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.model import Model, ModelBuilder
+from ...core.numbers import BOUND_SHARE, common_unit
+from ...problems.mcss.instance import Mcss
+from ...problems.placement import UNSERVED, Chunks
+from ...problems.replan.needs import Needs
+from ...problems.replan.situation import Situation
+from .layout import Layout, add_layout
+
+
+def moves_size(situation: Situation, further: int) -> int:
+    """About how many non-zeros the model has, with so many `further` machines."""
+    workload = situation.workload
+    cells = int(np.count_nonzero(workload.audience)) * (len(situation.open) + further)
+    return (5 + 2 * len(situation.limits)) * cells + 3 * workload.pairs * situation.elastic
+
+
+class MovesModel:
+    """A plan is read as its chunks and its selection of pairs, which only MCSS has."""
+
+    name = "moves"
+
+    def __init__(self, situation: Situation, builder: ModelBuilder, layout: Layout) -> None:
+        self.situation, self.layout = situation, layout
+        self.inside, cells = layout.cells(situation.homes)
+        count = situation.homes.count[self.inside]
+        self.staying = builder.columns("staying", len(count), upper=count)
+        for column, factor in ((layout.pairs[cells], 1.0), (layout.hosts[cells], count)):
+            rows = builder.rows(len(count), upper=0)
+            builder.add(rows, self.staying)
+            builder.add(rows, column, -factor)
+        builder.add(builder.rows(1, lower=situation.movable - situation.max_moves), self.staying)
+        self._builder = builder
+
+    def build(self) -> Model:
+        return self._builder.build()
+
+    def fewest_moves(self, objective: float) -> Model:
+        """The model of the plans at least this good, for the most pairs at home."""
+        model = self.build()
+        sign, priced = -1.0 if model.maximize else 1.0, np.flatnonzero(model.cost)
+        cost = np.zeros(model.columns)
+        cost[self.staying] = 1
+        return replace(
+            model,
+            cost=cost,
+            maximize=True,
+            start=np.append(model.start, model.start[-1] + len(priced)),
+            index=np.append(model.index, priced.astype(np.int32)),
+            value=np.append(model.value, sign * model.cost[priced]),
+            row_lower=np.append(model.row_lower, -np.inf),
+            row_upper=np.append(model.row_upper, sign * objective + 1e-12 * objective),
+        )
+
+    def read(self, values: Floats) -> tuple[Chunks, Flags | None]:
+        return self.layout.read(values), None
+
+    def write(self, machine: Indices, columns: int) -> Floats:
+        """The point of a plan. New machines are numbered without gaps here."""
+        situation, values = self.situation, np.zeros(columns)
+        chunks = situation.chunks(machine)
+        number, new = chunks.machine.copy(), chunks.machine >= situation.machines
+        number[new] = situation.machines + np.unique(number[new], return_inverse=True)[1]
+        self.layout.write(values, Chunks(chunks.topic, number, chunks.count))
+        values[self.staying] = self._homes_of(machine == situation.home)[self.inside]
+        return values
+
+    def _homes_of(self, pairs: Flags) -> Ints:
+        """How many of these pairs each chunk of the start has."""
+        homes = self.situation.homes
+        chunk = self.situation.chunk_of_pairs(homes, self.situation.home)[pairs]
+        return np.bincount(chunk[chunk >= 0], minlength=len(homes.count))
+
+
+class FleetMovesModel(MovesModel):
+    def __init__(self, situation: Situation) -> None:
+        builder, workload = ModelBuilder(maximize=True), situation.workload
+        total = np.where(workload.rate > 0, workload.audience, situation.served(situation.homes))
+        layout = add_layout(builder, situation, total, situation.open, workload.rate)
+        served = builder.rows(len(layout.topics), upper=total[layout.topics])
+        builder.add(served[:, None], layout.pairs)
+        super().__init__(situation, builder, layout)
+
+
+class McssMovesModel(MovesModel):
+    """With up to `further` new machines, and at least `fewest` machines in all."""
+
+    def __init__(
+        self, instance: Mcss, situation: Situation, needs: Needs, further: int, fewest: int
+    ) -> None:
+        builder, workload, prices = ModelBuilder(), instance.workload, instance.prices
+        idle_at_home = (workload.rate == 0)[workload.topic] & (situation.home != UNSERVED)
+        possible = instance.servable[workload.topic] | idle_at_home
+        total = np.bincount(workload.topic[possible], minlength=workload.topics)
+        machines = np.r_[situation.open, situation.machines + np.arange(further)]
+        costs = prices.pair, prices.host, prices.machine
+        layout = add_layout(builder, situation, total, machines, *costs)
+        super().__init__(situation, builder, layout)
+        self.essential, self.optional = needs.essential, np.flatnonzero(possible & ~needs.essential)
+        self.taken = builder.columns("taken", len(self.optional))
+        self._add_counts(builder)
+        self._add_needs(builder, instance, needs)
+        new = layout.used[len(situation.open) :]
+        used_first = builder.rows(max(further - 1, 0), lower=0)
+        builder.add(used_first, new[:-1])
+        builder.add(used_first, new[1:], -1.0)
+        builder.add(builder.rows(1, lower=fewest), layout.used)
+
+    def read(self, values: Floats) -> tuple[Chunks, Flags]:
+        selected = self.essential.copy()
+        selected[self.optional] = values[self.taken] > 0.5
+        return self.layout.read(values), selected
+
+    def write(self, machine: Indices, columns: int) -> Floats:
+        values = super().write(machine, columns)
+        values[self.taken] = machine[self.optional] != UNSERVED
+        return values
+
+    def _add_counts(self, builder: ModelBuilder) -> None:
+        """The served pairs are those that are counted, and only they can stay."""
+        situation, layout, topic = self.situation, self.layout, self.situation.workload.topic
+        forced = np.bincount(topic[self.essential], minlength=situation.workload.topics)
+        forced = forced[layout.topics]
+        counted = builder.rows(len(forced), lower=forced, upper=forced)
+        builder.add(counted[:, None], layout.pairs)
+        builder.add(counted[np.searchsorted(layout.topics, topic[self.optional])], self.taken, -1.0)
+        hosted = builder.rows(int(np.count_nonzero(forced)), lower=1)
+        builder.add(hosted[:, None], layout.hosts[forced > 0])
+        served = builder.rows(len(self.inside), upper=self._homes_of(self.essential)[self.inside])
+        builder.add(served, self.staying)
+        chunk = situation.chunk_of_pairs(situation.homes, situation.home)[self.optional]
+        rows = served[np.searchsorted(self.inside, chunk[chunk >= 0])]
+        builder.add(rows, self.taken[chunk >= 0], -1.0)
+
+    def _add_needs(self, builder: ModelBuilder, instance: Mcss, needs: Needs) -> None:
+        """In whole units, where the rates have one."""
+        workload, owner = instance.workload, instance.workload.subscriber_of_pairs()
+        rate, need = workload.rate, needs.need * (1 - BOUND_SHARE * instance.need_tolerance)
+        if (unit := common_unit(rate)) is not None:
+            rate, need = np.rint(rate / unit), np.ceil(need / unit)
+        given = rate[workload.topic[self.essential]]
+        missing = need - np.bincount(owner[self.essential], given, workload.subscribers)
+        short = missing[owner[self.optional]] > 0
+        pairs = self.optional[short]
+        subscribers, row = np.unique(owner[pairs], return_inverse=True)
+        satisfied = builder.rows(len(subscribers), lower=missing[subscribers])
+        share = np.minimum(rate[workload.topic[pairs]], missing[owner[pairs]])
+        builder.add(satisfied[row], self.taken[short], share)

@@ -1,0 +1,1 @@
+"""Small changes to a placement that is in service."""

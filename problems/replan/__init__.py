@@ -1,0 +1,1 @@
+"""Placing pairs anew, from a plan that is in service."""

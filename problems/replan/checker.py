@@ -1,0 +1,64 @@
+"""The checker of a re-plan: two placements compared pair by pair, with machines known by name."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrays import Flags
+from ...core.arrow import compute, from_numpy
+from ..base import Verdict, name_each
+from ..ids import positions
+from ..placement import UNSERVED, Placement
+from ..workload import Workload
+from .baseline import Baseline
+
+
+def with_moves(verdict: Verdict, baseline: Baseline, plan: Placement) -> Verdict:
+    """The problem's own verdict, with the drain and the limit on moves checked as well."""
+    was_served, is_served = baseline.machine != UNSERVED, plan.machine != UNSERVED
+    number, differs = _compare(baseline, plan)
+    left = differs & was_served
+    counted = int(np.count_nonzero(~baseline.closed[baseline.machine[left]]))
+    served = np.bincount(plan.machine[is_served], minlength=len(number))
+    names, is_closed = plan.names(), np.append(baseline.closed, False)[number]
+    violations = name_each(
+        np.flatnonzero(is_closed & (served > 0)),
+        lambda m: f"machine {names[m].as_py()!r} is drained, and its pairs number {served[m]:,}",
+        "drained machines",
+    )
+    metrics = {
+        "moves": int(np.count_nonzero(left & is_served)),
+        "pairs_dropped": int(np.count_nonzero(left & ~is_served)),
+        "pairs_added": int(np.count_nonzero(is_served & ~was_served)),
+    }
+    if baseline.max_moves is not None:
+        metrics |= {"moves_counted": counted, "max_moves": baseline.max_moves}
+        if counted > baseline.max_moves:
+            violations.append(
+                f"the pairs that leave their machines number {counted:,}, "
+                f"over the max_moves of {baseline.max_moves:,}"
+            )
+    return replace(
+        verdict, violations=verdict.violations + violations, metrics=verdict.metrics | metrics
+    )
+
+
+def moves_table(workload: Workload, baseline: Baseline, plan: Placement) -> pa.Table:
+    served_by_both = (baseline.machine != UNSERVED) & (plan.machine != UNSERVED)
+    pairs = np.flatnonzero(_compare(baseline, plan)[1] & served_by_both)
+    columns = {
+        "subscriber": (workload.subscriber_ids, workload.subscriber_of_pairs()),
+        "topic": (workload.topic_ids, workload.topic),
+        "from": (baseline.names, baseline.machine),
+        "to": (plan.names(), plan.machine),
+    }
+    cells = [compute.take(ids, from_numpy(number[pairs])) for ids, number in columns.values()]
+    return pa.Table.from_arrays(cells, list(columns))
+
+
+def _compare(baseline: Baseline, plan: Placement) -> tuple[np.ndarray, Flags]:
+    """The start's number for each of the plan's machines, and the pairs that are not as before."""
+    number = positions(pa.chunked_array([plan.names()]), baseline.names)
+    number = np.where(number < 0, len(baseline.names), number)
+    return number, np.append(number, UNSERVED).astype(np.int32)[plan.machine] != baseline.machine
