@@ -1,21 +1,22 @@
 """Instance folders: ``instance.toml`` and the tables."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from ..core.errors import InputError, unknown_name
-from ..core.table import Table
+from ..core.pieces import Tables
+from ..core.table import Column, Table
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
+from .catalogue import with_vm
 from .output import staged_folder
 from .settings import SETTINGS, read_settings, write_settings
-from .tables import find_table, read_table, write_table
+from .tables import find_table, open_table, write_table
 
 FORMATS = ("csv", "parquet")
 LARGEST_CSV = 1_000_000
@@ -42,7 +43,24 @@ def load_with_defaults(
 ) -> Instance[Any]:
     """As `load`, with `defaults` for the parameters that neither the caller nor the file sets."""
     require_folder(folder, "an instance")
-    settings = read_settings(folder)
+
+    @cache
+    def table(name: str, columns: Sequence[Column]) -> Table | None:
+        path = find_table(folder, name)
+        return None if path is None else open_table(path, columns)
+
+    return from_folder(str(folder), read_settings(folder), table, problem, given, defaults)
+
+
+def from_folder(
+    folder: str,
+    settings: dict[str, Any],
+    table: Callable[[str, Sequence[Column]], Table | None],
+    problem: str | None,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> Instance[Any]:
+    """The instance of a folder's `settings` and tables, wherever these were read from."""
     problem_in_file = settings.pop("problem", None)
     if problem is None and problem_in_file is None:
         raise InputError(
@@ -50,29 +68,30 @@ def load_with_defaults(
             f"or set it in {SETTINGS}"
         )
     kind = instance_class(problem or problem_in_file)
-    stored = parse_parameters(settings, str(folder / SETTINGS))
-
-    @cache
-    def table(name: str) -> Table | None:
-        path = find_table(folder, name)
-        return None if path is None else read_table(path, kind.schema[name])
+    stored = {**(defaults or {}), **parse_parameters(settings, f"{folder}/{SETTINGS}")}
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
-            return kind.from_tables(table, {**defaults, **stored, **parameters})
+            return kind.from_tables(lambda name: table(name, kind.schema[name]), parameters)
         except InputError as error:
-            placed = str(error).startswith(str(folder))
+            placed = str(error).startswith(folder)
             raise InputError(error if placed else f"{folder}: {error}") from None
 
-    return with_parameters(build, given)
+    if "catalogue" in stored:
+        stored["catalogue"] = str(Path(folder, stored["catalogue"]).absolute())
+    return with_parameters(build, given, stored)
 
 
 def with_parameters(
-    build: Callable[[dict[str, Any]], Instance[Any]], given: Mapping[str, Any]
+    build: Callable[[dict[str, Any]], Instance[Any]],
+    given: Mapping[str, Any],
+    stored: Mapping[str, Any] | None = None,
 ) -> Instance[Any]:
     """A file's parameters may be meant for another problem, but each `given` one must count."""
     given = parse_parameters({name: value for name, value in given.items() if value is not None})
-    instance = build(given)
+    if "catalogue" in given:
+        given["catalogue"] = str(Path(given["catalogue"]).absolute())
+    instance = build(with_vm(stored or {}, given))
     for name in given.keys() - instance.parameters.keys():
         raise InputError(f"{flag(name)} has no effect on this {instance.problem} instance")
     return instance
@@ -84,11 +103,11 @@ def save(
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
     require_instance(instance, "save")
     with staged_folder(Path(folder), "instance") as stage:
-        write_tables(stage, instance.tables(), format)
+        write_tables(stage, instance.tables_in_pieces(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})
 
 
-def write_tables(folder: Path, tables: Mapping[str, pa.Table], format: str | None) -> None:
+def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
     require_format(format)
     large = any(table.num_rows > LARGEST_CSV for table in tables.values())
     parquet = format == "parquet" or (format is None and large)
@@ -99,6 +118,11 @@ def write_tables(folder: Path, tables: Mapping[str, pa.Table], format: str | Non
 def require_format(format: str | None) -> None:
     if format is not None and format not in FORMATS:
         raise InputError(unknown_name("format", format, FORMATS))
+
+
+def is_uri(location: object) -> bool:
+    """Whether a folder is given with a scheme, such as ``s3a://``, which only Spark can open."""
+    return isinstance(location, str) and re.match(r"[A-Za-z][\w+.-]+:/", location) is not None
 
 
 def require_folder(path: Path, kind: str) -> None:

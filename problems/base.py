@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ..core.arrays import Ints
 from ..core.errors import InputError
+from ..core.pieces import Tables
 from ..core.table import Column, Table
 
 Plan = TypeVar("Plan")
@@ -53,10 +54,14 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Infeasibility:
-    """Why no plan exists: a sentence for people, and the same facts for programs."""
+    """Why no plan exists: a sentence for people, and the same facts for programs.
+
+    Of those found in the parts of one instance, the one of the highest `severity` is reported.
+    """
 
     message: str
     facts: dict[str, Any]
+    severity: float = 0.0
 
 
 def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list[str]:
@@ -69,6 +74,7 @@ def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list
 class Instance(ABC, Generic[Plan]):
     """One problem's data, as arrays, with the meaning of a plan for it."""
 
+    engine: ClassVar[str] = "local"
     problem: ClassVar[str]
     maximize: ClassVar[bool]
     schema: ClassVar[Schema]
@@ -89,6 +95,10 @@ class Instance(ABC, Generic[Plan]):
     @abstractmethod
     def tables(self) -> dict[str, pa.Table]: ...
 
+    def tables_in_pieces(self) -> Tables:
+        """As `tables`, for a writer."""
+        return self.tables()
+
     @abstractmethod
     def describe(self) -> str:
         """The size, in a few words."""
@@ -102,6 +112,10 @@ class Instance(ABC, Generic[Plan]):
 
     @abstractmethod
     def plan_tables(self, plan: Plan) -> dict[str, pa.Table]: ...
+
+    def plan_in_pieces(self, plan: Plan) -> Tables:
+        """As `plan_tables`, for a writer."""
+        return self.plan_tables(plan)
 
     @abstractmethod
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:
@@ -121,6 +135,14 @@ class Instance(ABC, Generic[Plan]):
     def notes(self) -> list[str]:
         """What reading the input did that its owner should know."""
         return []
+
+    def vm_types(self) -> list[str]:
+        """The machine types to choose among, the most promising first. Mostly there are none."""
+        return []
+
+    def on_vm(self, name: str) -> "Instance[Plan]":
+        """This instance on one of its `vm_types`."""
+        raise KeyError(name)
 
     def infeasibility(self) -> Infeasibility | None:
         return None

@@ -5,12 +5,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pyarrow as pa
 
 from ..core.errors import InputError
 from ..core.numbers import show
+from ..core.pieces import Tables, whole
 from ..core.version import FORMAT_VERSION
 from ..instances.plans import write_plan
 from ..problems.base import Instance
@@ -51,16 +52,13 @@ class Result:
     format_version: int = FORMAT_VERSION
     _instance: Instance[Any] = field(repr=False, compare=False)
     _plan: Any = field(repr=False, compare=False)
-    _more_tables: Callable[[Any], dict[str, Any]] | None = field(
-        default=None, repr=False, compare=False
-    )
+    _more_tables: Callable[[Any], Tables] = field(default=lambda _: {}, repr=False, compare=False)
 
     def tables(self) -> dict[str, pa.Table]:
-        """The plan's tables with the user's own ids; none where there is no plan."""
-        return {} if self._plan is None else self._instance.plan_tables(self._plan) | self._more()
-
-    def _more(self) -> dict[str, pa.Table]:
-        return self._more_tables(self._plan) if self._more_tables else {}
+        """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
+        if self._plan is None:
+            return {}
+        return self._instance.plan_tables(self._plan) | whole(self._more_tables(self._plan))
 
     def to_dict(self) -> dict[str, Any]:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
@@ -69,7 +67,13 @@ class Result:
         """Write the plan folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
-        write_plan(Path(folder), self.tables, self.to_dict(), format)
+        if self._instance.engine == "spark":
+            cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
+            return
+        write_plan(Path(folder), self._in_pieces, self.to_dict(), format)
+
+    def _in_pieces(self) -> Tables:
+        return {**self._instance.plan_in_pieces(self._plan), **self._more_tables(self._plan)}
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"

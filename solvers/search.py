@@ -11,9 +11,10 @@ from ..core.backend import Outcome
 from ..core.deadline import Deadline, clock
 from ..core.model import Model
 from ..core.numbers import plain, round_up_to
+from ..core.pieces import Tables
 from ..problems.base import Infeasibility, Instance, Verdict
 from .backends.process import ProcessBackend
-from .methods import load_entry
+from .methods import load_entry, load_on_spark
 from .progress import Progress
 from .result import OPTIMAL_GAP, relative_gap
 from .settings import Settings
@@ -47,7 +48,7 @@ class Search(Generic[Problem]):
         self.seconds: dict[str, float] = defaultdict(float)
         self.progress = Progress(deadline, enabled=settings.method.calls_backend)
         self.infeasibility: Infeasibility | None = None
-        self.more_tables: Callable[[Any], dict[str, Any]] | None = None  # of a plan, beside its own
+        self.more_tables: Callable[[Any], Tables] = lambda plan: {}  # of a plan, beside its own
         self.watchers: list[Callable[[], None]] = []  # called after each new plan or bound
         self._sign = -1.0 if instance.maximize else 1.0
         self._bounds: dict[str, float] = {}  # by source, times the sign, so larger is tighter
@@ -133,7 +134,10 @@ class Search(Generic[Problem]):
         """
         if "paper_bound" in self.metrics:
             return
-        quick_bounds = load_entry(self.instance.problem, "bounds:quick_bounds")
+        if self.instance.engine == "spark":
+            quick_bounds = load_on_spark(self.instance.problem, "quick_bounds")
+        else:
+            quick_bounds = load_entry(self.instance.problem, "bounds:quick_bounds")
         with self.timing("bound"):
             bounds = quick_bounds(self.instance, **known)
             self.metrics["paper_bound"] = plain(bounds["paper"]) if "paper" in bounds else None

@@ -20,6 +20,7 @@ from ..core.version import VERSION
 from ..problems.base import Infeasibility, Instance, require_instance
 from ..problems.replan.baseline import Terms
 from .backends.choice import pulp_name
+from .best_vm import best_vm
 from .check import PlanSource
 from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
 from .result import Result, relative_gap
@@ -54,6 +55,8 @@ def solve(
     on_progress: Callable[[Result], object] | None = None,
 ) -> Result:
     """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
+
+    An instance from `on_spark` is solved on its Spark session.
 
     Parameters
     ----------
@@ -101,11 +104,20 @@ def solve(
     )
     if start is not None and not chosen.searches:
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    return _run(instance, settings, start)
+    if instance.vm_types():
+        return best_vm(instance, settings, lambda each, own: _run(each, own, start))
+    if instance.engine == "local":
+        return _run(instance, settings, start)
+    if start is not None:
+        raise InputError("--start needs --engine local")
+    from ..pipeline.session import plain_errors
+
+    with plain_errors():
+        return _run(instance, settings, None)
 
 
 def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
-    run_method, compiled = settings.method.load(), compile_seconds()
+    run_method, compiled = settings.method.load(instance.engine), compile_seconds()
     if start is None:
         search = Search(instance, settings, Deadline(settings.timeout))
     else:
@@ -197,7 +209,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         parameters=dict(instance.settings()),
         options=dict(settings.options),
         notes=notes,
-        versions=dict(_versions(backend)),
+        versions=dict(_versions(backend, instance.engine)),
         _instance=instance,
         _plan=search.plan,
         _more_tables=search.more_tables,
@@ -205,7 +217,8 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
 
 
 @cache
-def _versions(backend: str | None) -> dict[str, str]:
+def _versions(backend: str | None, engine: str) -> dict[str, str]:
     packages = ("numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ()))
+    packages += ("pyspark",) * (engine == "spark")
     own = {"pubsubopt": VERSION, "python": platform.python_version()}
     return own | {package: metadata.version(package) for package in packages}

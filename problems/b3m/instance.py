@@ -13,10 +13,12 @@ import pyarrow as pa
 from ...core.arrays import Flags, Floats
 from ...core.arrow import compute, from_numpy
 from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
+from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
 from ..base import Instance, Schema, TableSource, Verdict, name_each
 from ..ids import positions
 from ..parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT, required
+from ..units import TIMING
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
 from .checker import check_selection
 
@@ -53,7 +55,8 @@ class B3m(Instance[Flags]):
     def from_workload(
         cls, workload: Workload, parameters: Mapping[str, Any], cost: Floats | None = None
     ) -> Self:
-        names = ("tau", "budget", "period")
+        workload.refuse_required(cls.problem)
+        names = ("tau", "budget", *TIMING)
         own = {"tau": "all"} | {name: parameters[name] for name in names if name in parameters}
         cost = workload.rate * workload.audience if cost is None else cost
         tau = math.inf if own["tau"] == "all" else float(own["tau"])
@@ -85,9 +88,14 @@ class B3m(Instance[Flags]):
         return self.workload.notes
 
     def tables(self) -> dict[str, pa.Table]:
-        tables = self.workload.tables()
+        return whole(self.tables_in_pieces())
+
+    def tables_in_pieces(self) -> Tables:
+        tables = self.workload.tables_in_pieces()
         if not self.normalized:
-            tables["topics"] = tables["topics"].append_column("cost", from_numpy(self.cost))
+            tables["topics"] = self.workload.topics_table().append_column(
+                "cost", from_numpy(self.cost)
+            )
         return tables
 
     def describe(self) -> str:
