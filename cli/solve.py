@@ -10,10 +10,12 @@ from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
 from . import exits
+from .autosave import autosaving
 from .engines import loader
 from .flags import Format, Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
+from .replanning import print_before_and_after, require_start_kept
 
 if TYPE_CHECKING:
     from ..solvers.result import Result
@@ -55,12 +57,14 @@ def solve(
     model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
+    require_start_kept(arguments, out)
     with loader(engine, master, partitions, method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
         load_seconds = time.monotonic() - began
         note(f"{loaded.problem}: {loaded.describe()}")
-        result = solve(loaded, method, write_model=write_model, **arguments)
+        with autosaving(out if engine == "local" else None, format, load_seconds) as save:
+            result = solve(loaded, method, write_model=write_model, on_progress=save, **arguments)
         result.seconds["load"] = load_seconds
         if out is not None and result.objective is not None:
             result.save(out, format)
@@ -98,6 +102,7 @@ def _summarise(result: "Result", out: str | None) -> None:
             ]
         )
     print_operations(result.metrics)
+    print_before_and_after(result.metrics)
     for remark in result.notes:
         say(f"{remark[0].upper()}{remark[1:]}.")
     if out is not None and result.objective is not None:

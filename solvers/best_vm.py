@@ -23,15 +23,26 @@ def best_vm(
     """
     if settings.write_model is not None:
         raise InputError("--write-model needs one machine type, and not --vm best")
+    if flag := settings.terms.flag:
+        raise InputError(f"{flag} needs the type of the machines in service, and not --vm best")
     names, deadline = instance.vm_types(), Deadline(settings.timeout)
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
     best, seconds, stopped = None, dict.fromkeys(_STAGES, 0.0), "done"
+
+    def tell(result: Result) -> None:
+        """One type's bound says nothing of the others."""
+        leads = best is None or _rank(_row("", result)) < _rank(_row("", best))
+        if settings.on_progress is not None and leads:
+            unproven = dict.fromkeys(("bound", "bound_source", "gap"))
+            settings.on_progress(replace(result, status="feasible", **unproven))
+
+    listener = settings.on_progress and tell
     for done, name in enumerate(names):
         if stopped == "interrupted" or (done and deadline.expired):
             stopped = "timeout" if stopped == "done" else stopped
             break
         share = settings.timeout and deadline.remaining / (len(names) - done)
-        result = run(instance.on_vm(name), replace(settings, timeout=share))
+        result = run(instance.on_vm(name), replace(settings, timeout=share, on_progress=listener))
         rows[name] = _row(name, result)
         seconds = {stage: seconds[stage] + result.seconds[stage] for stage in _STAGES}
         stopped = stopped if result.stopped == "done" else result.stopped

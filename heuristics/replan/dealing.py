@@ -62,7 +62,7 @@ def _names(situation: Situation, chunks: Chunks, kind: Ints) -> Ints:
 
 
 def _by_pairs_in_common(situation: Situation, chunks: Chunks) -> tuple[Ints, Ints]:
-    """New and old machines that share a topic. Topics that are nearly everywhere may be left out."""
+    """New and old machines that share a topic. The most widespread topics may be left out."""
     homes, first = situation.homes, situation.topic_starts(situation.homes)
     hosts = np.diff(first)[chunks.topic]
     fewest_first = np.sort(hosts)

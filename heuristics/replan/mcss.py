@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numba import njit
 
+from ...bounds.mcss.measures import measures_of, topic_costs
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import PLAN_SHARE
 from ...problems.mcss.instance import Mcss
@@ -23,12 +24,8 @@ class McssChanges:
     def __init__(self, instance: Mcss, situation: Situation, needs: Needs) -> None:
         self.instance, self.situation, self.needs = instance, situation, needs
         self.guide = greedy_selection(instance)
-        limits, prices = instance.limits, instance.prices
-        self._room = np.maximum(limits.room, 1e-300)
-        self._host_share = np.max(limits.host_load / self._room, axis=1, initial=0.0)
-        self._pair_share = np.max(limits.pair_load / self._room, axis=1, initial=0.0)
-        self._host_cost = prices.host + prices.machine * np.minimum(self._host_share, 1)
-        self._pair_cost = prices.pair + prices.machine * np.minimum(self._pair_share, 1)
+        self._room = np.maximum(instance.limits.room, 1e-300)
+        self._host_cost, self._pair_cost = topic_costs(instance, measures_of(instance))
 
     def mended(self, staying: Indices) -> Iterator[Indices]:
         served = self.situation.baseline.machine != UNSERVED
@@ -89,8 +86,8 @@ class McssChanges:
         chunks = situation.chunks(staying)
         more = count_selected(workload.topic, selected, workload.topics) - situation.served(chunks)
         topics = np.flatnonzero(more)
-        size = self._host_share[topics] + more[topics] * self._pair_share[topics]
-        order = topics[np.argsort(-size, kind="stable")]
+        load = situation.host_load[topics] + more[topics, None] * situation.pair_load[topics]
+        order = topics[np.argsort(-np.max(load / self._room, axis=1), kind="stable")]
         return deal(situation, place(situation, chunks, more, order, piece), selected)
 
 

@@ -123,7 +123,7 @@ def _fitting(fleet: Fleet, topic: int, machine: int) -> int:
 
 @njit(cache=True)
 def _host_for(fleet: Fleet, topic: int, pairs: int, piece: int) -> int:
-    """The first open machine that takes a full copy, the emptiest, any that takes a piece, or −1."""
+    """The first machine that takes a full copy, else the emptiest that takes a piece, or −1."""
     whole = max(1, min(pairs, _fitting(fleet, topic, np.int64(-1))))
     for least in (whole, piece):
         machine = first_fitting(fleet, topic, least, 0)

@@ -49,7 +49,7 @@ def divide_and_conquer(
 
 
 def reconnect(growth: Growth, rng: np.random.Generator, deadline: Deadline) -> None:
-    """Make the joins that an overlay still misses, among all nodes or else their representatives."""
+    """Make an overlay's missing joins, among all nodes or else among their representatives."""
     nodes = np.arange(growth.instance.nodes)
     if growth.missing and candidate_count(growth.instance) > MOST_CANDIDATES:
         nodes = representatives(growth, nodes)

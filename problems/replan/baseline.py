@@ -27,7 +27,7 @@ _LISTED = 20
 
 @dataclass(frozen=True)
 class Terms:
-    """At most `max_moves` pairs may leave their machines, beside those of the machines to `drain`."""
+    """At most `max_moves` pairs may leave their machines, beside those that a `drain` moves."""
 
     max_moves: int | None = None
     drain: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """The checker of a re-plan: two placements compared pair by pair, with machines known by name."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from ...core.arrays import Flags
 from ...core.arrow import compute, from_numpy
+from ...core.pieces import Pieces
 from ..base import Verdict, name_each
 from ..ids import positions
 from ..placement import UNSERVED, Placement
@@ -29,8 +31,8 @@ def with_moves(verdict: Verdict, baseline: Baseline, plan: Placement) -> Verdict
     )
     metrics = {
         "moves": int(np.count_nonzero(left & is_served)),
-        "pairs_dropped": int(np.count_nonzero(left & ~is_served)),
-        "pairs_added": int(np.count_nonzero(is_served & ~was_served)),
+        "pairs_stopped": int(np.count_nonzero(left & ~is_served)),
+        "pairs_started": int(np.count_nonzero(is_served & ~was_served)),
     }
     if baseline.max_moves is not None:
         metrics |= {"moves_counted": counted, "max_moves": baseline.max_moves}
@@ -44,17 +46,22 @@ def with_moves(verdict: Verdict, baseline: Baseline, plan: Placement) -> Verdict
     )
 
 
-def moves_table(workload: Workload, baseline: Baseline, plan: Placement) -> pa.Table:
+def moves_table(workload: Workload, baseline: Baseline, plan: Placement) -> Pieces:
     served_by_both = (baseline.machine != UNSERVED) & (plan.machine != UNSERVED)
-    pairs = np.flatnonzero(_compare(baseline, plan)[1] & served_by_both)
-    columns = {
-        "subscriber": (workload.subscriber_ids, workload.subscriber_of_pairs()),
-        "topic": (workload.topic_ids, workload.topic),
-        "from": (baseline.names, baseline.machine),
-        "to": (plan.names(), plan.machine),
-    }
-    cells = [compute.take(ids, from_numpy(number[pairs])) for ids, number in columns.values()]
-    return pa.Table.from_arrays(cells, list(columns))
+    moved = _compare(baseline, plan)[1] & served_by_both
+    ends = {"from": (baseline.names, baseline.machine), "to": (plan.names(), plan.machine)}
+
+    def make() -> Iterator[pa.Table]:
+        for pairs, owner in workload.blocks():
+            rows = np.flatnonzero(moved[pairs])
+            table = workload.pairs_table(owner[rows], workload.topic[pairs][rows])
+            for end, (ids, machine) in ends.items():
+                table = table.append_column(
+                    end, compute.take(ids, from_numpy(machine[pairs][rows]))
+                )
+            yield table
+
+    return Pieces(int(np.count_nonzero(moved)), make)
 
 
 def _compare(baseline: Baseline, plan: Placement) -> tuple[np.ndarray, Flags]:

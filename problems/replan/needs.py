@@ -28,4 +28,7 @@ class Needs:
         share = np.minimum(rate, need[owner]) * servable  # capped, so that nothing cancels below
         least = need * (1 - BOUND_SHARE * instance.need_tolerance)
         surplus = np.bincount(owner, share, workload.subscribers) - least
-        return cls(need, servable & (share > surplus[owner]))
+        essential = share > surplus[owner]
+        if workload.required is not None:
+            essential |= workload.must_serve[workload.topic]
+        return cls(need, servable & essential)

@@ -12,14 +12,12 @@ from ...bounds.replan.staying import most_staying
 from ...core.arrays import Indices, Ints
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
-from ...core.numbers import plain, show
 from ...formulations.replan.layout import add_layout
 from ...heuristics.replan.dealing import deal
 from ...heuristics.replan.placing import in_order
 from ...heuristics.replan.shedding import lightest_staying
 from ...problems.base import Infeasibility
 from ...problems.placement import UNSERVED, Chunks
-from ...problems.replan.situation import Situation
 from .search import Replanning
 
 
@@ -53,33 +51,24 @@ def relieve(search: Replanning, deadline: Deadline) -> Relief:
     return Relief(dealt, pairs - int(count.sum()), pairs - int(most.sum()))
 
 
-def too_few_moves(situation: Situation, least: int, enough: int | None) -> Infeasibility:
+def too_few_moves(search: Replanning, least: int, enough: int | None) -> Infeasibility:
     """`enough` is the number of moves in a plan that passed the check."""
-    homes, names = situation.homes, situation.baseline.names
-    overloaded = np.flatnonzero(situation.overloaded(homes))
-    load, capacity = situation.loads(homes, situation.machines), situation.capacity
-    machine = int(overloaded[0])
-    limit = int(np.argmax(load[machine] / np.maximum(capacity[machine], 1e-100)))
-    others = f" (other overloaded machines: {len(overloaded) - 1:,})" * (len(overloaded) > 1)
-    would_do = f"No plan does with fewer moves than {least:,}"
+    situation, most = search.situation, search.situation.max_moves
+    overloaded = int(situation.overloaded(situation.homes).sum())
+    overload = search.instance.check(search.baseline.named(situation.home)).violations[0]
+    others = f" (other overloaded machines: {overloaded - 1:,})" * (overloaded > 1)
+    verdict = "cannot mend that" if least > most else "may not be enough to mend that"
+    would_do = f"No fewer moves than {least:,} can"
     if enough is not None:
         proof = "the fewest" if enough == least else f"an upper figure; no fewer than {least:,} can"
         would_do = f"It would do to have --max-moves {enough}, which is {proof}"
-    message = (
-        f"machine {names[machine].as_py()!r} carries {show(load[machine, limit])}, over its "
-        f"{situation.limits[limit]} of {show(capacity[machine, limit])}{others}, and --max-moves "
-        f"{situation.max_moves} {'cannot' if least > situation.max_moves else 'may not'} mend "
-        f"that. {would_do}"
-    )
     facts = {
-        "machine": names[machine].as_py(),
-        "load": plain(load[machine, limit]),
-        "machines_overloaded": len(overloaded),
-        "max_moves": situation.max_moves,
+        "machines_overloaded": overloaded,
+        "max_moves": most,
         "moves_at_least": least,
         "would_do": {} if enough is None else {"max_moves": enough},
     }
-    return Infeasibility(message, facts)
+    return Infeasibility(f"{overload}{others}, and --max-moves {most} {verdict}. {would_do}", facts)
 
 
 def _settle(

@@ -1,4 +1,4 @@
-"""`auto` and `ilp` from a placement: mend it, spend the moves well, and prove what can be proved."""
+"""`auto` and `ilp` from a placement: mend it, spend the moves well, and prove what we can."""
 
 import math
 from dataclasses import replace
@@ -181,7 +181,7 @@ class _Steps:
         plan, wider = baseline.named(machine), replace(baseline, max_moves=relief.leaving)
         with search.timing("check"):
             checked = with_moves(search.instance.check(plan), wider, plan).valid
-        reason = too_few_moves(self.situation, relief.least, relief.leaving if checked else None)
+        reason = too_few_moves(search, relief.least, relief.leaving if checked else None)
         if relief.least > self.situation.max_moves:
             search.infeasibility = reason
         else:

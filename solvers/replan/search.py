@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import pyarrow as pa
-
 from ...core.arrays import Indices
 from ...core.deadline import Deadline
+from ...core.pieces import Tables
 from ...problems.base import Verdict
 from ...problems.placement import Placement
 from ...problems.replan.baseline import Placing, read_baseline
@@ -44,7 +43,7 @@ class Replanning(Search[Placing]):
     def propose(self, machine: Indices, source: str) -> Verdict:
         return self.offer(self.baseline.named(machine), source)
 
-    def _changes(self, plan: Placement) -> dict[str, pa.Table]:
+    def _changes(self, plan: Placement) -> Tables:
         return {
             "moves": moves_table(self.instance.workload, self.baseline, plan),
             "loads": loads_table(self.situation, plan),
@@ -52,7 +51,8 @@ class Replanning(Search[Placing]):
 
 
 def upheaval(verdict: Verdict) -> tuple[int, int, int]:
-    """The pairs that leave their machines; those of them that are dropped; those that are added."""
-    metrics = verdict.metrics
-    dropped = metrics["pairs_dropped"]
-    return metrics["moves"] + dropped, dropped, metrics["pairs_added"]
+    """The pairs that leave their machines, those of them that stop, and those that start."""
+    moves, stopped, started = (
+        verdict.metrics[k] for k in ("moves", "pairs_stopped", "pairs_started")
+    )
+    return moves + stopped, stopped, started
