@@ -144,7 +144,7 @@ def test_a_plan_above_the_cap_is_marked_and_not_ranked():
     ]
     started = pubsubopt.solve(instance, "ilp", start=above)
     assert started.objective == 11
-    assert "the start was not used, as the load-balance factor" in started.notes[0]
+    assert "the start needs mending, as the load-balance factor" in started.notes[0]
 
 
 def test_a_large_instance_is_refused_by_ilp():

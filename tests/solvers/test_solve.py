@@ -94,7 +94,7 @@ def test_a_start_that_fails_the_check_is_reported():
     start = {"assignments": {"subscriber": [], "topic": [], "machine": []}}
     result = pubsubopt.solve(pubsubopt.example("mcss-tiny"), start=start)
     assert result.status == "optimal"
-    assert "the start was not used" in result.notes[0]
+    assert "the start needs mending" in result.notes[0]
 
 
 def test_a_search_stops_at_the_gap_asked_for():

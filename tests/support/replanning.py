@@ -2,8 +2,13 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
+from importlib import import_module
 from itertools import product
 
+import pytest
+
+import pubsubopt
 from support.brute_force import allowance, fits, pairs_of, satisfies
 
 
@@ -95,3 +100,54 @@ def _received(instance):
         return None
 
     return received
+
+
+class InProcess:
+    """Stands in for a backend's child process, whose start takes longer than a tiny solve."""
+
+    def __init__(self, backend):
+        self._run = import_module(f"pubsubopt.solvers.backends.with_{backend}").run
+
+    def send(self, request):
+        self._outcome = self._run(replace(request, threads=1), lambda *_: None)
+
+    def replies(self, seconds):
+        return [("done", self._outcome)]
+
+    def kill(self):
+        pass
+
+
+def assert_sound(instance, start, drain, most, by_moves, **settings):
+    """Re-plan, and hold the result to the table of `best_by_moves`. Returns the result."""
+    terms = {"start": as_tables(start), "max_moves": most, "drain": drain}
+    result = pubsubopt.solve(instance, **terms, **settings)
+    within = {n: value for n, value in by_moves.items() if most is None or n <= most}
+    if not within:
+        assert result.status == "infeasible"
+        facts = result.metrics["infeasibility"]
+        if by_moves:
+            assert most < facts["moves_at_least"] <= min(by_moves) <= facts["would_do"]["max_moves"]
+        return result
+    sign = -1 if instance.maximize else 1
+    best = sign * min(sign * value for value in within.values())
+    assert (
+        sign * result.bound - 1e-12 * best <= sign * best <= sign * result.objective + 1e-12 * best
+    )
+    assert not any("discarded" in note or "failed" in note for note in result.notes)
+    if result.status == "optimal":
+        assert result.objective == pytest.approx(best, rel=0 if instance.whole_objective else 1e-6)
+    assert pubsubopt.check(instance, result, **terms).valid
+    rows = as_rows(result)
+    assert not set(rows.values()) & set(drain)
+    moved = [(*p, start[p], rows[p]) for p in rows if p in start and start[p] != rows[p]]
+    assert [tuple(row.values()) for row in result.tables()["moves"].to_pylist()] == moved
+    assert result.metrics["moves"] == len(moved)
+    assert most is None or leaving(instance, start, drain, result) <= most
+    return result
+
+
+def leaving(instance, start, drain, result):
+    rows, fleet = as_rows(result), getattr(instance, "machine_ids", None)
+    staying = set(start.values() if fleet is None else fleet.to_pylist()) - set(drain)
+    return sum(start.get(p) in staying and start[p] != rows.get(p) for p in named_pairs(instance))
