@@ -65,7 +65,7 @@ def solve(
         note(f"{loaded.problem}: {loaded.describe()}")
         with autosaving(out if engine == "local" else None, format, load_seconds) as save:
             result = solve(loaded, method, write_model=write_model, on_progress=save, **arguments)
-        result.seconds["load"] = load_seconds
+        result.seconds["load"] += load_seconds
         if out is not None and result.objective is not None:
             result.save(out, format)
         elif out is not None:

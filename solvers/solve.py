@@ -188,7 +188,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         notes.append(infeasibility.message)
     spent = search.seconds
     seconds = {
-        "load": 0.0,
+        "load": spent["load"],
         "solve": search.deadline.elapsed - spent["bound"] - spent["check"] - spent["write"],
         **{stage: spent[stage] for stage in ("bound", "check", "write", "compile")},
     }

@@ -14,7 +14,7 @@ def lightest_staying(situation: Situation, chunks: Chunks) -> Ints:
     """How many pairs stay of each chunk. A limit weighs the more, the further it is exceeded."""
     room = situation.room(np.arange(situation.machines))
     load = np.maximum(situation.loads(chunks, situation.machines), 1e-300)
-    weight: Floats = (np.maximum(1 - room / load, 0.0) / load)[chunks.machine]
+    weight: Floats = (np.maximum(load - room, 0.0) / load / load)[chunks.machine]
     heft = np.sum(situation.chunk_loads(chunks) * weight, axis=1) / chunks.count
     count = chunks.count.copy()
     order = np.argsort(heft, kind="stable")

@@ -32,9 +32,10 @@ _MOST_ROUNDS = 100
 _COMPARED = ("machines", "bandwidth", "pairs_served")
 
 
-def replan(search: Replanning) -> None:
+def replan(search: Replanning, faults: list[str]) -> None:
+    """`faults` name the rows of the start that were left out."""
     steps = _Steps(search)
-    steps.describe_start()
+    steps.describe_start(faults)
     if steps.mend():
         steps.search_on()
         steps.describe_end()
@@ -55,14 +56,14 @@ class _Steps:
         self._fewest = 0  # the pairs that leave their homes in any plan
         search.metrics |= {"formulation": "none"} if self.exact else {}
 
-    def describe_start(self) -> None:
+    def describe_start(self, faults: list[str]) -> None:
         """As it would run today. A machine that has left the fleet serves nothing."""
         search, baseline, instance = self.search, self.search.baseline, self.search.instance
         fleet = len(baseline.names) if isinstance(instance, Mcss) else len(instance.capacity)
         machine = np.where(baseline.machine < fleet, baseline.machine, np.int32(UNSERVED))
         with search.timing("check"):
             verdict = instance.check(baseline.named(machine))
-        note_start(search, verdict, search.start_faults)
+        note_start(search, verdict, faults)
         search.metrics["before"] |= self._summary(verdict.metrics, machine)
         if gone := baseline.names[fleet:].to_pylist():
             search.notes.append(
@@ -120,6 +121,8 @@ class _Steps:
 
     def _search_within_limit(self) -> None:
         search, deadline = self.search, self.search.deadline
+        if not (self._has_time(deadline) or search.settings.write_model):
+            return
         with search.timing("bound"):
             search.prove(self.problem.bound(), "what cannot move")
         self._descend(deadline.part(0.3))
@@ -128,8 +131,8 @@ class _Steps:
             require_room(MovesModel.name, size, "auto")
         affordable = fits_in_memory(size) and (self.exact or size <= _LARGEST_MODEL)
         if self._has_time(deadline):
-            self.unlimited.run(deadline.part(0.2 if affordable else 0.6))
-            self.problem.changes.learn_from(self.unlimited.search.plan.machine)
+            best = self.unlimited.run(deadline.part(0.2 if affordable else 0.6))
+            self.problem.changes.learn_from(best.machine)
             self._descend(deadline.part(0.3 if affordable else 1.0))
         finishing = deadline if self.exact else search.while_improving()
         if search.settings.write_model or (affordable and search.has_time_for(size, finishing)):
@@ -167,7 +170,8 @@ class _Steps:
         left = (search.settings.timeout or 0.0) - whole.elapsed
         home = self.situation.home
         away = np.count_nonzero((search.plan.machine != home) & (home != UNSERVED))
-        if away > self._fewest and left > 0 and self._size() <= _LARGEST_TO_CALM:
+        small = moves_size(self.situation, 0) <= _LARGEST_TO_CALM
+        if small and away > self._fewest and left > 0 and self._size() <= _LARGEST_TO_CALM:
             deadline = Deadline(min(left, _CALMING_SECONDS), unless=lambda: whole.interrupted)
             built = self._model()
             model = built.fewest_moves(search.objective or 0.0)

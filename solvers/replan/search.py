@@ -7,11 +7,10 @@ from ...core.deadline import Deadline
 from ...core.pieces import Tables
 from ...problems.base import Verdict
 from ...problems.placement import Placement
-from ...problems.replan.baseline import Placing, read_baseline
+from ...problems.replan.baseline import Baseline, Placing
 from ...problems.replan.checker import moves_table, with_moves
 from ...problems.replan.comparison import loads_table
 from ...problems.replan.situation import Situation
-from ..check import PlanSource, plan_tables
 from ..result import relative_gap
 from ..search import Search
 from ..settings import Settings
@@ -23,12 +22,10 @@ class Replanning(Search[Placing]):
     """A plan must pass the check of its moves too. Of two equally good ones, the calmer is kept."""
 
     def __init__(
-        self, instance: Placing, settings: Settings, deadline: Deadline, start: PlanSource
+        self, instance: Placing, settings: Settings, deadline: Deadline, baseline: Baseline
     ) -> None:
         super().__init__(instance, settings, deadline)
-        tables = plan_tables(instance, start)
-        self.baseline, self.start_faults = read_baseline(instance, tables, settings.terms)
-        self.situation = Situation.of(instance, self.baseline)
+        self.baseline, self.situation = baseline, Situation.of(instance, baseline)
         self.more_tables = self._changes
 
     def check(self, plan: Any) -> Verdict:

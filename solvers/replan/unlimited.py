@@ -5,6 +5,7 @@ from typing import Any
 
 from ...core.deadline import Deadline, clock
 from ...heuristics.replan.dealing import aligned
+from ...problems.placement import Placement
 from ...problems.replan.baseline import Placing
 from ..methods import DEFAULT_FORMULATION, DEFAULT_METHOD, find_method
 from ..progress import Progress
@@ -35,7 +36,8 @@ class Unlimited:
         self.outer.metrics |= self.search.metrics
         self._pass_bound()
 
-    def run(self, deadline: Deadline) -> None:
+    def run(self, deadline: Deadline) -> Placement:
+        """Returns the best plan, whatever its moves."""
         outer, search = self.outer, self.search
         search.deadline, self._passed = deadline, outer.plan
         search.plan, search.verdict = outer.plan, outer.verdict
@@ -49,6 +51,7 @@ class Unlimited:
         if not self._binding:
             outer.metrics |= search.metrics
             outer.solved_in_vain = search.solved_in_vain
+        return search.plan
 
     def _pass_now_and_then(self) -> None:
         if self.search.plan is not self._passed and (began := clock()) >= self._next_pass:

@@ -68,7 +68,7 @@ def test_against_brute_force(family, kind):
 @pytest.mark.parametrize("family", [*PLACING, "units"])
 def test_the_model_alone_finds_the_optimum(family, backend, monkeypatch):
     monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
-    monkeypatch.setattr(placement.Unlimited, "run", lambda *_: None)
+    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
     sources = set()
     for seed in range(10):
         instance, start, drain, _, by_moves = tiny_case(family, "whole", seed)
@@ -179,7 +179,7 @@ def test_a_machine_that_has_left_the_fleet_is_drained():
 def test_without_a_model_the_moves_still_buy_a_better_plan(problem, monkeypatch):
     monkeypatch.setattr(placement, "_LARGEST_MODEL", 0)
     monkeypatch.setattr(placement, "_LARGEST_TO_CALM", 0)
-    monkeypatch.setattr(placement.Unlimited, "run", lambda *_: None)
+    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
     own = {"tau": 3000} if problem == "mcss" else {}
     instance = pubsubopt.generate(
         "spotify", problem, scale=0.0002, **own, **{"machines": 20} if not own else {}
