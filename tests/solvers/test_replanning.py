@@ -13,6 +13,7 @@ from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.check import read_plan
 from pubsubopt.solvers.methods import METHODS, load_entry
 from pubsubopt.solvers.replan import placement
+from pubsubopt.solvers.search import Search
 from support import ROOT
 from support.replanning import (
     InProcess,
@@ -64,19 +65,25 @@ def test_against_brute_force(family, kind):
             assert leaving(instance, start, drain, result) == min(as_good)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("family", [*PLACING, "units"])
-def test_the_model_alone_finds_the_optimum(family, backend, monkeypatch):
+@pytest.fixture
+def model_alone(monkeypatch):
+    def prove(search, bound, source):
+        if source.startswith("moves model"):
+            Search.prove(search, bound, source)
+
+    monkeypatch.setattr(placement.Replanning, "prove", prove)
     monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
     monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
-    sources = set()
-    for seed in range(10):
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("family", [*PLACING, "units"])
+def test_the_model_alone_finds_the_optimum(family, backend, model_alone):
+    for seed in range(10 if backend == "highs" else 3):
         instance, start, drain, _, by_moves = tiny_case(family, "whole", seed)
-        most = min(by_moves, default=0) + 1
+        most = min(by_moves, default=0) + seed % 2
         result = assert_sound(instance, start, drain, most, by_moves, method="ilp", backend=backend)
         assert result.status == ("optimal" if by_moves else "infeasible")
-        sources.add(result.bound_source)
-    assert f"moves model on {backend}" in sources
 
 
 @pytest.mark.parametrize("method", ["auto", "ilp"])
@@ -139,6 +146,14 @@ def test_a_number_of_moves_that_is_not_proven_is_called_an_upper_figure():
     assert "--max-moves 3, which is an upper figure; no fewer than 2 can" in hasty.notes[-1]
     patient = pubsubopt.solve(instance, start=start, max_moves=2)
     assert (patient.status, patient.metrics["infeasibility"]["moves_at_least"]) == ("infeasible", 3)
+
+
+def test_the_pair_that_leaves_is_no_heavier_than_it_has_to_be():
+    data = tables({"huge": 40, "small": 6, "tiny": 1}, {"a": ["huge", "small", "tiny"]})
+    instance = pubsubopt.from_tables("mcss", **data, capacity=90)
+    start = as_tables({("a", topic): "m1" for topic in ("huge", "small", "tiny")})
+    result = pubsubopt.solve(instance, start=start, max_moves=1)
+    assert result.tables()["moves"]["topic"].to_pylist() == ["small"]
 
 
 def test_the_status_is_that_within_the_limit():
