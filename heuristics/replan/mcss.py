@@ -1,6 +1,7 @@
 """Changes to an MCSS plan: some pairs are released, and whoever then falls short is served anew."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numba import njit
@@ -32,20 +33,25 @@ class McssChanges:
         return (self._completed(staying, served, piece) for piece in (1, WHOLE))
 
     def kinds(self) -> list[Change]:
-        return [self._empty_machines, self._follow_guide, self._merge_copies]
+        emptying = [partial(self._empty_machines, lightest=flag) for flag in (False, True)]
+        return [*emptying, self._follow_guide, self._merge_copies]
 
     def learn_from(self, machine: Indices) -> None:
         self.guide = machine != UNSERVED
 
-    def _empty_machines(self, current: Current, share: float) -> Indices | None:
-        """Those with the fewest pairs at home, and no more than the others could make up for."""
+    def _empty_machines(self, current: Current, share: float, lightest: bool) -> Indices | None:
+        """Those with the fewest pairs at home or the least load, if the others could take that."""
         chunks = current.chunks
         used = np.bincount(chunks.machine) > 0
         price = np.bincount(chunks.machine, current.price).astype(np.int64)
         served = self.situation.served(chunks)
         load = served @ self.situation.pair_load + (served > 0) @ self.situation.host_load
         surplus = used.sum() - np.ceil(np.max(load / self._room))
-        chosen = current.best_buys(used * self.instance.prices.machine, price, share, surplus)
+        gain = used * self.instance.prices.machine
+        if lightest:
+            fill = np.max(self.situation.loads(chunks, len(used)) / self._room, axis=1)
+            gain = gain * (price + 1e-9) / (fill + 1e-9)
+        chosen = current.best_buys(gain, price, share, surplus)
         if not chosen.any():
             return None
         return self._completed(current.without(chosen[current.machine]), current.chunk >= 0, 1)
