@@ -8,7 +8,7 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
-from ..solvers.methods import DEFAULT_METHOD, METHODS, methods_of
+from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
 from .autosave import autosaving
 from .engines import loader
@@ -20,7 +20,7 @@ from .replanning import print_before_and_after, require_start_kept
 if TYPE_CHECKING:
     from ..solvers.result import Result
 
-_METHOD_HELP = " ".join(f"{name}: {', '.join(methods_of(name))}." for name in PROBLEMS)
+_METHOD_HELP = " ".join(f"{name}: {', '.join(every_method_of(name))}." for name in PROBLEMS)
 _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
 
 
@@ -37,8 +37,8 @@ def solve(
         Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
     ] = None,
     engine: Annotated[
-        str, typer.Option(help="local or spark. On Spark, the folders may be URIs.")
-    ] = "local",
+        str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")
+    ] = None,
     master: Master = None,
     partitions: Annotated[
         int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
@@ -58,7 +58,8 @@ def solve(
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
     require_start_kept(arguments, out)
-    with loader(engine, master, partitions, method, folder, out) as load:
+    engine = engine or ("spark" if method == "coreset" else "local")
+    with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
         load_seconds = time.monotonic() - began

@@ -1,7 +1,6 @@
 """Instance folders: ``instance.toml`` and the tables."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,7 +13,9 @@ from ..problems.base import Instance, require_instance
 from ..problems.parameters import flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .catalogue import with_vm
+from .footprint import require_memory
 from .output import staged_folder
+from .paths import AnyPath
 from .settings import SETTINGS, read_settings, write_settings
 from .tables import find_table, open_table, write_table
 
@@ -43,13 +44,16 @@ def load_with_defaults(
 ) -> Instance[Any]:
     """As `load`, with `defaults` for the parameters that neither the caller nor the file sets."""
     require_folder(folder, "an instance")
+    settings = read_settings(folder)
+    if (named := problem or settings.get("problem")) is not None:
+        require_memory(folder, instance_class(named).problem)
 
     @cache
     def table(name: str, columns: Sequence[Column]) -> Table | None:
         path = find_table(folder, name)
         return None if path is None else open_table(path, columns)
 
-    return from_folder(str(folder), read_settings(folder), table, problem, given, defaults)
+    return from_folder(str(folder), settings, table, problem, given, defaults)
 
 
 def from_folder(
@@ -102,12 +106,16 @@ def save(
 ) -> None:
     """Write an instance folder: tables as ``csv`` or ``parquet``, by default whichever suits."""
     require_instance(instance, "save")
-    with staged_folder(Path(folder), "instance") as stage:
+    write_instance(instance, Path(folder), format)
+
+
+def write_instance(instance: Instance[Any], out: AnyPath, format: str | None) -> None:
+    with staged_folder(out, "instance") as stage:
         write_tables(stage, instance.tables_in_pieces(), format)
         write_settings(stage, {"problem": instance.problem, **instance.settings()})
 
 
-def write_tables(folder: Path, tables: Tables, format: str | None) -> None:
+def write_tables(folder: AnyPath, tables: Tables, format: str | None) -> None:
     require_format(format)
     large = any(table.num_rows > LARGEST_CSV for table in tables.values())
     parquet = format == "parquet" or (format is None and large)
@@ -120,12 +128,7 @@ def require_format(format: str | None) -> None:
         raise InputError(unknown_name("format", format, FORMATS))
 
 
-def is_uri(location: object) -> bool:
-    """Whether a folder is given with a scheme, such as ``s3a://``, which only Spark can open."""
-    return isinstance(location, str) and re.match(r"[A-Za-z][\w+.-]+:/", location) is not None
-
-
-def require_folder(path: Path, kind: str) -> None:
+def require_folder(path: AnyPath, kind: str) -> None:
     if not path.is_dir():
         cause = f"is a file, and {kind} is a folder" if path.exists() else "no such folder"
         raise InputError(f"{path}: {cause}")

@@ -1,25 +1,29 @@
 """Output folders that appear whole or not at all, and replace only an earlier output of ours."""
 
+import ctypes
 import json
 import os
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from ..core.errors import InputError
+from .paths import AnyPath, is_inside, remove_tree
 
 Kind = Literal["instance", "plan"]
+Folder = TypeVar("Folder", bound=AnyPath)
 
 RECEIPT = ".pubsubopt.json"
 """Lists what we wrote into a folder. A folder with anything else in it is never replaced."""
 
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db"}
+_HERE, _EXCHANGE = -100, 2
+"""AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP."""
 
 
-def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
+def require_replaceable(out: AnyPath, kind: Kind, inputs: Iterable[AnyPath] = ()) -> None:
     """Raise unless a folder of this kind can be written at `out` without losing a user's file."""
     try:
         _require_replaceable(out, kind, inputs)
@@ -27,14 +31,15 @@ def require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> N
         raise InputError(f"{out}: cannot write: {getattr(error, 'strerror', error)}") from error
 
 
-def _require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path]) -> None:
+def _require_replaceable(out: AnyPath, kind: Kind, inputs: Iterable[AnyPath]) -> None:
     target = out.resolve()
     for source in inputs:
-        if source.resolve().is_relative_to(target):
+        if is_inside(source, target):
             raise InputError(f"{out}: writing there would replace the input {source}")
-    existing = next(folder for folder in target.parents if folder.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"{out}: cannot write into {existing}")
+    if isinstance(target, Path):
+        existing = next(folder for folder in target.parents if folder.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError(f"{out}: cannot write into {existing}")
     if not target.exists():
         return
     if not target.is_dir():
@@ -48,10 +53,10 @@ def _require_replaceable(out: Path, kind: Kind, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def staged_folder(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def staged_folder(out: Folder, kind: Kind, inputs: Iterable[AnyPath] = ()) -> Iterator[Folder]:
     """Yield an empty folder beside `out`, and move it there once the block has succeeded."""
     require_replaceable(out, kind, inputs)
-    target = out.resolve()
+    target: Any = out.resolve()
     # No leading dot or underscore: Spark takes such paths for hidden, and reads nothing there.
     stage = target.with_name(f"pubsubopt-partial-{uuid.uuid4().hex[:8]}")
     try:
@@ -64,10 +69,10 @@ def staged_folder(out: Path, kind: Kind, inputs: Iterable[Path] = ()) -> Iterato
     except OSError as error:
         raise InputError(f"{out}: cannot write: {error.strerror or error}") from error
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        remove_tree(stage)
 
 
-def _ours(folder: Path, kind: Kind) -> set[str]:
+def _ours(folder: AnyPath, kind: Kind) -> set[str]:
     try:
         receipt = json.loads((folder / RECEIPT).read_text())
         return {RECEIPT, *receipt["files"]} if receipt["kind"] == kind else set()
@@ -75,9 +80,19 @@ def _ours(folder: Path, kind: Kind) -> set[str]:
         return set()
 
 
-def _swap(stage: Path, target: Path) -> None:
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can: Linux and macOS, on most file systems."""
+    library, names = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
+    if hasattr(library, "renameat2"):
+        return library.renameat2(_HERE, names[0], _HERE, names[1], _EXCHANGE) == 0
+    return hasattr(library, "renamex_np") and library.renamex_np(*names, _EXCHANGE) == 0
+
+
+def _swap(stage: Any, target: Any) -> None:
     if not target.exists():
         stage.rename(target)
+        return
+    if isinstance(target, Path) and _exchange(stage, target):
         return
     earlier = stage.with_name(stage.name.replace("partial", "earlier"))
     target.rename(earlier)
@@ -86,4 +101,4 @@ def _swap(stage: Path, target: Path) -> None:
     except BaseException:
         earlier.rename(target)
         raise
-    shutil.rmtree(earlier, ignore_errors=True)
+    remove_tree(earlier)

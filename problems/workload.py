@@ -109,6 +109,11 @@ class Workload:
         """For a kernel: the required topics that carry messages, or empty if there are none."""
         return np.zeros(0, np.bool_) if self.required is None else self.required & (self.rate > 0)
 
+    def with_columns_of(self, whole: "Workload", topics: Ints | Indices) -> "Workload":
+        """With the sizes and marks of these `topics` of a larger workload."""
+        size, required = (None if of is None else of[topics] for of in (whole.size, whole.required))
+        return replace(self, size=size, required=required)
+
     def refuse_required(self, problem: str) -> None:
         for topic in np.flatnonzero(self.must_serve)[:1].tolist():
             raise InputError(

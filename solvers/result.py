@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.numbers import show
 from ..core.pieces import Tables, whole
 from ..core.version import FORMAT_VERSION
+from ..instances.paths import parse_path
 from ..instances.plans import write_plan
 from ..problems.base import Instance
 
@@ -24,6 +25,12 @@ def relative_gap(objective: float | None, bound: float | None) -> float:
     if objective is None or bound is None:
         return math.inf
     return abs(objective - bound) / (max(abs(objective), abs(bound)) or 1.0)
+
+
+def _local(folder: str | os.PathLike[str]) -> Path:
+    if not isinstance(path := parse_path(folder), Path):
+        raise InputError(f"{folder}: a URI needs --engine spark")
+    return path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +77,7 @@ class Result:
         if self._instance.engine == "spark":
             cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
             return
-        write_plan(Path(folder), self._in_pieces, self.to_dict(), format)
+        write_plan(_local(folder), self._in_pieces, self.to_dict(), format)
 
     def _in_pieces(self) -> Tables:
         return {**self._instance.plan_in_pieces(self._plan), **self._more_tables(self._plan)}

@@ -1,37 +1,63 @@
 """A bound from one pass: the forced pairs with their copies, and a share for each open need."""
 
-from collections.abc import Iterable
-
 import numpy as np
+from numba import njit
 
-from ...core.arrays import Floats
-from ...formulations.mcss.choices import Choices
+from ...core.arrays import Floats, Indices, Ints
+from ...formulations.mcss.choices import FORCED, OPEN, Choices, States, classify, pairs_per_copy
 from ...problems.mcss.instance import Mcss
 from .measures import CostBound, Measure, cost_bound, measures_of
 
+_BELOW = 1 - 1e-13
 
-def quick_bound(instance: Mcss, choices: Choices) -> CostBound:
+
+def quick_bound(instance: Mcss, choices: Choices | None = None) -> CostBound:
+    """Without `choices` it presolves, but saves the memory of listing the open pairs."""
     measures = measures_of(instance)
-    return bound_with(instance, choices, measures, [least_open(m.pair, choices) for m in measures])
+    if choices:
+        forced, anyone = choices.forced, choices.subscribers > 0
+        least = [least_for_needs(measure.pair, choices) for measure in measures]
+    else:
+        classes, workload = classify(instance), instance.workload
+        forced, anyone = classes.count(instance, FORCED), bool(np.any(classes.need > 0))
+        arrays = (workload.start, workload.topic, classes.state, classes.need, classes.rate)
+        least = [_least_in_place(*arrays, measure.pair).sum() * _BELOW for measure in measures]
+    return forced_bound(instance, measures, forced, np.array(least), int(anyone))
 
 
-def bound_with(
-    instance: Mcss, choices: Choices, measures: list[Measure], opened: Iterable[float]
+def forced_bound(
+    instance: Mcss, measures: list[Measure], forced: Ints, for_needs: Floats, machines: int = 0
 ) -> CostBound:
-    """`opened` has each measure's `least_open`."""
-    copies = choices.copies(choices.forced)
-    least = [m.total(copies, choices.forced) + o for m, o in zip(measures, opened, strict=True)]
-    return cost_bound(instance, measures, least, fewest_hosts(choices))
+    """From each topic's `forced` pairs, and each measure's `least_for_needs`."""
+    copies = -(-forced // pairs_per_copy(instance))
+    machines = int(copies.max(initial=machines))  # the copies of a topic are on different ones
+    least = for_needs + [measure.total(copies, forced) for measure in measures]
+    return cost_bound(instance, measures, least.tolist(), machines)
 
 
-def fewest_hosts(choices: Choices) -> int:
-    """The copies of one topic are on different machines, and any choice needs a machine."""
-    return int(choices.copies(choices.forced).max(initial=min(choices.subscribers, 1)))
-
-
-def least_open(pair: Floats, choices: Choices) -> float:
+def least_for_needs(pair: Floats, choices: Choices) -> float:
     """A subscriber pays for its need at the best rate among its open pairs."""
+    aside = choices.least_aside(pair)
     if choices.subscribers == 0:
-        return 0.0
+        return aside
     best_rate = np.minimum.reduceat(pair[choices.topic] / choices.weight, choices.start[:-1])
-    return float(np.sum(best_rate * choices.need)) * (1 - 1e-13)
+    return aside + float(np.sum(best_rate * choices.need)) * _BELOW
+
+
+@njit(cache=True)
+def _least_in_place(
+    start: Ints, topic: Indices, state: States, need: Floats, rate: Floats, pair: Floats
+) -> Floats:
+    """The terms of `least_for_needs`. A subscriber stops looking at the best rate of all topics."""
+    lowest, least = np.inf, np.zeros(len(need))
+    for t in range(len(rate)):
+        lowest = min(lowest, pair[t] / rate[t] if rate[t] > 0 else np.inf)
+    for v in range(len(need)):
+        best = np.inf
+        for p in range(start[v], start[v + 1] if need[v] > 0 else 0):
+            if state[p] == OPEN:
+                best = min(best, pair[topic[p]] / min(rate[topic[p]], need[v]))
+                if best <= lowest * (1 + 1e-15):
+                    break
+        least[v] = best * need[v] if best < np.inf else 0.0
+    return least

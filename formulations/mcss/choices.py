@@ -3,7 +3,8 @@
 Each reduction keeps an optimal plan of the whole problem, packing included, so whatever bounds the
 reduced instance bounds the original.
 
-* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall short.
+* A pair is *forced* when its topic is required, or its subscriber's other servable topics fall
+  short.
 * A subscriber whom the forced pairs satisfy needs no other: dropping a pair overloads nothing.
 * A pair is *dominated* when a set of the subscriber's other topics satisfies it and, with a copy
   of each, takes no more of any limit and costs no more than that one pair. The set then fits on
@@ -19,10 +20,14 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import BOUND_SHARE, common_unit
+from ...core.prefetch import AHEAD, prefetch
 from ...problems.mcss.instance import Mcss
+from ...problems.pairs import count_pairs
 
-_UNUSED, _FORCED, _OPEN = 0, 1, 2
-_BLOCK = 4096
+States = NDArray[np.int8]
+
+UNUSED, FORCED, OPEN, ASIDE = range(4)
+_BLOCK = 512
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,10 @@ class Choices:
         """The fewest machines that must host each topic."""
         return -(-count // self.per_copy)
 
+    def least_aside(self, pair: Floats) -> float:
+        """What subscribers who were set aside add to a total with these weights for a pair."""
+        return 0.0
+
     def is_covered_by(self, taken: Flags) -> bool:
         covered = np.add.reduceat(self.weight * taken, self.start[:-1]) if len(taken) else self.need
         return bool(np.all(covered >= self.need * (1 - (not self.whole) * 1e-14)))
@@ -86,7 +95,32 @@ class Choices:
         return Choices(*none, self.whole, self.selection(taken), self.counts(taken), self.per_copy)
 
 
+@dataclass(frozen=True)
+class Classes:
+    """Presolve's findings at a byte a pair: its `state`, and each subscriber's open `need`."""
+
+    state: States
+    need: Floats
+    rate: Floats
+    whole: bool
+
+    def choices(self, instance: Mcss) -> Choices:
+        workload, state = instance.workload, self.state
+        opened = _collect(workload.start, workload.topic, self.rate, state, self.need)
+        forced = self.count(instance, FORCED)
+        return Choices(*opened, self.whole, state == FORCED, forced, pairs_per_copy(instance))
+
+    def count(self, instance: Mcss, state: int) -> Ints:
+        """For each topic, its pairs in that state."""
+        topics = instance.workload.topic[self.state == state]
+        return count_pairs(topics, len(self.rate))
+
+
 def presolve(instance: Mcss) -> Choices:
+    return classify(instance).choices(instance)
+
+
+def classify(instance: Mcss) -> Classes:
     workload = instance.workload
     unit = common_unit(workload.rate)
     rate = workload.rate if unit is None else np.rint(workload.rate / unit)
@@ -95,8 +129,7 @@ def presolve(instance: Mcss) -> Choices:
     state, need = _classify(
         workload.start, workload.topic, facts, workload.must_serve, tau, keep, unit is not None
     )
-    *opened, forced = _collect(workload.start, workload.topic, rate, state, need)
-    return Choices(*opened, unit is not None, state == _FORCED, forced, pairs_per_copy(instance))  # pyright: ignore[reportCallIssue]
+    return Classes(state, need, rate, unit is not None)
 
 
 def pairs_per_copy(instance: Mcss) -> Ints:
@@ -139,7 +172,7 @@ def _classify(
     tau: float,
     keep: float,
     whole: bool,
-) -> tuple[NDArray[np.int8], Floats]:
+) -> tuple[States, Floats]:
     """The state of each pair, and what each subscriber needs beyond its forced pairs.
 
     A row of `facts` has a topic's rate (negative if it cannot be served) and its two footprints.
@@ -162,11 +195,12 @@ def _classify_block(
     tau: float,
     keep: float,
     whole: bool,
-    state: NDArray[np.int8],
+    state: States,
     need: Floats,
 ) -> None:
     own, states = np.empty((start[-1] - start[0], 3)), state[start[0] : start[-1]]
     for i in range(len(own)):
+        prefetch(facts, 3 * np.int64(topic[min(start[0] + i + AHEAD, len(topic) - 1)]) + 1)
         for fact in range(3):
             own[i, fact] = facts[topic[start[0] + i], fact]
     for subscriber in range(len(start) - 1):
@@ -174,12 +208,12 @@ def _classify_block(
         total = 0.0
         for i in range(low, high):
             total += abs(own[i, 0])
-            states[i] = _UNUSED if own[i, 0] <= 0 else _FORCED if tau == np.inf else _OPEN
+            states[i] = UNUSED if own[i, 0] <= 0 else FORCED if tau == np.inf else OPEN
         left = 0.0 if tau == np.inf else min(tau, total) * keep
         left = np.ceil(left) if whole else left
         for i in range(low, high if len(required) else low):
-            if states[i] == _OPEN and required[topic[start[0] + i]]:
-                states[i], left = _FORCED, left - own[i, 0]
+            if states[i] == OPEN and required[topic[start[0] + i]]:
+                states[i], left = FORCED, left - own[i, 0]
         left = _force(own, states, low, high, left)
         if left > 0 and _drop_dominated(own, states, low, high, left):
             left = _force(own, states, low, high, left)
@@ -187,54 +221,53 @@ def _classify_block(
 
 
 @njit(cache=True, inline="always")
-def _force(own: Floats, states: NDArray[np.int8], low: int, high: int, need: float) -> float:
+def _force(own: Floats, states: States, low: int, high: int, need: float) -> float:
     """Force the open pairs that the others cannot replace, and return the need that is left."""
     available, largest, top = 0.0, 0.0, -1
     for i in range(low, high):
-        if states[i] == _OPEN and own[i, 0] > largest:
+        if own[i, 0] * (states[i] == OPEN) > largest:
             largest, top = own[i, 0], i
     for i in range(low, high):  # summed without the largest, which could swallow the others
-        available += own[i, 0] if states[i] == _OPEN and i != top else 0.0
+        available += own[i, 0] * ((states[i] == OPEN) & (i != top))
+    if available >= need > 0:
+        return need
     left = need
     for i in range(low, high):
         others = available if i == top else available + (largest - own[i, 0])
-        if states[i] == _OPEN and others < need:
-            states[i] = _FORCED
+        if states[i] == OPEN and others < need:
+            states[i] = FORCED
             left -= own[i, 0]
     for i in range(low, high):
-        if left <= 0 and states[i] == _OPEN:
-            states[i] = _UNUSED
+        if left <= 0 and states[i] == OPEN:
+            states[i] = UNUSED
     return left
 
 
 @njit(cache=True, inline="always")
-def _drop_dominated(
-    own: Floats, states: NDArray[np.int8], low: int, high: int, need: float
-) -> bool:
+def _drop_dominated(own: Floats, states: States, low: int, high: int, need: float) -> bool:
     """The dominating set is one topic that suffices, or the first small ones that together do."""
     single, several, missing = np.inf, 0.0, need
     for i in range(low, high):
-        if states[i] == _OPEN and own[i, 0] >= need:
-            single = min(single, own[i, 1])
-        elif states[i] == _OPEN and missing > 0:
+        suffices = (states[i] == OPEN) & (own[i, 0] >= need)
+        single = min(single, own[i, 1] if suffices else np.inf)
+        if missing > 0 and states[i] == OPEN and not suffices:
             several, missing = several + own[i, 1], missing - own[i, 0]
     footprint = min(single, several if missing <= 0 else np.inf) * (1 + 1e-12)
     dropped = False
     for i in range(low, high):
-        if states[i] == _OPEN and footprint < own[i, 2] < np.inf:
-            states[i], dropped = _UNUSED, True
+        drop = (states[i] == OPEN) & (footprint < own[i, 2]) & (own[i, 2] < np.inf)
+        states[i], dropped = UNUSED if drop else states[i], dropped | drop
     return dropped
 
 
 @njit(cache=True)
 def _collect(
-    start: Ints, topic: Indices, rate: Floats, state: NDArray[np.int8], need: Floats
-) -> tuple[Ints, Floats, Indices, Floats, Ints, Ints]:
-    """The open pairs in CSR form, and the number of forced pairs of each topic."""
-    forced, opened = np.zeros(len(rate), np.int32), 0
+    start: Ints, topic: Indices, rate: Floats, state: States, need: Floats
+) -> tuple[Ints, Floats, Indices, Floats, Ints]:
+    """The open pairs in CSR form."""
+    opened = 0
     for p in range(len(topic)):
-        forced[topic[p]] += state[p] == _FORCED
-        opened += state[p] == _OPEN
+        opened += state[p] == OPEN
     pair, weight = np.empty(opened, np.int64), np.empty(opened)
     topics = np.empty(opened, np.int32)
     first, needs = np.zeros(len(need) + 1, np.int64), np.empty(len(need))
@@ -243,7 +276,7 @@ def _collect(
         if need[v] <= 0:
             continue
         for p in range(start[v], start[v + 1]):
-            if state[p] == _OPEN:
+            if state[p] == OPEN:
                 pair[pairs], topics[pairs], weight[pairs] = (
                     p,
                     topic[p],
@@ -254,4 +287,4 @@ def _collect(
             needs[subscribers], first[subscribers + 1] = need[v], pairs
             subscribers += 1
     first, needs = first[: subscribers + 1].copy(), needs[:subscribers].copy()
-    return first, needs, topics, weight, pair, forced.astype(np.int64)
+    return first, needs, topics, weight, pair

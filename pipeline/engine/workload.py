@@ -100,9 +100,9 @@ def make_shard(token: str, held: Workload, number: int, rows: pa.Table) -> Shard
     own = (np.cumsum(present, dtype=np.int32) - 1)[topic]
     workload = Workload.from_pairs(pa.nulls(len(topics)), rate[topics], ids, subscriber, own)
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
-    facts = (None if column is None else column[topics] for column in (held.size, held.required))
+    workload = workload.with_columns_of(held, topics)
     counts = (workload.repeated_rows, listed - len(topic))
-    return Shard(number, topics, workload.rate, *pairs, *counts, *facts)
+    return Shard(number, topics, workload.rate, *pairs, *counts, workload.size, workload.required)
 
 
 def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:

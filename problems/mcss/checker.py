@@ -9,6 +9,7 @@ import pyarrow as pa
 from ...core.arrays import Flags, Floats
 from ...core.numbers import show, tolerance_for
 from ..base import Verdict, name_each
+from ..delivery import received
 from ..placement import UNSERVED, Chunks, Placement, chunks_of
 from ..workload import Workload
 from .limits import Limits
@@ -16,8 +17,6 @@ from .metrics import metrics_of
 
 if TYPE_CHECKING:
     from .instance import Mcss
-
-_BLOCK = 1 << 18
 
 
 def check_placement(instance: "Mcss", plan: Placement) -> Verdict:
@@ -40,20 +39,9 @@ def check_chunks(instance: "Mcss", chunks: Chunks, ids: pa.Array, short: list[st
 
 def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
     """For each subscriber: whether the served pairs leave it short, what it gets, what it needs."""
-    gets, wants = np.zeros(workload.subscribers), np.zeros(workload.subscribers)
-    misses_some = np.zeros(workload.subscribers, np.bool_)
-    for first in range(0, workload.subscribers, _BLOCK):
-        start = workload.start[first : first + _BLOCK + 1]
-        pairs, block = slice(start[0], start[-1]), slice(first, first + len(start) - 1)
-        owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
-        rate = workload.rate[workload.topic[pairs]]
-        gets[block] = np.bincount(owner, rate * served[pairs], len(start) - 1)
-        wants[block] = np.bincount(owner, rate, len(start) - 1)
-        if tau == math.inf:
-            misses_some[first + owner[(rate > 0) & ~served[pairs]]] = True
-        elif workload.required is not None:
-            must = workload.must_serve[workload.topic[pairs]]
-            misses_some[first + owner[must & ~served[pairs]]] = True
+    gets, wants, misses_some = received(workload.start, workload.topic, workload.rate, served)
+    if tau < math.inf:
+        misses_some = _miss_required(workload, served)
     needs = np.minimum(wants, tau)
     return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
 
@@ -80,3 +68,9 @@ def _overloads(limits: Limits, limit: int, load: Floats, ids: pa.Array) -> list[
         ),
         "overloaded machines",
     )
+
+
+def _miss_required(workload: Workload, served: Flags) -> Flags:
+    if workload.required is None:
+        return np.zeros(workload.subscribers, np.bool_)
+    return received(workload.start, workload.topic, workload.rate * workload.required, served)[2]

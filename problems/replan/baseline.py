@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Indices
-from ...core.arrow import compute, from_numpy, numbered
+from ...core.arrow import compute, from_numpy, ids_of
 from ...core.errors import InputError, unknown_name
 from ...core.table import Table
 from ..base import Instance
@@ -74,7 +74,7 @@ class Baseline:
             return Placement(machine, self.names)
         matches = map(_OUR_NAME.fullmatch, self.names.to_pylist())
         last = max((int(match[1]) for match in matches if match), default=0)
-        return Placement(machine, pa.concat_arrays([self.names, numbered("m", new, last + 1)]))
+        return Placement(machine, pa.concat_arrays([self.names, ids_of("m", last + np.arange(new))]))
 
 
 def read_baseline(

@@ -1,0 +1,49 @@
+"""The core model of MCSS: which of the open topics to host, with machines priced into the load.
+
+minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
+subject to  each kind's x covers its need
+            x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats
+from ...core.model import ModelBuilder
+from ..kinds import Kinds
+from .merged import add_covers
+
+
+class Hosting(NamedTuple):
+    """For each topic: whether it is `hosted`, and the prices of hosting it and of a pair."""
+
+    hosted: Flags
+    host: Floats
+    pair: Floats
+
+    def price(self, free: Flags) -> Floats:
+        """That of a pair, to a subscriber who must pay for hosting any topic but the `free`."""
+        return self.pair + self.host * ~free
+
+
+class HostingModel:
+    def __init__(self, kinds: Kinds, hosting: Hosting, is_open: Flags) -> None:
+        self._hosted, host, pair = hosting
+        builder, owner = ModelBuilder(), kinds.owner()
+        self._topics = np.flatnonzero(is_open)
+        cost = kinds.weight[owner] * pair[kinds.topic]
+        serve = builder.columns("serve", len(owner), cost=cost)
+        self._host = builder.columns("host", len(self._topics), cost=host[self._topics])
+        add_covers(builder, kinds.start, kinds.gives, kinds.need, serve)
+        optional = np.flatnonzero(is_open[kinds.topic])
+        hosted = builder.rows(len(optional), upper=0)
+        builder.add(hosted, serve[optional])
+        builder.add(hosted, self._host[np.searchsorted(self._topics, kinds.topic[optional])], -1.0)
+        self.model = builder.build()
+
+    def lift(self, values: Floats) -> Flags:
+        """The hosted topics, with the open ones as the solution has them."""
+        hosted = self._hosted.copy()
+        hosted[self._topics] = values[self._host] > 0.5
+        return hosted
