@@ -34,7 +34,7 @@ class McssChanges:
 
     def kinds(self) -> list[Change]:
         emptying = [partial(self._empty_machines, lightest=flag) for flag in (False, True)]
-        return [*emptying, self._follow_guide, self._merge_copies]
+        return [self._follow_guide, *emptying, self._merge_copies]
 
     def learn_from(self, machine: Indices) -> None:
         self.guide = machine != UNSERVED

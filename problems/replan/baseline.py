@@ -74,7 +74,9 @@ class Baseline:
             return Placement(machine, self.names)
         matches = map(_OUR_NAME.fullmatch, self.names.to_pylist())
         last = max((int(match[1]) for match in matches if match), default=0)
-        return Placement(machine, pa.concat_arrays([self.names, ids_of("m", last + np.arange(new))]))
+        return Placement(
+            machine, pa.concat_arrays([self.names, ids_of("m", last + np.arange(new))])
+        )
 
 
 def read_baseline(

@@ -125,13 +125,13 @@ class _Steps:
             return
         with search.timing("bound"):
             search.prove(self.problem.bound(), "what cannot move")
-        self._descend(deadline.part(0.3))
+        self._descend(deadline.part(0.2))
         size = self._size()
         if self.exact and (search.settings.write_model or not search.closed):
             require_room(MovesModel.name, size, "auto")
         affordable = fits_in_memory(size) and (self.exact or size <= _LARGEST_MODEL)
         if self._has_time(deadline):
-            best = self.unlimited.run(deadline.part(0.2 if affordable else 0.6))
+            best = self.unlimited.run(deadline.part(0.2 if affordable else 0.5))
             self.problem.changes.learn_from(best.machine)
             self._descend(deadline.part(0.3 if affordable else 1.0))
         finishing = deadline if self.exact else search.while_improving()

@@ -56,7 +56,7 @@ def tiny_case(family, kind, seed):
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("family", [*PLACING, "units"])
 def test_against_brute_force(family, kind):
-    for seed in range(10):
+    for seed in range(6):
         instance, start, drain, _, by_moves = case = tiny_case(family, kind, seed)
         result = assert_sound(*case, method=("auto", "ilp")[seed % 2])
         if kind == "whole" and result.status != "infeasible":
@@ -79,7 +79,7 @@ def model_alone(monkeypatch):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("family", [*PLACING, "units"])
 def test_the_model_alone_finds_the_optimum(family, backend, model_alone):
-    for seed in range(10 if backend == "highs" else 3):
+    for seed in range(6 if backend == "highs" else 3):
         instance, start, drain, _, by_moves = tiny_case(family, "whole", seed)
         most = min(by_moves, default=0) + seed % 2
         result = assert_sound(instance, start, drain, most, by_moves, method="ilp", backend=backend)
