@@ -47,10 +47,10 @@ class McssChanges:
         served = self.situation.served(chunks)
         load = served @ self.situation.pair_load + (served > 0) @ self.situation.host_load
         surplus = used.sum() - np.ceil(np.max(load / self._room))
-        gain = used * self.instance.prices.machine
+        gain = np.where(used, self.instance.prices.machine, 0.0)
         if lightest:
             fill = np.max(self.situation.loads(chunks, len(used)) / self._room, axis=1)
-            gain = gain * (price + 1e-9) / (fill + 1e-9)
+            gain *= (price + 1e-9) / (fill + 1e-9)
         chosen = current.best_buys(gain, price, share, surplus)
         if not chosen.any():
             return None
@@ -80,7 +80,8 @@ class McssChanges:
         workload = self.instance.workload
         count = count_selected(workload.topic, selected, workload.topics)
         cost = self._pair_cost + self._host_cost / np.maximum(count, 1)
-        return np.bincount(owner[selected], cost[workload.topic[selected]], workload.subscribers)
+        sums = np.bincount(owner[selected], cost[workload.topic[selected]], workload.subscribers)
+        return sums.astype(np.float64, copy=False)
 
     def _completed(self, staying: Indices, wanted: Flags, piece: int) -> Indices:
         """Beside the pairs that stay, serve the `wanted` ones as far as they are needed."""

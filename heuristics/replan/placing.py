@@ -93,22 +93,23 @@ def _place(
     opened: int,
 ) -> Ints:
     for chunk in range(len(topic)):
-        t, m = topic[chunk], machine[chunk]
-        more = min(left[t], pairs_fitting(fleet, t, m, 0)) if left[t] else 0
+        t, m = int(topic[chunk]), int(machine[chunk])
+        more = min(int(left[t]), pairs_fitting(fleet, t, m, 0)) if left[t] else 0
         occupy(fleet, t, m, 0, more)
         count[chunk] += more
         left[t] -= more
-    for m in turn[:opened]:
-        refresh(fleet, m)
+    for at in range(opened):
+        refresh(fleet, int(turn[at]))
     added = [(0, 0, 0)][:0]
-    for t in order:
+    for at in range(len(order)):
+        t = int(order[at])
         while left[t] > 0:
-            m = _host_for(fleet, t, left[t], piece)
+            m = _host_for(fleet, t, int(left[t]), piece)
             if m < 0:
                 if opened == len(turn):
                     break
-                m, opened = turn[opened], opened + 1
-            pairs = min(left[t], max(1, _fitting(fleet, t, m)))
+                m, opened = int(turn[opened]), opened + 1
+            pairs = min(int(left[t]), max(1, _fitting(fleet, t, m)))
             occupy(fleet, t, m, 1, pairs)
             refresh(fleet, m)
             added.append((t, m, pairs))
@@ -124,7 +125,7 @@ def _fitting(fleet: Fleet, topic: int, machine: int) -> int:
 @njit(cache=True)
 def _host_for(fleet: Fleet, topic: int, pairs: int, piece: int) -> int:
     """The first machine that takes a full copy, else the emptiest that takes a piece, or −1."""
-    whole = max(1, min(pairs, _fitting(fleet, topic, np.int64(-1))))
+    whole = max(1, min(pairs, _fitting(fleet, topic, -1)))
     for least in (whole, piece):
         machine = first_fitting(fleet, topic, least, 0)
         if machine >= 0 and least < whole:
@@ -147,17 +148,19 @@ def _merge(
     budget: int,
 ) -> None:
     takes = np.empty(len(count), np.int64)
-    for chunk in order:
+    for at in range(len(order)):
+        chunk = int(order[at])
         if price[chunk] > budget:
             continue
-        t, left, last = topic[chunk], count[chunk], first[topic[chunk]]
+        t, left = int(topic[chunk]), int(count[chunk])
+        last = int(first[t])
         while left > 0 and last < first[t + 1]:
             hosts = last != chunk and count[last] > 0
-            takes[last] = min(left, pairs_fitting(fleet, t, machine[last], 0)) if hosts else 0
-            left, last = left - takes[last], last + 1
+            takes[last] = min(left, pairs_fitting(fleet, t, int(machine[last]), 0)) if hosts else 0
+            left, last = left - int(takes[last]), last + 1
         if left == 0:
-            occupy(fleet, t, machine[chunk], -1, -count[chunk])
-            count[chunk], budget = 0, budget - price[chunk]
+            occupy(fleet, t, int(machine[chunk]), -1, -int(count[chunk]))
+            count[chunk], budget = 0, budget - int(price[chunk])
             for other in range(first[t], last):
-                occupy(fleet, t, machine[other], 0, takes[other])
+                occupy(fleet, t, int(machine[other]), 0, int(takes[other]))
                 count[other] += takes[other]

@@ -48,6 +48,6 @@ def _least_of_each(machine: Ints, heft: Floats, among: Flags) -> Ints:
 @njit(cache=True)
 def _keep(fleet: Fleet, topic: Ints, machine: Ints, count: Ints, order: Ints) -> None:
     for chunk in order:
-        t, m = topic[chunk], machine[chunk]
-        count[chunk] = min(count[chunk], pairs_fitting(fleet, t, m, 1))
-        occupy(fleet, t, m, min(count[chunk], 1), count[chunk])
+        t, m = int(topic[chunk]), int(machine[chunk])
+        count[chunk] = pairs = min(int(count[chunk]), pairs_fitting(fleet, t, m, 1))
+        occupy(fleet, t, m, min(pairs, 1), pairs)

@@ -35,7 +35,7 @@ class Terms:
     @classmethod
     def parse(cls, instance: Instance[Any], started: bool, max_moves: Any, drain: Any) -> "Terms":
         whole = isinstance(max_moves, numbers.Integral) and not isinstance(max_moves, bool)
-        if max_moves is not None and not (whole and max_moves >= 0):
+        if max_moves is not None and not (whole and int(max_moves) >= 0):
             raise InputError(f"max_moves is {max_moves!r}: must be a whole number, 0 or more")
         several = isinstance(drain, Iterable) and not isinstance(drain, str | bytes)
         names = () if drain is None else tuple(drain) if several else (drain,)

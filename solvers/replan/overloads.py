@@ -40,7 +40,7 @@ def relieve(search: Replanning, deadline: Deadline) -> Relief:
     count, most = lightest_staying(situation, chunks), most_staying(situation, chunks)
     pairs = int(chunks.count.sum())
     unsettled = np.flatnonzero(np.bincount(chunks.machine, count, len(most)) < most)
-    for done, machine in enumerate(unsettled):
+    for done, machine in enumerate(unsettled.tolist()):
         if pairs - count.sum() <= situation.max_moves or deadline.expired:
             break
         _settle(search, chunks, machine, count, most, deadline.part(2 / (len(unsettled) - done)))
