@@ -2,8 +2,8 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ..core.errors import InputError
 from ..core.numbers import show
+from ..core.pieces import Tables, whole
 from ..core.version import FORMAT_VERSION
 from ..instances.paths import parse_path
 from ..instances.plans import write_plan
@@ -64,10 +65,13 @@ class Result:
     format_version: int = FORMAT_VERSION
     _instance: Instance[Any] = field(repr=False, compare=False)
     _plan: Any = field(repr=False, compare=False)
+    _more_tables: Callable[[Any], Tables] = field(default=lambda _: {}, repr=False, compare=False)
 
     def tables(self) -> dict[str, pa.Table]:
         """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
-        return {} if self._plan is None else self._instance.plan_tables(self._plan)
+        if self._plan is None:
+            return {}
+        return self._instance.plan_tables(self._plan) | whole(self._more_tables(self._plan))
 
     def to_dict(self) -> dict[str, Any]:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
@@ -79,8 +83,10 @@ class Result:
         if self._instance.engine == "spark":
             cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
             return
-        tables = partial(self._instance.plan_in_pieces, self._plan)
-        write_plan(_local(folder), tables, self.to_dict(), format)
+        write_plan(_local(folder), self._in_pieces, self.to_dict(), format)
+
+    def _in_pieces(self) -> Tables:
+        return {**self._instance.plan_in_pieces(self._plan), **self._more_tables(self._plan)}
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"
