@@ -1,4 +1,4 @@
-"""The Spark engine on `spotify`, in local mode with a 4 GB heap. A run has a process of its own."""
+"""The Spark engine on `spotify`, in local mode with a 4 GB heap."""
 
 import json
 import os
@@ -9,15 +9,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness import print_table, run_parts
+from harness import print_table, run_parts, work_seconds
 
 import pubsubopt
 
 HEAP = "4g"
-_ONE_RUN = "--one-run"
+_RUN = "--run"
+_GROUPINGS = (("subscriber", "topic"), ("subscriber",))
 
 
 @contextmanager
@@ -45,45 +47,45 @@ def _repeat_subscribers(path: Path, copies: int) -> None:
                 writer.write_table(rows.set_column(0, "subscriber", ids))
 
 
-def measure(folder: Path, method: str, **parameters: Any) -> dict[str, Any]:
+def measure(*runs: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The runs follow one another in a new process, so those that need less memory go first."""
     with spotify(0.02) as small:
-        job = json.dumps([str(small), str(folder), method, parameters])
-        done = subprocess.run(
-            [sys.executable, __file__, _ONE_RUN, job],
+        first = runs[0] | {"folder": str(small), "gap": 0.02}
+        with subprocess.Popen(
+            [sys.executable, __file__, _RUN, json.dumps([first, *runs])],
             env=os.environ | {"SPARK_DRIVER_MEMORY": HEAP},
             stdout=subprocess.PIPE,
-            check=True,
-        )
-    return json.loads(done.stdout)
+        ) as process:
+            yield from map(json.loads, islice(process.stdout, 1, None))  # less the warm-up
+    if process.returncode:
+        sys.exit("the run on Spark failed")
 
 
-def one_run(small: str, folder: str, method: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    """Both sides first run on a small instance, which starts the workers and warms the JVM."""
-    from pubsubopt.pipeline.session import spark_session
-
-    with spark_session("local[*]") as spark:
-        for source, limits in ((small, {"gap": 0.01}), (folder, {})):
-            bare = _bare(spark, source) if method == "gsp-cbp" else None
-            shuffled, began = _shuffled_bytes(spark), time.perf_counter()
-            instance = pubsubopt.on_spark(spark, source, **parameters)
-            loaded = time.perf_counter() - began
-            result = pubsubopt.solve(instance, method, **limits)
-            with tempfile.TemporaryDirectory(dir=Path(folder).parent) as scratch:
-                result.save(Path(scratch) / "plan", "parquet")
-                seconds = time.perf_counter() - began
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return result.to_dict() | {
-            "seconds": result.seconds | {"load": loaded, "all": seconds, "bare": bare},
-            "size": instance.describe(),
-            "shuffled": _shuffled_bytes(spark) - shuffled,
-            "memory": peak * (1 if sys.platform == "darwin" else 1024),
-        }
+def run(
+    spark: Any, folder: str, method: str, gap: float = 0, bare: bool = False, **given: Any
+) -> Any:
+    baselines = [_bare(spark, folder, *keys) for keys in _GROUPINGS] if bare else []
+    shuffled, began = _shuffled_bytes(spark), time.perf_counter()
+    instance = pubsubopt.on_spark(spark, folder, **given)
+    loaded = time.perf_counter() - began
+    result = pubsubopt.solve(instance, method, gap=gap)
+    with tempfile.TemporaryDirectory(dir=Path(folder).parent) as scratch:
+        result.save(Path(scratch) / "plan", "parquet")
+        seconds = time.perf_counter() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return result.to_dict() | {
+        "seconds": result.seconds | {"load": loaded, "all": seconds},
+        "bare": baselines,
+        "size": instance.describe(),
+        "shuffled": f"{(_shuffled_bytes(spark) - shuffled) / 1e9:.2f} GB",
+        "memory": f"{peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB",
+    }
 
 
-def _bare(spark: Any, folder: str) -> float:
+def _bare(spark: Any, folder: str, *keys: str) -> float:
     began = time.perf_counter()
     rows = spark.read.parquet(f"{folder}/subscriptions.parquet")
-    rows.groupBy("subscriber", "topic").count().write.format("noop").mode("overwrite").save()
+    rows.groupBy(*keys).count().write.format("noop").mode("overwrite").save()
     return time.perf_counter() - began
 
 
@@ -93,52 +95,54 @@ def _shuffled_bytes(spark: Any) -> int:
     return context.statusStore().executorSummary("driver").totalShuffleWrite()
 
 
-def _gsp_cbp(*sizes: tuple[float, int]) -> None:
-    def rows() -> Iterator[list[str]]:
-        for size in sizes:
-            with spotify(*size) as folder:
-                run = measure(folder, "gsp-cbp")
-            spent = run["seconds"]
-            stages = (
-                f"{spent[stage]:.0f}" for stage in ("load", "solve", "check", "bound", "write")
-            )
-            yield [
-                run["size"],
-                f"{spent['bare']:.1f} s",
-                f"{spent['all']:.1f} s ({spent['all'] / spent['bare']:.2f})",
-                " + ".join(stages),
-                f"{run['shuffled'] / 1e9:.2f} GB",
-                f"{run['memory'] / 1e9:.2f} GB",
-            ]
+def growth() -> None:
+    def row(done: dict[str, Any]) -> list[str]:
+        spent, stages = done["seconds"], ("load", "solve", "check", "bound", "write")
+        bare = [f"{seconds:.1f} s ({spent['all'] / seconds:.2f})" for seconds in done["bare"]]
+        times = f"{spent['all']:.1f} s", " + ".join(f"{spent[stage]:.0f}" for stage in stages)
+        return [done["size"], *times, *(bare or "--"), done["shuffled"], done["memory"]]
 
     stages = "Load + solve + check + bound + write"
-    header = ["Instance", "Bare", "`gsp-cbp` (times bare)", stages, "Shuffled", "Driver"]
-    print_table("gsp-cbp on Spark", header, rows())
-
-
-def growth() -> None:
-    _gsp_cbp((1, 1), (10, 1))
+    header = [
+        "Instance",
+        "Time",
+        stages,
+        "Bare by pair",
+        "Bare by subscriber",
+        "Shuffled",
+        "Driver",
+    ]
+    with spotify(1) as small, spotify(10) as large:
+        runs = [{"folder": str(f), "method": "gsp-cbp", "bare": f == small} for f in (small, large)]
+        print_table("gsp-cbp on Spark", header, map(row, measure(*runs)))
 
 
 def same_topics() -> None:
-    _gsp_cbp((1, 3))
+    with spotify(1, copies=3) as folder:
+        runs = measure({"folder": str(folder), "method": "gsp-cbp"})
+        rows = ([done["size"], done["shuffled"], done["memory"]] for done in runs)
+        print_table("gsp-cbp with each subscriber thrice", ["Instance", "Shuffled", "Driver"], rows)
 
 
 def auto() -> None:
-    def rows() -> Iterator[list[str]]:
-        budgeted = {"tau": 27, "budget": "10%"}
-        for problem, parameters in (("mcss", {}), ("b3m", budgeted), ("fb3m", budgeted)):
-            with spotify(1) as folder:
-                run = measure(folder, "auto", problem=problem, **parameters)
-            spent = sum(run["seconds"][stage] for stage in ("solve", "bound", "check"))
-            gap, memory = f"{run['gap']:.2%}", f"{run['memory'] / 1e9:.2f} GB"
-            yield [f"`{problem}`", f"{spent:.0f} s", gap, f"{run['shuffled'] / 1e9:.2f} GB", memory]
+    def row(done: dict[str, Any]) -> list[str]:
+        spent = f"{work_seconds(done['seconds']):.0f} s"
+        return [f"`{done['problem']}`", spent, f"{done['gap']:.2%}", done["shuffled"]]
 
-    print_table("auto on Spark", ["Problem", "Time", "Gap", "Shuffled", "Driver"], rows())
+    budgeted = [{"problem": name, "tau": 27, "budget": "10%"} for name in ("b3m", "fb3m")]
+    with spotify(1) as folder:
+        runs = [{"folder": str(folder), "method": "auto", **given} for given in ({}, *budgeted)]
+        print_table(
+            "auto on Spark", ["Problem", "Time", "Gap", "Shuffled"], map(row, measure(*runs))
+        )
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == [_ONE_RUN]:
-        print(json.dumps(one_run(*json.loads(sys.argv[2]))))
+    if sys.argv[1:2] == [_RUN]:
+        from pubsubopt.pipeline.session import spark_session
+
+        with spark_session("local[*]") as session:
+            for arguments in json.loads(sys.argv[2]):
+                print(json.dumps(run(session, **arguments)), flush=True)
     else:
         run_parts(growth, same_topics, auto)

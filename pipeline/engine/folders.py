@@ -32,6 +32,10 @@ from ..raw.source import open_source
 
 Location = str | os.PathLike[str]
 
+_QUICK_PARQUET = {
+    "parquet.enable.dictionary#subscriber": "false",
+    "parquet.enable.dictionary#topic": "false",
+}
 _EXACT_CSV = {
     "header": "true",
     "escape": '"',
@@ -118,7 +122,7 @@ def write_plan(
     out: Location, tables: Mapping[str, DataFrame], result: dict[str, Any], format: str
 ) -> None:
     """Write the folder, and record the time that it took in ``result["seconds"]``."""
-    began, options = time.monotonic(), _EXACT_CSV if format == "csv" else {}
+    began, options = time.monotonic(), _EXACT_CSV if format == "csv" else _QUICK_PARQUET
     with staged_folder(parse_path(out), "plan") as stage:
         for name, frame in tables.items():
             path = stage / f"{name}.{format}"

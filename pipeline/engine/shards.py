@@ -69,11 +69,14 @@ class Shards(Generic[Item]):
         return replace(self, _read=lambda inbox: function(read(inbox)))  # pyright: ignore[reportReturnType]
 
     def keep(self) -> "Shards[Item]":
-        """The same items, cached from their first use until the last reference is dropped."""
+        """The same items, cached from their first use until the last reference is dropped.
+
+        They go to the executors' disks, whose page cache is as quick as the heap and spares it.
+        """
         frame = self._frame
         if self._read is not _sole or not self._placed:
             frame = self._post(lambda shard, item: [(shard, 0, item)])
-        kept = Shards[Item](frame.persist(StorageLevel.MEMORY_AND_DISK), self.count)
+        kept = Shards[Item](frame.persist(StorageLevel.DISK_ONLY), self.count)
         weakref.finalize(kept, _release, frame).atexit = False
         return replace(kept, _sources=(kept, *self._sources))
 

@@ -68,10 +68,16 @@ def _merge_inbox(inbox: Mapping[int, Tally]) -> Tally:
 
 
 def _merge(tallies: list[Tally]) -> Tally:
-    keys = np.concatenate([tally.keys for tally in tallies])
-    columns, totals = np.hstack([t.columns for t in tallies]), sum(t.totals for t in tallies)
+    keys, totals = np.concatenate([t.keys for t in tallies]), np.sum([t.totals for t in tallies], 0)
+    columns = np.hstack([tally.columns for tally in tallies])
+    if len(keys) == 0:
+        return Tally(keys, columns, totals)
+    low, high = int(keys.min()), int(keys.max())
+    if high - low < len(keys):
+        place = np.subtract(keys, low, dtype=np.int64)
+        sums = (np.bincount(place, column) for column in columns)
+        return Tally.of(np.arange(low, high + 1, dtype=keys.dtype), *sums, totals=totals)
     order = np.argsort(keys, kind="stable")  # which merges the sorted runs
     keys = keys[order]
     first = np.flatnonzero(np.diff(keys, prepend=-1))
-    sums = np.add.reduceat(columns.take(order, axis=1), first, axis=1) if len(first) else columns
-    return Tally(keys[first], sums, np.asarray(totals))
+    return Tally(keys[first], np.add.reduceat(columns.take(order, axis=1), first, axis=1), totals)

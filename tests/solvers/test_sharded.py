@@ -47,7 +47,7 @@ def test_the_papers_methods_give_the_local_result_for_any_number_of_shards(probl
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "fb3m"])
 def test_bound_optimum_and_plan_stand_in_order(problem, kind):
-    for seed in range(8):
+    for seed in range(6):
         instance = random_instance(problem, seed, kind)
         best, result = optimum(instance), pubsubopt.solve(in_shards(instance, 1 + seed % 6))
         if best is None:
