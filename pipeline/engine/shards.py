@@ -7,12 +7,14 @@ a module-level function, or a closure over arrays, and never one over a DataFram
 
 import gc
 import pickle
+import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import numba
@@ -77,7 +79,7 @@ class Shards(Generic[Item]):
         if self._read is not _sole or not self._placed:
             frame = self._post(lambda shard, item: [(shard, 0, item)])
         kept = Shards[Item](frame.persist(StorageLevel.DISK_ONLY), self.count)
-        weakref.finalize(kept, _release, frame).atexit = False
+        weakref.finalize(kept, _unwanted().put, frame).atexit = False
         return replace(kept, _sources=(kept, *self._sources))
 
     def step(
@@ -182,6 +184,15 @@ def _row(shard: int, sender: int, content: object) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, ["shard", "sender", "content"])
 
 
-def _release(frame: DataFrame) -> None:
-    with suppress(Exception):  # the session may have ended, in which case nothing is left to free
-        frame.unpersist()
+@cache
+def _unwanted() -> "SimpleQueue[DataFrame]":
+    """A thread uncaches these. A finalizer must not: it may run amid a call to the JVM."""
+    frames = SimpleQueue[DataFrame]()
+
+    def release() -> None:
+        while True:
+            with suppress(Exception):  # the session may have ended, and its cache with it
+                frames.get().unpersist()
+
+    threading.Thread(target=release, daemon=True).start()
+    return frames
