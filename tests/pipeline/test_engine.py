@@ -7,6 +7,7 @@ import pytest
 import pubsubopt
 from pubsubopt.cli import app
 from pubsubopt.instances.bundled import EXAMPLES
+from support.brute_force import optimum
 from support.tiny import tables
 
 AWKWARD = ["007", " padded ", 'say "hi", twice', "back\\", "#hash", "subscriber", "Åsa"]
@@ -54,7 +55,7 @@ def test_auto_on_the_callers_dataframes(spark):
     frames["subscriptions"] = frames["subscriptions"].union(frames["subscriptions"].limit(3))
     settings = spark.conf.getAll
     sharded = pubsubopt.on_spark(spark, frames, "fb3m", partitions=2, **instance.parameters)
-    result, best = pubsubopt.solve(sharded, timeout=6), pubsubopt.solve(instance).objective
+    result, best = pubsubopt.solve(sharded, timeout=4), optimum(instance)
     assert 0 < result.objective <= best + 1e-9 <= result.bound + 2e-9
     assert pubsubopt.check(instance, result).objective == pytest.approx(result.objective)
     assert result.notes == ["subscriptions: rows that repeat an earlier one, merged: 3"]
