@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
-from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
@@ -21,7 +20,7 @@ from .text.writer import write_csv
 Reader = Callable[[AnyPath, Sequence[Column]], Table]
 
 
-def find_table(folder: Path, name: str) -> Path | None:
+def find_table(folder: AnyPath, name: str) -> AnyPath | None:
     """``NAME.csv`` or ``NAME.parquet`` in the folder, each a file or a folder of parts."""
     paths = [folder / f"{name}.csv", folder / f"{name}.parquet"]
     found = [path for path in paths if path.exists()]
@@ -44,14 +43,14 @@ def read_table(path: AnyPath, columns: Sequence[Column], read: Reader | None = N
     return tables[0] if path.is_file() else _joined(path, tables)
 
 
-def open_table(path: Path, columns: Sequence[Column]) -> Table:
+def open_table(path: AnyPath, columns: Sequence[Column]) -> Table:
     """As `read_table`, but Parquet is read only as far as it is used."""
     files = parts(path) if path.suffix == ".parquet" else []
     return _Unread(path, files, columns) if files else read_table(path, columns)
 
 
 class _Unread(Table):
-    def __init__(self, path: Path, files: list[AnyPath], columns: Sequence[Column]) -> None:
+    def __init__(self, path: AnyPath, files: list[AnyPath], columns: Sequence[Column]) -> None:
         self._path, self._files, self._columns = path, files, columns
         self._rows = sum(count_parquet(file, columns) for file in files)
         vars(self).update(source=str(path), locate=lambda row: self._whole.where(row))

@@ -22,11 +22,13 @@ def on_driver(search: Search[Any], held: Instance[Any]) -> Iterator[None]:
 
 @contextmanager
 def keeping_back(search: Search[Any], seconds: float) -> Iterator[Deadline]:
-    """Within the block the search's deadline is earlier, to leave time for the jobs that follow."""
+    """Within the block the search's deadline is earlier, by half its time at the most."""
     whole = search.deadline
-    search.deadline = early = whole.part(at_most=max(whole.remaining - seconds, 0.0))
+    search.deadline = early = whole.part(
+        at_most=max(whole.remaining - seconds, whole.remaining / 2)
+    )
     try:
         yield early
-        search.cut_short = search.cut_short or (early.expired and not early.stopped)
+        search.cut_short |= search.settings.method.searches and early.expired and not early.stopped
     finally:
         search.deadline = whole

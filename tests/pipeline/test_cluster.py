@@ -29,7 +29,6 @@ def cluster(tmp_path):
         "SPARK_HOME": str(SPARK_HOME),
         "SPARK_LOCAL_IP": LOOPBACK,
         "SPARK_LOCAL_HOSTNAME": LOOPBACK,
-        "SPARK_LOCAL_DIRS": str(tmp_path / "scratch"),
         "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",  # short-lived JVMs start faster so
     }
@@ -40,7 +39,7 @@ def cluster(tmp_path):
             log = stack.enter_context((tmp_path / f"{name}.log").open("w"))
             process = subprocess.Popen(
                 [*command, "--host", LOOPBACK, "--webui-port", "0", *map(str, arguments)],
-                env=environment,
+                env=environment | {"SPARK_LOCAL_DIRS": str(tmp_path / f"{name}-disk")},
                 stdout=log,
                 stderr=log,
             )
@@ -80,8 +79,8 @@ def test_the_result_survives_the_loss_of_an_executor(cluster, tmp_path):
                 (line for line in solve.stderr if "partitions" in line or "error" in line), ""
             )
             assert "in 4 partitions" in said
-            logs = [next((tmp_path / name).glob("app-*/*/stderr")) for name in ("first", "second")]
-            cached = [log.read_text().count("Block rdd_") for log in logs]
+            disks = (tmp_path / f"{name}-disk" for name in ("first", "second"))
+            cached = [len([*disk.rglob("rdd_*")]) for disk in disks]
             assert max(cached) > 0
             (victim,) = executors_of(workers[cached.index(max(cached))])
             os.kill(victim, signal.SIGKILL)
