@@ -49,7 +49,8 @@ def require_memory(folder: AnyPath, problem: str, searches: bool = False) -> Non
     """Raise where the instance cannot be loaded and solved in this machine's memory."""
     name = "interests" if problem == "sa" else "subscriptions"
     path = find_table(folder, name)
-    pairs, topics = Size.of(path), Size.of(find_table(folder, "topics"))
+    pairs = Size.of(path)
+    topics = Size.of(find_table(folder, "topics") if problem in _BYTES else None)
     per_pair, per_id = _BYTES[problem][searches] if problem in _BYTES else _OTHERWISE
 
     def needed(subscribers: float) -> float:

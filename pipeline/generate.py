@@ -11,14 +11,16 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from ..core.arrow import ids_of, numbered
+from ..core.errors import InputError
 from ..instances.folders import LARGEST_CSV, write_instance
 from ..instances.generators import twitter
 from ..instances.generators.families import generate_with
 from ..instances.generators.social import instance_on
-from ..instances.output import staged_folder
+from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, spark_path
 from ..instances.settings import write_settings
 from ..instances.tables import write_table
+from ..instances.text.files import parts
 from ..problems.base import Instance
 from ..problems.workload import Workload, pair_keys
 
@@ -40,6 +42,7 @@ def generate_on_spark(
 
     The other families come from one stream of random numbers, so the driver draws them.
     """
+    require_replaceable(out, "instance")
     if family != "twitter":
         instance = generate_with(None, family, problem, seed, given)
         write_instance(instance, out, format)
@@ -51,7 +54,8 @@ def generate_on_spark(
         for name, table in instance.tables().items():
             if name != "subscriptions":
                 write_table(folder, name, table, "parquet" if parquet else "csv")
-        drawing.write_pairs(folder, "parquet" if parquet else "csv")
+        if not drawing.write_pairs(folder, "parquet" if parquet else "csv"):
+            raise InputError(f"{out}: the executors do not share this folder. Give a URI")
         write_settings(folder, {"problem": instance.problem, **instance.settings()})
     graph = drawing.graph
     sizes = f"{graph.topics:,} topics, {graph.subscribers:,} subscribers, {drawing.pairs:,} pairs"
@@ -85,11 +89,14 @@ class _Drawing:
         )
         return instance_on(rng, topics, float(full_cost), problem, parameters, unequal)
 
-    def write_pairs(self, folder: AnyPath, format: str) -> None:
+    def write_pairs(self, folder: AnyPath, format: str) -> bool:
+        """Whether the driver sees what was written."""
         rows = self._blocks().mapInArrow(
             partial(_pairs, self.graph), "subscriber string, topic string"
         )
-        rows.write.save(spark_path(folder / f"subscriptions.{format}"), format, header=True)
+        path = folder / f"subscriptions.{format}"
+        rows.write.save(spark_path(path), format, header=True)
+        return bool(parts(path))
 
     def _blocks(self) -> DataFrame:
         """Consecutive ranges, so that the files in name order hold the rows in order."""

@@ -105,6 +105,9 @@ def _write_tables(
     read = {"subscriptions": subscriptions, **read}
     pairs = spark.read.schema("topic string").parquet(literal_path(path))
     topics, default = Topics.of(pairs, rates and rates.table), options.default_rate or 0.0
+    merged = subscriptions.malformed + subscriptions.duplicates_merged
+    if topics.pairs.sum() != subscriptions.rows + subscriptions.reverses_added - merged:
+        raise InputError(f"{options.out}: the executors do not share this folder. Give a URI")
     unrated = np.isnan(topics.rate)
     rate = np.where(unrated, default, topics.rate)
     with np.errstate(over="ignore"):

@@ -80,6 +80,15 @@ def test_a_symmetric_matrix_is_undirected_and_its_size_line_is_no_pair(run, save
     assert report["read"]["subscriptions"]["reverses_added"] == 1
 
 
+def test_a_reverse_that_is_listed_too_is_neither_added_nor_a_duplicate(run, save):
+    follows = save("follows.csv", "subscriber,topic\na,b\nb,a\na,c\na,c\nd\n")
+    flags = ("--json", "--undirected", "--skip-malformed")
+    report = run(*flags, subscriptions=follows, default_rate=1)
+    keys = ("rows", "malformed", "duplicates_merged", "reverses_added")
+    assert [report["read"]["subscriptions"][key] for key in keys] == [5, 1, 1, 1]
+    assert (report["pairs"], report["subscribers"]) == (4, 3)
+
+
 def test_a_cut_log_leaves_a_quiet_topic_at_zero(run, save, out):
     report = run(
         "--json",
