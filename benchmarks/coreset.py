@@ -15,7 +15,7 @@ from pubsubopt.reports.estimates import interval
 from pubsubopt.solvers.result import relative_gap
 
 PROBLEMS = ("mcss", "maxdatarcvd", "b3m", "fb3m")
-SAMPLES, SUBSCRIBERS = 10, 2000
+SAMPLES, SUBSCRIBERS = 8, 2000
 
 
 def spotify() -> None:
@@ -25,7 +25,7 @@ def spotify() -> None:
             small = {"size": 10, "rounds": 1} | ({} if problem == "maxdatarcvd" else {"sweeps": 1})
             pubsubopt.solve(pubsubopt.example(problem), "coreset", options=small)
             instance = pubsubopt.generate("spotify", problem)
-            bound = pubsubopt.solve(instance, timeout=30, gap=1e-5).bound
+            bound = pubsubopt.solve(instance, timeout=10, gap=1e-4).bound
             pubsubopt.save(instance, folder, "parquet")
             result = pubsubopt.solve(pubsubopt.on_spark(spark, folder), "coreset")
             gaps = [f"{gap:.4%}" for gap in (relative_gap(result.objective, bound), result.gap)]
@@ -42,9 +42,9 @@ def samples() -> None:
         whole = pubsubopt.generate("spotify", problem, scale=0.1, tau=tau)
         drawn = [pubsubopt.sample(whole, SUBSCRIBERS, seed=seed) for seed in range(SAMPLES)]
         uniform = [_unfolded(whole, own) for own in drawn]
-        cells = [f"{_sharing(whole):.1f}", f"{_gap(whole, method):.2%}"]
+        cells = [f"{_sharing(whole):.1f}", f"{_gap(whole, method, 10):.2%}"]
         for group in (drawn, uniform):
-            gaps = [_gap(own, method) for own in group]
+            gaps = [_gap(own, method, 1) for own in group]
             cells.append(f"{statistics.fmean(map(_sharing, group)):.1f}")
             cells.append(
                 "{:.2%} ({:.2%} to {:.2%})".format(statistics.fmean(gaps), *interval(gaps))
@@ -70,8 +70,8 @@ def _sharing(instance: Any) -> float:
     return instance.workload.pairs / np.count_nonzero(instance.workload.audience)
 
 
-def _gap(instance: Any, method: str) -> float:
-    best = pubsubopt.solve(instance, timeout=10, gap=1e-4).objective
+def _gap(instance: Any, method: str, timeout: float) -> float:
+    best = pubsubopt.solve(instance, timeout=timeout, gap=1e-4).objective
     return relative_gap(pubsubopt.solve(instance, method).objective, best)
 
 
