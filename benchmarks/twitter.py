@@ -1,6 +1,6 @@
 """twitter on the local engine: whole commands, with their peak memory.
 
-TWITTER_SCALE sets the size, by default the paper's, which takes 20 GB of memory and 10 of disk.
+TWITTER_SCALE sets the size, by default the paper's, which takes 15 GB of memory and 5 of disk.
 The instance is kept between runs in $BENCHMARK_CACHE, if that is set.
 """
 

@@ -13,7 +13,7 @@ from .tables import find_table
 from .text.files import is_gzip, open_bytes, parts
 
 _BYTES = {
-    "mcss": ((11, 55), (18, 55)),
+    "mcss": ((10, 55), (17, 55)),
     "maxdatarcvd": ((11, 55), (18, 55)),
     "b3m": ((11, 55), (18, 55)),
     "fb3m": ((11, 55), (18, 55)),

@@ -14,7 +14,7 @@ from .stages import Stages
 _LARGEST_MODEL = 1_500_000
 _FEW_PAIRS = 1_000_000
 _MANY_CHOICES = 15_000_000
-_BYTES_PER_CHOICE, _BYTES_PER_PAIR = 60, 24
+_BYTES_PER_CHOICE, _BYTES_PER_PAIR = 60, 20
 
 
 def auto(search: Search[Mcss]) -> None:
