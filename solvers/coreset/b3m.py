@@ -22,8 +22,8 @@ def coreset(search: Search[ShardedB3m], size: int, rounds: int, sweeps: int) -> 
     stages, cores = _Stages(search), Cores(search, size, rounds)
     with keeping_back(search, 4 * stages.round_seconds) as deadline:
         stages.find_prices(sweeps, deadline.part(0.75))
-        for solving in cores.rounds(deadline):
-            if not stages.solve_a_core(cores, solving):
+        for _ in cores.rounds():
+            if not stages.solve_a_core(cores):
                 break
 
 
@@ -41,7 +41,7 @@ class _Stages(b3m.Stages):
             if lowest * 1.01 < sharing.price < highest / 1.01:
                 return
 
-    def solve_a_core(self, cores: Cores, deadline: Deadline) -> bool:
+    def solve_a_core(self, cores: Cores) -> bool:
         """False if another core would be the same."""
         search, held = self.search, self._for_plans
         selected = search.plan[held.origin]
@@ -52,7 +52,7 @@ class _Stages(b3m.Stages):
         coverage, core = core_of(self._whole, held, selected, is_open, cores.size, cores.seed())
         built = SelectionModel(coverage, search.backend.integers_only, kinds=core.kinds)
         start = built.write(selected[is_open])
-        values = cores.solve(built.model, coverage.subscribers, deadline, start)
+        values = cores.solve(built.model, coverage.subscribers, start)
         cores.adapt(core)
         if values is not None:
             selected[is_open] = built.read(values)

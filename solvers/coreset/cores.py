@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Flags, Floats
-from ...core.deadline import Deadline
 from ...core.model import Model, require_room
 from ...core.priority import by_priority
 from ...pipeline.coreset.merging import Core
@@ -27,13 +26,14 @@ class Cores:
         self.rng = np.random.default_rng(search.settings.seed)
         search.metrics |= {"cores": 0, "cores_improving": 0, "coreset_size": 0}
 
-    def rounds(self, deadline: Deadline) -> Iterator[Deadline]:
-        """For each round that there is time for, the deadline of its model."""
-        for left in range(self._rounds, 0, -1):
+    def rounds(self) -> Iterator[int]:
+        """The rounds that there is time for."""
+        deadline = self.search.deadline
+        for number in range(self._rounds):
             if deadline.expired:
                 self.search.cut_short = self.search.cut_short or not deadline.stopped
                 return
-            yield deadline.part(max(1 / left, 0.5), _CORE_SECONDS)
+            yield number
 
     def seed(self) -> int:
         return int(self.rng.integers(2**62))
@@ -58,15 +58,14 @@ class Cores:
         aim = self.size / 2 / max(len(core.kinds.need), 1)
         self._reach *= 0.5 if core.sampled else min(aim, _FASTEST_GROWTH)
 
-    def solve(
-        self, model: Model, size: int, deadline: Deadline, start: Floats | None = None
-    ) -> Floats | None:
+    def solve(self, model: Model, size: int, start: Floats | None = None) -> Floats | None:
         """The best solution found. The model's bound holds for this core alone, and is dropped."""
         search = self.search
         require_room("core", len(model.value), "coreset with a smaller --option size")
         search.progress.say(f"core of {size:,} on {search.settings.backend}: {model.describe()}")
         search.metrics["cores"] += 1
         search.metrics["coreset_size"] = max(search.metrics["coreset_size"], size)
+        deadline = search.deadline.part(at_most=_CORE_SECONDS)
         return search.backend.solve(model, deadline, start=start, gap=_CORE_GAP).values
 
     def improved(self) -> None:

@@ -20,10 +20,10 @@ def coreset(search: Search[ShardedMaxDataRcvd], size: int, rounds: int) -> None:
 def _improve(cores: Cores, search: Search[MaxDataRcvd]) -> None:
     stages = begin(search)
     stages.merge()
-    for deadline in cores.rounds(search.deadline):
+    for _ in cores.rounds():
         core = draw_core(Fleet(stages.demand, stages.chunks(), cores.rng), cores.size)
         compact, before = CompactModel(core.demand), search.objective
-        values = cores.solve(compact.model, len(core.topics), deadline, compact.write(core.start))
+        values = cores.solve(compact.model, len(core.topics), compact.write(core.start))
         if values is not None:
             stages.offer(core.lift(compact.read(values)), "core")
         if search.objective != before:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...bounds.mcss.measures import Measure, topic_costs
 from ...core.arrays import Floats
-from ...core.deadline import Deadline, clock
+from ...core.deadline import clock
 from ...formulations.mcss.hosting import Hosting, HostingModel
 from ...heuristics.mcss.tight_packing import TightPacker
 from ...pipeline.coreset.mcss import cheapest_covers, core_of
@@ -33,8 +33,8 @@ def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) ->
     if search.deadline.stopped:
         return
     priced = choices.reselect(sharing.chosen)
-    with keeping_back(search, 2 * plan_seconds) as deadline:
-        chosen = _Selection(choices, sharing.demand, priced).improve(cores, deadline)
+    with keeping_back(search, 2 * plan_seconds):
+        chosen = _Selection(choices, sharing.demand, priced).improve(cores)
     if chosen is not priced:
         stages.improve(chosen)
 
@@ -81,8 +81,8 @@ class _Selection:
             pair + overflows * host / held.per_copy[topics],
         )
 
-    def improve(self, cores: Cores, deadline: Deadline) -> Chosen:
-        for solving in cores.rounds(deadline):
+    def improve(self, cores: Cores) -> Chosen:
+        for _ in cores.rounds():
             hosted = self._forced | (self._chosen.takers > 0)
             doubt = np.abs(self._demand - hosted) * ~self._forced
             is_open, all_open = cores.open_topics(doubt, self._choices.candidates)
@@ -91,7 +91,7 @@ class _Selection:
             hosting = Hosting(hosted, self._host, self._pair)
             core = core_of(self._chosen, hosting, is_open, cores.size, cores.seed())
             built = HostingModel(core.kinds, hosting, is_open)
-            values = cores.solve(built.model, len(core.kinds.need), solving)
+            values = cores.solve(built.model, len(core.kinds.need))
             cores.adapt(core)
             if values is not None and self._lift(hosting.price(built.lift(values))):
                 cores.improved()

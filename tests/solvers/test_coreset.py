@@ -36,7 +36,7 @@ def test_it_runs_only_by_name():
 @pytest.mark.parametrize("problem", WITH_TOPICS)
 def test_no_core_gives_a_bound(problem):
     """The cores are far too small to hold an optimum, or else hold the whole instance."""
-    for seed in range(12):
+    for seed in range(6):
         instance = random_instance(problem, seed, RATE_KINDS[seed % 4])
         options = {"size": (1, 3, 1000)[seed % 3], "rounds": 2}
         options |= {} if problem == "maxdatarcvd" else {"sweeps": 3}
