@@ -45,7 +45,7 @@ def write_parquet(path: AnyPath, table: pa.Table | Pieces) -> None:
     pieces = pieces_of(table)
     first = next(pieces)
     # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
-    options = {"write_statistics": False, "store_schema": False}
+    options: dict[str, Any] = {"write_statistics": False, "store_schema": False}
     with _file(path, "wb") as file, parquet.ParquetWriter(file, first.schema, **options) as to:
         to.write_table(first)
         for piece in pieces:

@@ -45,5 +45,5 @@ def contributions(coverage: Coverage, selected: Flags) -> Floats:
             missing -= rate[t] * selected[t]
         for t in topic[start[v] : start[v + 1]]:
             without = missing + rate[t] * selected[t]
-            gains[t] += gain_of(rate[t], without, coverage.worth[v], coverage.fractional)
+            gains[t] += gain_of(float(rate[t]), without, coverage.worth[v], coverage.fractional)
     return gains

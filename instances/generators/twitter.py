@@ -108,7 +108,8 @@ class Graph:
 
     def follows(self, first: int, last: int) -> Indices:
         """The number of topics of these subscribers. Their ranks are spread evenly, not drawn."""
-        share = (np.arange(first, last) * _GOLDEN + self._rng(1).random()) % 1
+        turns: Floats = np.arange(first, last, dtype=np.float64) * _GOLDEN
+        share = np.remainder(turns + self._rng(1).random(), 1.0)
         return np.minimum(_by_rank(FOLLOWINGS, share), max(self.topics // 8, 1)).astype(np.int32)
 
     def block(self, number: int) -> tuple[Indices, Indices]:

@@ -10,10 +10,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ...core.arrays import Floats, Indices, Ints
+from ...core.arrays import Floats, Ints
 from .shards import Shards
+
+Keys = NDArray[np.int32 | np.int64]
 
 FAN_IN = 4
 """One task adds up about as much as this many shards report."""
@@ -22,12 +24,12 @@ FAN_IN = 4
 class Tally(NamedTuple):
     """Each of the `columns` has an entry for each of the ascending `keys`. `totals` have no key."""
 
-    keys: Ints | Indices
+    keys: Keys
     columns: Floats
     totals: Floats
 
     @classmethod
-    def of(cls, keys: Ints | Indices, *columns: ArrayLike, totals: Iterable[float] = ()) -> "Tally":
+    def of(cls, keys: Keys, *columns: ArrayLike, totals: Iterable[float] = ()) -> "Tally":
         """Keys with nothing but zeros are left out."""
         stacked = np.array(columns, np.float64).reshape(len(columns), len(keys))
         some = np.flatnonzero(stacked.any(axis=0))
