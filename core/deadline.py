@@ -116,3 +116,21 @@ class Deadline:
             yield
         finally:
             signal.signal(signal.SIGINT, earlier)
+
+
+class Pace:
+    """How far a schedule, such as a cooling, has come: from 0 to 1.
+
+    It goes by the work done, so that a seed repeats it. Only a run that falls behind its deadline,
+    once a tenth of the time has gone, is `hurried` and goes by the clock as well.
+    """
+
+    def __init__(self, deadline: Deadline) -> None:
+        self._began, self._seconds = clock(), deadline.remaining + 1e-9
+        self.hurried = False
+
+    def progress(self, done: float, reserve: float = 0.0) -> float:
+        """`done` is the share of the work. `reserve` is the seconds needed after the last of it."""
+        spent = (clock() - self._began + reserve) / self._seconds
+        self.hurried |= spent > max(done, 0.1)
+        return max(done, spent) if self.hurried else done

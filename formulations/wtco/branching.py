@@ -1,11 +1,14 @@
-"""Branch and cut on the partition rows, for several threads at once."""
+"""Branch and cut on the partition rows.
+
+It goes in rounds. The most promising nodes are dealt to a fixed number of divers, which share
+nothing until the round ends. So the tree is the same on any number of threads.
+"""
 
 import heapq
 import math
-import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,8 +19,10 @@ from ...problems.wtco.layers import pieces
 from .cuts import Cuts
 from .node_lp import NodeLp
 
+_DIVERS = 4
 _DIVE = 100
-"""The nodes that a thread takes depth first, before it starts afresh from the lowest bound."""
+"""The nodes that a diver takes depth first, before it starts afresh from the lowest bounds."""
+_DEALT = 25
 _MOST_WAITING = 200_000
 _WHOLE = 1e-5
 
@@ -35,6 +40,20 @@ class Node:
     branch: tuple[int, int, float] | None = field(default=None, compare=False)
 
 
+@dataclass
+class Haul:
+    """What a dive brings back. `gain` and `trials` are for each side of each link."""
+
+    gain: Floats
+    trials: Floats
+    nodes: list[Node] = field(default_factory=list)
+    plan: Flags | None = None
+    solved: int = 0
+
+
+RunAll = Callable[[Sequence[Callable[[Deadline], Haul]], Deadline], list[Haul]]
+
+
 class Tree:
     """Plans above `cutoff()` are of no interest, and any that is found goes to `on_plan`."""
 
@@ -45,58 +64,75 @@ class Tree:
         on_plan: Callable[[Flags], object],
         on_bound: Callable[[float], object],
     ) -> None:
-        self._cuts = cuts
         self._cutoff, self._on_plan, self._on_bound = cutoff, on_plan, on_bound
         every = np.ones(len(cuts.links), np.bool_)
         self._waiting = [Node(cuts.bound, ~every, every)]
-        self._in_hand: list[float] = []
-        self._lock = threading.Lock()
+        self._divers = [_Diver(cuts) for _ in range(_DIVERS)]
         self._gain, self._trials = np.zeros((2, 2, len(every)))
-        self.nodes = 0
+        self._solved = 0
 
-    def work(self, deadline: Deadline) -> None:
-        """Each thread calls this. It returns when the tree is done, or at the deadline."""
-        lp = NodeLp(self._cuts)
-        while not deadline.expired:
-            with self._lock:
-                if not (self._waiting or self._in_hand):
-                    return
-                top = heapq.heappop(self._waiting) if self._waiting else None
-                self._in_hand += [] if top is None else [top.bound]
-            if top is None:
-                time.sleep(0.002)
-                continue
-            left = self._dive(lp, top, deadline)
-            with self._lock:
-                self._in_hand.remove(top.bound)
-                for node in left:
+    def search(self, run_all: RunAll, deadline: Deadline) -> None:
+        """Returns when the tree is done, or at the deadline."""
+        while self._waiting and not deadline.expired:
+            hauls = run_all(self._dives(), deadline)
+            self._gain += sum(haul.gain - self._gain for haul in hauls)
+            self._trials += sum(haul.trials - self._trials for haul in hauls)
+            for haul in hauls:
+                self._solved += haul.solved
+                for node in haul.nodes:
                     heapq.heappush(self._waiting, node)
-                bounds = [*self._in_hand, *(node.bound for node in self._waiting[:1])]
-                self._on_bound(min([self._cutoff(), *bounds]))
+                if haul.plan is not None:
+                    self._on_plan(haul.plan)
+            self._on_bound(min([self._cutoff(), *(node.bound for node in self._waiting[:1])]))
 
-    def _dive(self, lp: NodeLp, top: Node, deadline: Deadline) -> list[Node]:
-        """The nodes that are left. With too many waiting, a dive goes on to its end."""
-        stack: list[tuple[Node, Basis | None]] = [(top, None)]
-        done = 0
-        most = math.inf if len(self._waiting) > _MOST_WAITING else min(_DIVE, 1 + self.nodes)
-        while stack and done < most and not deadline.expired:
+    def _dives(self) -> list[Callable[[Deadline], Haul]]:
+        """With too many nodes waiting, each diver takes one to its end."""
+        crowded, cutoff = len(self._waiting) > _MOST_WAITING, self._cutoff()
+        most = math.inf if crowded else min(_DIVE, 1 + self._solved // _DIVERS)
+        count = min(len(self._waiting), _DIVERS * (1 if crowded else _DEALT))
+        dealt = [heapq.heappop(self._waiting) for _ in range(count)]
+        return [
+            partial(diver.dive, dealt[at::_DIVERS], most, cutoff, self._empty_haul())
+            for at, diver in enumerate(self._divers[:count])
+        ]
+
+    def _empty_haul(self) -> Haul:
+        return Haul(self._gain.copy(), self._trials.copy())
+
+
+class _Diver:
+    def __init__(self, cuts: Cuts) -> None:
+        self._cuts = cuts
+
+    @cached_property
+    def _lp(self) -> NodeLp:
+        return NodeLp(self._cuts)
+
+    def dive(
+        self, nodes: list[Node], most: float, cutoff: float, haul: Haul, deadline: Deadline
+    ) -> Haul:
+        """Depth first from each node in turn. A plan ends the dive, as it lowers the cutoff."""
+        stack: list[tuple[Node, Basis | None]] = [(node, None) for node in reversed(nodes)]
+        lp = self._lp
+        while stack and haul.solved < most and haul.plan is None and not deadline.expired:
             node, basis = stack.pop()
-            if node.bound < self._cutoff():
+            if node.bound < cutoff:
                 lp.go_back(basis)
-                if children := self._children(lp, node, deadline):
+                if children := self._children(node, cutoff, haul, deadline):
                     stack += [(children[0], lp.basis()), (children[1], None)]
-                done, self.nodes = done + 1, self.nodes + 1
+                haul.solved += 1
                 if lp.solves >= _DIVE:
                     lp.refresh()
-        return [node for node, _ in stack]
+        haul.nodes = [node for node, _ in stack]
+        return haul
 
-    def _children(self, lp: NodeLp, node: Node, deadline: Deadline) -> list[Node]:
-        cutoff = self._cutoff()
+    def _children(self, node: Node, cutoff: float, haul: Haul, deadline: Deadline) -> list[Node]:
+        lp = self._lp
         status, bound = lp.solve(node.taken, node.allowed, cutoff, deadline)
         if node.branch is not None and math.isfinite(bound):
             link, side, distance = node.branch
-            self._gain[side, link] += max(min(bound, cutoff) - node.bound, 0) / distance
-            self._trials[side, link] += 1
+            haul.gain[side, link] += max(min(bound, cutoff) - node.bound, 0) / distance
+            haul.trials[side, link] += 1
         if bound >= cutoff or (status == STUCK and not self._connects(node.allowed)):
             return []
         x, reduced = lp.x.copy(), lp.reduced
@@ -109,11 +145,11 @@ class Tree:
             lp.refresh()
         if not len(doubtful):
             if self._connects(plan := taken | free & (x > 0.5)):
-                self._on_plan(plan)
-            if bound >= self._cutoff() or not free.any():
+                haul.plan = plan
+            if not free.any():
                 return []
             doubtful = np.flatnonzero(free)
-        link, share = self._most_telling(doubtful, np.clip(x[doubtful], 0.01, 0.99))
+        link, share = self._most_telling(doubtful, np.clip(x[doubtful], 0.01, 0.99), haul)
         with_it, without_it = taken.copy(), allowed.copy()
         with_it[link], without_it[link] = True, False
         return [
@@ -121,10 +157,10 @@ class Tree:
             Node(bound, with_it, allowed, (link, 1, 1 - share)),
         ]
 
-    def _most_telling(self, links: np.ndarray, x: Floats) -> tuple[int, float]:
+    def _most_telling(self, links: np.ndarray, x: Floats, haul: Haul) -> tuple[int, float]:
         """By the product of the gains that each side has brought so far, or else by weight."""
         weight = self._cuts.links.weight[links]
-        gain = (self._gain[:, links] + 0.3 * weight) / (self._trials[:, links] + 1)
+        gain = (haul.gain[:, links] + 0.3 * weight) / (haul.trials[:, links] + 1)
         best = int(np.argmax(gain[0] * x * gain[1] * (1 - x)))
         return int(links[best]), float(x[best])
 

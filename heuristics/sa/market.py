@@ -10,7 +10,7 @@ still leave a few out, so `covering.complete` makes the plan.
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.deadline import Deadline
+from ...core.deadline import Deadline, Pace
 from ...problems.sa.instance import Sa
 from .bidding import Temper, bid
 from .buyers import NOISE_ENTRIES, mark, new_buyers, offers_to, settle_prices
@@ -55,13 +55,11 @@ def run_market(
         instance, filters, np.ceil((1 - _SPARE) * limits.astype(np.float64)), volume, rng
     )
     work = sweeps * min(len(instance.interests), _SWEEP_SIZE)
-    seconds, done, progress, hurried = deadline.remaining, 0, 0.0, False
+    pace, done, progress = Pace(deadline), 0, 0.0
     while progress < 1 and not deadline.expired:
         done += market.sweep(progress, deadline)
-        by_time = 1 - deadline.remaining / seconds if seconds < np.inf else 0.0
-        hurried |= by_time > max(done / work, 0.1)
-        progress = max(done / work, by_time * hurried)
-    return not (hurried or deadline.expired)
+        progress = pace.progress(done / work)
+    return not (pace.hurried or deadline.expired)
 
 
 class _Market:

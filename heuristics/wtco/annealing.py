@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
-from ...core.deadline import Deadline, clock
+from ...core.deadline import Deadline, Pace
 from ...core.kernels import bare_kernel
 from ...problems.wtco.layers import Layers
 from .cut_pool import EASED, FULL, OPEN, Graph, Pool, add, bypassed, drop, mirror, new_pool
@@ -60,11 +60,11 @@ def anneal(
         return chosen, chosen
     best, chosen, least = chosen, chosen.copy(), weights.sum()
     moves, (pool, graph) = _moves(layers, float(np.median(weights))), new_pool(layers, chosen)
-    began, seconds, done, total = clock(), deadline.remaining + 1e-9, 0, effort * len(weights)
+    pace, done, total = Pace(deadline), 0, effort * len(weights)
     at_once = int(min(total / _STAGES + 1, _MOST_AT_ONCE))
     _seed(int(rng.integers(2**31)))
     while done < total and not deadline.expired:
-        progress = max(done / total, (clock() - began) / seconds)
+        progress = pace.progress(done / total)
         done += _walk(layers, pool, graph, moves, hot + (cold - hot) * min(progress, 1), at_once)
         if pool.counts[FULL]:
             pool, graph = new_pool(layers, chosen)

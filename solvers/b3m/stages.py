@@ -7,7 +7,7 @@ import numpy as np
 
 from ...bounds.b3m.sharing import Sharing
 from ...core.arrays import Flags, Floats
-from ...core.deadline import Deadline
+from ...core.deadline import Deadline, Pace
 from ...formulations.b3m.coverage import Coverage, Followers, followers_of, relaxed, restrict
 from ...formulations.b3m.models import SelectionModel, model_size
 from ...formulations.b3m.presolve import presolve, settle
@@ -136,9 +136,9 @@ class Stages:
 
     def _sweep(self, sharing: Sharing, sweeps: int, deadline: Deadline) -> None:
         """The growth falls to 2 / sweeps by the last sweep or by the deadline, if that is first."""
-        seconds = max(deadline.remaining, 1e-9)
+        pace = Pace(deadline)
         while sharing.sweeps < sweeps:
-            progress = max(sharing.sweeps / sweeps, deadline.elapsed / seconds)
+            progress = pace.progress(sharing.sweeps / sweeps)
             if not sharing.sweep(
                 _FIRST_GROWTH * (2 / _FIRST_GROWTH / sweeps) ** progress, deadline
             ):

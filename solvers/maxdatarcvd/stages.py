@@ -7,7 +7,7 @@ import numpy as np
 from ...bounds.maxdatarcvd.merged import merged_knapsack
 from ...bounds.maxdatarcvd.patterns import ColumnGeneration
 from ...core.arrays import Floats
-from ...core.deadline import Deadline, clock
+from ...core.deadline import Deadline
 from ...core.model import fits_in_memory
 from ...formulations.maxdatarcvd.compact import CompactModel
 from ...heuristics.maxdatarcvd.economical import economical_schedule
@@ -24,7 +24,8 @@ _MOVES = 25
 _ROUNDINGS = 8
 _TOPICS_PER_MOVE = 1000
 """A round begins with a pass over the topics, so a larger instance makes longer rounds."""
-_CHECKING_SHARE = 0.1
+_PAIRS_PER_MOVE = 200
+"""A check passes over all pairs, so a move is made for so many of them between two checks."""
 
 
 class Stages:
@@ -65,13 +66,14 @@ class Stages:
         fleet = Fleet(self.demand, self.chunks(), self._rng)
         if afresh and self.can_merge:
             fleet.repack_all(deadline.part(0.5))
-        next_check, batch = 0.0, max(_MOVES, len(self.demand.count) // _TOPICS_PER_MOVE)
+        batch = max(_MOVES, len(self.demand.count) // _TOPICS_PER_MOVE)
+        next_check = 0.0
         while moves > 0 and fleet.value < self._enough() and not deadline.expired:
-            if (began := clock()) >= next_check:
+            if next_check <= 0:
                 self._offer_fleet(fleet)
-                next_check = began + (clock() - began) / _CHECKING_SHARE
+                next_check = self.demand.count.sum() / _PAIRS_PER_MOVE
             fleet.improve(batch, self._enough(), deadline)
-            moves -= batch
+            moves, next_check = moves - batch, next_check - batch
         self._offer_fleet(fleet)
 
     def generate_patterns(self, deadline: Deadline) -> None:

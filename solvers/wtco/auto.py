@@ -11,6 +11,7 @@ from .stages import HOT, Stages
 _MOST_EDGES_TO_PROVE = 4000
 _EFFORT = 3000
 """The moves for each link in the first cooling. Each further one has twice as many."""
+_CHAINS = 2
 _STARS_SHARE = 0.08
 _PATIENCE = 2
 
@@ -21,13 +22,12 @@ def auto(search: Search[Wtco]) -> None:
     stages.begin(steps=100 if small else min(150 + search.instance.nodes // 2, 600))
     if small:
         prove(stages, search.while_improving())
-    threads = stages.team.size
     effort, idle = _EFFORT, 0
     searching = deadline.part(1 - _STARS_SHARE if stages.affords_stars else 1.0)
     while idle < _PATIENCE and not searching.expired:
         before = search.objective
-        stages.anneal(effort, HOT, threads, searching)
+        stages.anneal(effort, HOT, _CHAINS, searching)
         effort, idle = 2 * effort, 0 if search.objective != before else idle + 1
     search.cut_short = search.cut_short or searching.expired
     tasks = [partial(stages.tighten, 1000), partial(stages.anneal, _EFFORT / 4, HOT / 2, 1)]
-    stages.team.run(tasks[:threads], deadline)
+    stages.team.run(tasks, deadline)

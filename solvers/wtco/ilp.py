@@ -91,8 +91,8 @@ def _taken(search: Search[Wtco], links: Links) -> Flags:
 
 
 def _improve(stages: Stages, deadline: Deadline) -> None:
-    coolings = [partial(stages.anneal, _EFFORT, _HOT, 1)] * _COOLINGS
-    stages.team.run([partial(stages.tighten, 500), *coolings], deadline)
+    coolings = partial(stages.anneal, _EFFORT, _HOT, _COOLINGS)
+    stages.team.run([partial(stages.tighten, 500), coolings], deadline)
 
 
 def _first_cuts(stages: Stages, deadline: Deadline) -> Cuts:
@@ -124,7 +124,7 @@ def _branch_and_cut(stages: Stages, cuts: Cuts, deadline: Deadline) -> None:
     search.metrics["formulation"] = name
     search.progress.say(f"{name}: {len(cuts.links):,} links")
     tree = Tree(cuts, cutoff, lambda taken: team.offer(cuts.links.keys[taken], name), proven)
-    team.run([tree.work] * team.size, deadline)
+    tree.search(team.run, deadline)
 
 
 def _relaxation(search: Search[Wtco], cuts: Cuts, deadline: Deadline) -> Cuts:

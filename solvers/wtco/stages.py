@@ -7,8 +7,8 @@ import numpy as np
 from ...bounds.wtco.ascent import ascend
 from ...bounds.wtco.nearest import nearest_bound
 from ...bounds.wtco.shares import Shares, most
-from ...core.arrays import Flags
-from ...core.deadline import Deadline, clock
+from ...core.arrays import Flags, Ints
+from ...core.deadline import Deadline, Pace, clock
 from ...heuristics.wtco.annealing import anneal
 from ...heuristics.wtco.division import divide_and_conquer, neighbourhoods
 from ...heuristics.wtco.growth import Growth, Rule
@@ -63,8 +63,10 @@ class Stages:
             self._grow(Rule.GREEDY, "grmaw", deadline)
             self._growth_seconds = clock() - began
         if self.links is not None and self._growth_seconds < deadline.remaining / 12:
-            tasks = [partial(self._first_shares, self.links, steps), self._other_algorithms]
-            self.team.run(tasks, deadline.part(max(0.15, self._share_for(8))))
+            shares = partial(self._first_shares, self.links, search.plan, steps)
+            self.team.run(
+                [shares, self._other_algorithms], deadline.part(max(0.15, self._share_for(8)))
+            )
         if search.plan is None:
             self._keep(Growth(self.instance), "first members", deadline)
         search.bound_quickly()
@@ -82,38 +84,47 @@ class Stages:
         if self.affords_stars and not self.shares.with_stars:
             self.shares.add_stars()
         sizes = (0.6, 0.02) if self.shares.with_stars else (0.3, 0.02)
-        self._ascend(self.shares, *sizes, steps, deadline)
+        source = "shared weights" + (", with stars" if self.shares.with_stars else "")
+        for bound in ascend(self.shares, *sizes, steps, deadline):
+            self.team.prove(bound, source)
 
-    def anneal(self, effort: float, hot: float, threads: int, deadline: Deadline) -> None:
-        """Cool the best plan, over `effort` moves for each of its links or until the deadline."""
+    def anneal(self, effort: float, hot: float, chains: int, deadline: Deadline) -> None:
+        """Cool the best plan, over `effort` moves for each of its links or until the deadline.
+
+        The `chains` cool a copy each, or on a large plan a region each. Only a cooling that cannot
+        finish in time is cut into as many regions as there are threads.
+        """
         plan = self.search.plan
         overhead = _ROUND_SECONDS * (self.instance.workload.pairs + 20 * len(self._promising))
         if deadline.remaining <= 4 * overhead:
             return
         deadline = deadline.part(at_most=deadline.remaining - overhead)
+        threads = self.team.size
         affordable = deadline.remaining * threads * _MOVES_A_SECOND / max(len(plan), 1)
         hot = COLD + (hot - COLD) * min(1.0, affordable / _EFFORT_TO_RECOVER) ** 0.25
         keys = np.union1d(self._promising, plan[plan & 0xFFFFFFFF < self.instance.nodes])
         links, chosen = self.instance.network.links(keys), np.isin(keys, plan)
-        regions = min(threads, len(plan) // _REGION_LINKS[0])
+        if affordable < effort and len(plan) >= 2 * _REGION_LINKS[0]:
+            chains, self.search.cut_short = threads, True
+        regions = min(chains, len(plan) // _REGION_LINKS[0])
         regions = max(regions, min(len(plan) // _REGION_LINKS[1], _MOST_REGIONS))
         if regions > 1:
-            self._anneal_regions(links, chosen, regions + -regions % threads, effort, hot, deadline)
+            self._anneal_regions(links, chosen, regions + -regions % chains, effort, hot, deadline)
             return
         layers = layers_of(self.instance.workload, links)
 
-        def alone(rng: np.random.Generator, deadline: Deadline) -> None:
-            found, _ = anneal(layers, chosen, hot, COLD, effort, rng, deadline)
-            self.team.offer(keys[found], "annealing")
+        def alone(rng: np.random.Generator, deadline: Deadline) -> Flags:
+            return anneal(layers, chosen, hot, COLD, effort, rng, deadline)[0]
 
-        self.team.run([partial(alone, rng) for rng in self.rng.spawn(threads)], deadline)
+        found = self.team.run([partial(alone, rng) for rng in self.rng.spawn(chains)], deadline)
+        self.team.offer(keys[min(found, key=lambda taken: links.weight[taken].sum())], "annealing")
 
     def _anneal_regions(
         self, links: Links, chosen: Flags, count: int, effort: float, hot: float, deadline: Deadline
     ) -> None:
         """In rounds, each a little colder and with new regions."""
         layers = layers_of(self.instance.workload, links)
-        began, seconds, progress = clock(), deadline.remaining + 1e-9, 0.0
+        pace, seconds, progress = Pace(deadline), deadline.remaining + 1e-9, 0.0
         share = max(1 / _ROUNDS, min(1.0, 2e-6 * len(layers.tail) / seconds))
 
         def within(free: Flags, rng: np.random.Generator, deadline: Deadline) -> Flags:
@@ -134,7 +145,7 @@ class Stages:
             chosen = mended(self.instance, links, chosen)
             if self.search.improves(links.weight[chosen].sum()):
                 self.team.offer(links.keys[chosen], "annealing")
-            progress = max(progress + share, (clock() - began) / seconds)
+            progress = pace.progress(progress + share)
 
     def _share_for(self, growths: float) -> float:
         """The share of the time left that so many runs of GrMAW would take."""
@@ -167,25 +178,20 @@ class Stages:
         self._grow(Rule.TREES, "trmaw", deadline)
         self._grow(Rule.UNWEIGHTED, "gm", deadline)
 
-    def _first_shares(self, links: Links, steps: int, deadline: Deadline) -> None:
-        workload, plan = self.instance.workload, self.search.plan
+    def _first_shares(
+        self, links: Links, plan: Ints | None, steps: int, deadline: Deadline
+    ) -> None:
+        workload = self.instance.workload
         listed = shortlist(workload, [links], 16, deadline)
         if deadline.expired or plan is None or not len(listed):
             return
         plan = plan[plan & 0xFFFFFFFF < self.instance.nodes]
         core = np.union1d(listed, plan[shared_topics(workload, plan) > 0])
-        self.shares = Shares(workload, links, np.searchsorted(links.keys, core))
-        self._ascend(self.shares, 1.5, 0.05, steps, deadline)
-
-    def _ascend(
-        self, shares: Shares, large: float, small: float, steps: int, deadline: Deadline
-    ) -> None:
-        source = "shared weights" + (", with stars" if shares.with_stars else "")
-        for bound in ascend(shares, large, small, steps, deadline):
-            self.team.prove(bound, source)
-            if not shares.with_stars:
-                best = most(shares.appeal, _SEARCHED_PER_NODE * self.instance.nodes)
-                self._promising = shares.links.keys[best]
+        self.shares = shares = Shares(workload, links, np.searchsorted(links.keys, core))
+        for bound in ascend(shares, 1.5, 0.05, steps, deadline):
+            self.team.prove(bound, "shared weights")
+            best = most(shares.appeal, _SEARCHED_PER_NODE * self.instance.nodes)
+            self._promising = shares.links.keys[best]
 
     def _shortlist(self, deadline: Deadline) -> None:
         groups = [self.links] if self.links else neighbourhoods(self.instance, self.rng, deadline)

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from ...core.arrays import Ints
@@ -17,11 +18,17 @@ Outcome = TypeVar("Outcome")
 
 
 class Team:
-    """While tasks run, they reach the search only through this class."""
+    """While tasks run, they reach the search only through this class.
+
+    So that the plan does not depend on the threads, at most one task of a run offers plans. And
+    where the search may stop at a gap, bounds wait for the end of the run: which plan is the first
+    to close that gap must not depend on when they come.
+    """
 
     def __init__(self, search: Search[Wtco]) -> None:
         self.search, self.size = search, min(search.settings.threads, cores())
-        self._lock = threading.Lock()
+        self._lock, self._running = threading.Lock(), 0
+        self._waiting: list[tuple[float, str]] = []
 
     def offer(self, overlay: Ints, source: str) -> None:
         with self._lock:
@@ -29,7 +36,10 @@ class Team:
 
     def prove(self, bound: float, source: str) -> None:
         with self._lock:
-            self.search.prove(bound, source)
+            if self._running and self.search.settings.gap:
+                self._waiting.append((bound, source))
+            else:
+                self.search.prove(bound, source)
 
     def prove_quickly(self, dual: float) -> None:
         """Record PdMAW's dual, even where the quick bounds have gone without it."""
@@ -50,8 +60,19 @@ class Team:
                 together.part(1 / (math.ceil(len(tasks) / self.size) - at // self.size))
             )
 
-        with ThreadPoolExecutor(self.size) as threads:
+        with self._one_run(), ThreadPoolExecutor(self.size) as threads:
             try:
                 return list(threads.map(begin, range(len(tasks))))
             finally:
                 together.stop()
+
+    @contextmanager
+    def _one_run(self) -> Iterator[None]:
+        """A task may start a run of its own."""
+        with self._lock:
+            self._running += 1
+        yield
+        with self._lock:
+            self._running -= 1
+            while self._waiting and not self._running:
+                self.search.prove(*self._waiting.pop(0))

@@ -111,7 +111,7 @@ def test_branch_and_cut_from_all_links(kind):
             lambda found=found: min(found) * (1 - 1e-7),
             lambda taken, found=found, links=links: found.append(links.weight[taken].sum()),
             bounds.append,
-        ).work(Deadline())
+        ).search(lambda dives, deadline: [dive(deadline) for dive in dives], Deadline())
         assert max(bounds) <= best == pytest.approx(bounds[-1], rel=1e-6)
 
 
