@@ -22,9 +22,7 @@ def ascend(
         while progress < 1 and (done < until or clock() - since < at_least):
             shares.step(large * (small / large) ** progress, deadline)
             done += 1
-            progress = pace.progress(
-                math.inf if deadline.expired else done / steps, 1.3 * certifying
-            )
+            progress = 1 if deadline.expired else pace.progress(done / steps, 1.3 * certifying)
         since = clock()
         if (bound := shares.certify(deadline)) is not None:
             yield bound
