@@ -8,7 +8,7 @@ from ...problems.mcss.instance import Mcss
 from ...problems.placement import Chunks
 from ..counts import add_counts
 from .choices import Choices
-from .merged import add_merged, limit_in_units, merged_size
+from .merged import add_merged, limit_in_units, merged_size, tie_weightless
 
 
 class CompactModel:
@@ -45,6 +45,7 @@ class CompactModel:
             rows = builder.rows(most, upper=0)
             counts.add_load(builder, rows, host, pair)
             builder.add(rows, used, -min(ceiling, np.sum(host + pair * most_here)))
+        tie_weightless(builder, instance, topics, counts.hosts, used)
         self.model = builder.build()
 
     def read(self, values: Floats) -> tuple[Flags, Chunks]:

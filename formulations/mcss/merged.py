@@ -89,6 +89,17 @@ def limit_in_units(instance: Mcss, limit: int, topics: Ints) -> tuple[Floats, Fl
     return loads[: len(topics)], loads[len(topics) :], float(ceiling[0])
 
 
+def tie_weightless(
+    builder: ModelBuilder, instance: Mcss, topics: Ints, hosts: Ints, used: Ints
+) -> None:
+    """A copy that counts against no limit, such as one of empty messages, still needs a machine."""
+    limits = instance.limits
+    weightless = ~(limits.host_load[topics] + limits.pair_load[topics]).any(axis=1)
+    rows = builder.rows(hosts[weightless].shape, upper=0)
+    builder.add(rows, hosts[weightless])
+    builder.add(rows, used, -1.0)
+
+
 def add_covers(
     builder: ModelBuilder, start: Ints, weight: Floats, need: Floats, taken: Ints
 ) -> None:

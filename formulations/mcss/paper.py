@@ -8,6 +8,7 @@ from ...core.model import Model, ModelBuilder
 from ...core.numbers import BOUND_SHARE
 from ...problems.mcss.instance import Mcss
 from ..pairs import PairColumns, add_pairs
+from .merged import tie_weightless
 
 
 def paper_size(instance: Mcss, machines: int) -> int:
@@ -28,6 +29,7 @@ def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
         rows = builder.rows(machines, upper=0)
         columns.add_load(builder, rows, limits.host_load[:, limit], limits.pair_load[:, limit])
         builder.add(rows, used, -limits.ceiling[limit])
+    tie_weightless(builder, instance, columns.topics, columns.y, used)
     rate, owner = workload.rate[workload.topic], workload.subscriber_of_pairs()
     need = np.minimum(np.bincount(owner, rate, workload.subscribers), instance.tau)
     need = need * (1 - BOUND_SHARE * instance.need_tolerance)

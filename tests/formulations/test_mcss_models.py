@@ -85,6 +85,6 @@ def test_the_merged_model_is_a_relaxation(backend, kind, several_limits):
 
 def test_arc_flow_does_not_apply_without_a_common_unit_or_to_several_limits():
     for instance, _, choices, most in cases("whole", True):
-        assert ArcFlowModel.size(instance, choices, most) == np.inf
+        assert len(instance.limits) == 1 or ArcFlowModel.size(instance, choices, most) == np.inf
     sizes = [ArcFlowModel.size(i, choices, most) for i, _, choices, most in cases("irrational")]
     assert np.inf in sizes

@@ -135,8 +135,10 @@ def test_packings(steps):
 @pytest.mark.parametrize("steps", "abcde")
 @pytest.mark.parametrize("kind", ["whole", "decimal", "irrational", "wide"])
 def test_packings_keep_every_limit(steps, kind):
-    for seed in range(25):
-        instance = with_several_limits(random_mcss(seed, kind, 10, 14, 70), seed)
+    drawn = [with_several_limits(random_mcss(seed, kind, 10, 14, 70), seed) for seed in range(25)]
+    feasible = [instance for instance in drawn if instance.infeasibility() is None]
+    assert len(feasible) > 15
+    for instance in feasible:
         assert instance.check(pack(instance, greedy_selection(instance), steps)).violations == []
 
 

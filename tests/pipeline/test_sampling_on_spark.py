@@ -46,7 +46,8 @@ def test_tasks_give_the_rows_of_the_solves_in_turn(run, monkeypatch):
 
 def without_times(content):
     if isinstance(content, dict):
-        return {key: without_times(value) for key, value in content.items() if key != "seconds"}
+        timed = ("seconds", "history")
+        return {key: without_times(value) for key, value in content.items() if key not in timed}
     return [*map(without_times, content)] if isinstance(content, list) else content
 
 

@@ -36,6 +36,7 @@ def test_a_sound_plan_is_priced_by_hand():
         "inbound": 7,
         "outbound": 10,
         "pairs_served": 3,
+        "pairs_dropped": 0,
     }
     assert check(fleet(), GOOD).objective == 10
     assert check(fleet(), GOOD[1:]).metrics["share_received"] == 0.6
