@@ -42,7 +42,7 @@ def check(
         print_json(
             {
                 "problem": loaded.problem,
-                "parameters": loaded.settings(),
+                "parameters": loaded.recorded(),
                 "valid": verdict.valid,
                 "objective": plain(verdict.objective),
                 "violations": verdict.violations,
@@ -51,7 +51,7 @@ def check(
             }
         )
     else:
-        used = "".join(f", {name} {value}" for name, value in loaded.settings().items())
+        used = "".join(f", {name} {value}" for name, value in loaded.recorded().items())
         say(
             f"The plan {'passes' if verdict.valid else 'fails'} the check ({loaded.problem}{used})."
         )

@@ -30,7 +30,7 @@ def sweep(
     *,
     vary: Annotated[
         list[str],
-        typer.Option(help="NAME=A,B,...: a parameter, method or seed. May be repeated."),
+        typer.Option(help="NAME=A,B,...: a parameter, method, seed or max_moves. May be repeated."),
     ],
     method: Annotated[str | None, typer.Option(help="The default is auto.")] = None,
     report: Report = None,

@@ -33,19 +33,24 @@ def read_catalogue(path: Path) -> dict[str, dict[str, Any]]:
     return types
 
 
-def with_vm(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def with_vm(
+    stored: Mapping[str, Any], given: Mapping[str, Any], recorded: Mapping[str, Any]
+) -> dict[str, Any]:
     """All the parameters, with those that `vm` stands for. For "best", each type's are in `vms`.
 
     What is `given` wins over what is `stored`, and within each, a parameter wins over its `vm`.
+    What a plan has `recorded` comes last. Under a `vm`, the figures of its own type are left out.
     """
-    merged = {**stored, **given}
+    merged = {**recorded, **stored, **given}
     if "vm" not in merged:
         return merged
     types = read_catalogue(Path(merged.get("catalogue", BUNDLED)))
-    over = given if "vm" in given else merged
-    vms = {name: {**stored, **own, **over, "vm": name} for name, own in types.items()}
+    listed = {figure for own in types.values() for figure in own.items()}
+    under = {**dict(figure for figure in recorded.items() if figure not in listed), **stored}
+    over = given if "vm" in given else {**stored, **given}
+    vms = {name: {**under, **own, **over, "vm": name} for name, own in types.items()}
     if merged["vm"] == BEST:
-        return merged | {"vms": vms}
+        return {**under, **given, "vms": vms}
     if merged["vm"] not in vms:
         raise InputError(unknown_name("vm", merged["vm"], [*types, BEST]))
     return vms[merged["vm"]]

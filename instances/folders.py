@@ -72,7 +72,7 @@ def from_folder(
             f"or set it in {SETTINGS}"
         )
     kind = instance_class(problem or problem_in_file)
-    stored = {**(defaults or {}), **parse_parameters(settings, f"{folder}/{SETTINGS}")}
+    stored = parse_parameters(settings, f"{folder}/{SETTINGS}")
 
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
@@ -83,19 +83,20 @@ def from_folder(
 
     if "catalogue" in stored:
         stored["catalogue"] = str(Path(folder, stored["catalogue"]).absolute())
-    return with_parameters(build, given, stored)
+    return with_parameters(build, given, stored, defaults)
 
 
 def with_parameters(
     build: Callable[[dict[str, Any]], Instance[Any]],
     given: Mapping[str, Any],
     stored: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Instance[Any]:
     """A file's parameters may be meant for another problem, but each `given` one must count."""
     given = parse_parameters({name: value for name, value in given.items() if value is not None})
     if "catalogue" in given:
         given["catalogue"] = str(Path(given["catalogue"]).absolute())
-    instance = build(with_vm(stored or {}, given))
+    instance = build(with_vm(stored or {}, given, defaults or {}))
     for name in given.keys() - instance.parameters.keys():
         raise InputError(f"{flag(name)} has no effect on this {instance.problem} instance")
     return instance

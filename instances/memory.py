@@ -41,6 +41,8 @@ def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:
 
 
 def as_table(name: str, data: Any) -> Table:
+    if isinstance(data, Table):
+        return data
     try:
         return Table(data.toArrow() if hasattr(type(data), "toArrow") else pa.table(data), name)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:

@@ -94,6 +94,10 @@ class Instance(ABC, Generic[Plan]):
         """The parameters that, with `tables`, make this instance again."""
         return self.parameters
 
+    def recorded(self) -> dict[str, Any]:
+        """The parameters that make this instance from the tables that it was read from."""
+        return self.settings()
+
     @abstractmethod
     def tables(self) -> dict[str, pa.Table]: ...
 

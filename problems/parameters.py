@@ -76,7 +76,9 @@ def _factor(value: Any) -> float:
 
 
 def _duration(value: Any) -> float:
-    return amount(parse_duration(value) if isinstance(value, str) else value)
+    if not (seconds := amount(parse_duration(value) if isinstance(value, str) else value)):
+        raise ValueError("must be above 0")
+    return seconds
 
 
 def _size(value: Any) -> float:

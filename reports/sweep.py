@@ -17,12 +17,18 @@ from ..solvers.solve import solve
 Row = dict[str, Any]
 
 OUTCOME = ("status", "stopped", "objective", "bound", "gap")
-_SETTINGS = ("method", "seed")
+_SETTINGS = ("method", "seed", "max_moves")
 _SHOWN_METRICS = {
     "machines": "machines used",
     "share_received": "received",
     "share_satisfied": "satisfied",
     "load_balance_factor": "load balance",
+}
+_SHOWN_IF_ANY = {
+    "vm": "machine type",
+    "binding_limit": "binds",
+    "pairs_dropped": "pairs dropped",
+    "moves": "moves",
 }
 
 
@@ -73,7 +79,10 @@ def solve_point(
 def shown_metrics(rows: Sequence[Row]) -> dict[str, str]:
     """The metrics that get a column in a table of these rows, with their titles."""
     present = {name for row in rows for name in row["metrics"]}
-    return {name: title for name, title in _SHOWN_METRICS.items() if name in present}
+    telling = {name for row in rows for name, value in row["metrics"].items() if value}
+    shown = (present & _SHOWN_METRICS.keys()) | (telling - rows[0]["vary"].keys())
+    titles = _SHOWN_METRICS | _SHOWN_IF_ANY
+    return {name: title for name, title in titles.items() if name in shown}
 
 
 def flat(row: Row) -> Row:
@@ -96,8 +105,8 @@ def _parsed(name: str, value: str) -> Any:
         if value not in known:
             raise InputError(f"--vary: {unknown_name('method', value, known)}")
         return value
-    if name == "seed":
+    if name in _SETTINGS:
         if not value.isdecimal():
-            raise InputError(f"--vary: seed is {value!r}: must be a whole number, 0 or more")
+            raise InputError(f"--vary: {name} is {value!r}: must be a whole number, 0 or more")
         return int(value)
     return parse_parameters({name: value}, "--vary")[name]

@@ -4,31 +4,41 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..core.deadline import Deadline
+from ..core.deadline import Deadline, clock
 from ..core.errors import InputError
 from ..problems.base import Instance
+from .check import PlanSource, plan_tables
 from .history import Moment, condensed
 from .result import Result, relative_gap
 from .settings import Settings
 
-_STAGES = ("solve", "bound", "check", "compile")
+_STAGES = ("load", "solve", "bound", "check", "compile")
 _NOT_TRIED = {"status": "unknown", "objective": None, "bound": 0, "machines": None}
+_ONE_TYPE = "the status and the bound are those for fleets of one type"
 
 
 def best_vm(
-    instance: Instance[Any], settings: Settings, run: Callable[[Instance[Any], Settings], Result]
+    instance: Instance[Any],
+    settings: Settings,
+    start: PlanSource | None,
+    run: Callable[[Instance[Any], Settings, PlanSource | None], Result],
 ) -> Result:
     """The cheapest type's result, with a bound that holds for every type.
 
-    Each type has an equal share of the time that is left.
+    Each type has an equal share of the time that is left. The start is read once, since a plan
+    that is saved on the way may replace it.
     """
     if settings.write_model is not None:
         raise InputError("--write-model needs one machine type, and not --vm best")
     if flag := settings.terms.flag:
         raise InputError(f"{flag} needs the type of the machines in service, and not --vm best")
+    began, seconds = clock(), dict.fromkeys(_STAGES, 0.0)
+    if start is not None:
+        start = plan_tables(instance, start)
+        seconds["load"] = clock() - began
     names, deadline = instance.vm_types(), Deadline(settings.timeout)
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
-    best, seconds, stopped = None, dict.fromkeys(_STAGES, 0.0), "done"
+    best, stopped = None, "done"
     moments: list[Moment] = []
 
     def tell(result: Result) -> None:
@@ -44,7 +54,8 @@ def best_vm(
             stopped = "timeout" if stopped == "done" else stopped
             break
         share = settings.timeout and deadline.remaining / (len(names) - done)
-        result = run(instance.on_vm(name), replace(settings, timeout=share, on_progress=listener))
+        own = replace(settings, timeout=share, on_progress=listener)
+        result = run(instance.on_vm(name), own, start)
         rows[name] = _row(name, result)
         seconds = {stage: seconds[stage] + result.seconds[stage] for stage in _STAGES}
         stopped = stopped if result.stopped == "done" else result.stopped
@@ -61,13 +72,19 @@ def best_vm(
 def _row(name: str, result: Result) -> dict[str, Any]:
     figures = {key: getattr(result, key) for key in ("status", "objective", "bound")}
     measures = ("machines", "binding_limit", "paper_bound")
+    measures += ("moves", "pairs_stopped") * ("moves" in result.metrics)
     return {"vm": name, **figures, **{key: result.metrics.get(key) for key in measures}}
 
 
-def _rank(row: dict[str, Any]) -> tuple[bool, bool, float, int]:
-    """Plans by cost and then by size, then the undecided, then the infeasible."""
-    planned = row["objective"] is not None
-    return row["status"] == "infeasible", not planned, row["objective"] or 0, row["machines"] or 0
+def _rank(row: dict[str, Any]) -> tuple[bool, bool, float, int, int]:
+    """Plans by cost, by moves and by size; then the undecided; then the infeasible.
+
+    The order of a sum of fractions does not decide between equal costs.
+    """
+    cost, leaving = row["objective"] or 0, row.get("moves", 0) + row.get("pairs_stopped", 0)
+    cost = cost if isinstance(cost, int) else float(f"{cost:.12g}")
+    unplanned = row["objective"] is None
+    return row["status"] == "infeasible", unplanned, cost, leaving, row["machines"] or 0
 
 
 def _over_all_types(best: Result, ranking: list[dict[str, Any]]) -> Result:
@@ -84,5 +101,13 @@ def _over_all_types(best: Result, ranking: list[dict[str, Any]]) -> Result:
     proven = all(
         row["status"] == "optimal" or (row["bound"] or 0) >= best.objective for row in possible
     )
-    status = "optimal" if proven else "feasible"
-    return replace(best, status=status, bound=bound, bound_source=source, gap=gap, metrics=metrics)
+    best = replace(best, status="optimal" if proven else "feasible", notes=_notes(best))
+    return replace(best, bound=bound, bound_source=source, gap=gap, metrics=metrics)
+
+
+def _notes(best: Result) -> list[str]:
+    as_if = (
+        f"the start is checked and priced as if it ran on {best.metrics['vm']}, "
+        "and a change of type counts as no move"
+    )
+    return [*[as_if] * ("before" in best.metrics), *best.notes, _ONE_TYPE]

@@ -106,7 +106,7 @@ def solve(
     if start is not None and not (chosen.searches and chosen.entry):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
     if instance.vm_types():
-        return best_vm(instance, settings, lambda each, own: _on_its_engine(each, own, start))
+        return best_vm(instance, settings, start, _on_its_engine)
     return _on_its_engine(instance, settings, start)
 
 
@@ -215,7 +215,7 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         gap=None if objective is None or bound is None else relative_gap(objective, bound),
         seconds=seconds,
         metrics=metrics,
-        parameters=dict(instance.settings()),
+        parameters=dict(instance.recorded()),
         options=dict(settings.options),
         notes=notes,
         history=condensed([*search.history, end], instance.maximize),

@@ -95,6 +95,9 @@ class MaxDataRcvd(Instance[Placement]):
             return own
         return {name: own[name] for name in own if name in TIMING}
 
+    def recorded(self) -> dict[str, Any]:
+        return self.settings() if "machines" in self.parameters else self.parameters
+
     def tables(self) -> dict[str, pa.Table]:
         return whole(self.tables_in_pieces())
 

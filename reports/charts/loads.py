@@ -11,6 +11,7 @@ from ...core.arrays import Floats, Ints
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import Chunks
+from ...problems.units import Units
 from ..wording import counted, label, percent
 from .canvas import (
     BLUE,
@@ -33,12 +34,16 @@ _OUT, _IN = "Sent to subscribers", "Received from publishers"
 
 @dataclass(frozen=True)
 class Loads:
-    """For each limit (rows) and machine (columns): the shares of the limit that go out and in."""
+    """For each limit (rows) and machine (columns): the shares of the limit that go out and in.
+
+    A limit is what the `headroom` leaves.
+    """
 
     limits: tuple[str, ...]
     machine_ids: pa.Array
     sent: Floats
     received: Floats
+    headroom: str | None
 
 
 def loads_of(instance: Mcss | MaxDataRcvd, chunks: Chunks, ids: pa.Array) -> Loads:
@@ -56,7 +61,8 @@ def loads_of(instance: Mcss | MaxDataRcvd, chunks: Chunks, ids: pa.Array) -> Loa
         sums = np.array([np.bincount(machine, row, len(ids)) for row in loads])
         return sums / np.where(capacity > 0, capacity, np.inf)
 
-    return Loads(names, ids, shares(pair * chunks.count), shares(host))
+    headroom = instance.parameters["headroom"] if Units(instance.parameters).usable < 1 else None
+    return Loads(names, ids, shares(pair * chunks.count), shares(host), headroom)
 
 
 def load_chart(loads: Loads) -> Chart | None:
@@ -111,6 +117,7 @@ def _name_machines(axes: Axes, ids: pa.Array, order: Ints) -> None:
 def _caption(loads: Loads, fullness: Floats) -> str:
     most, mean, least = (percent(float(of(fullness))) for of in (np.max, np.mean, np.min))
     nearest = "its capacity" if loads.limits == ("capacity",) else "its nearest limit"
+    nearest += f" after {loads.headroom} headroom" if loads.headroom else ""
     if len(fullness) == 1:
         return f"The one machine is at {most} of {nearest}."
     averaged = " Each step is the mean of several machines." * (len(fullness) > _MOST_STEPS)

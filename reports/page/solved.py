@@ -93,6 +93,7 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
     qualified = table["best"] is None or "moves" in best.metrics
     kind = "plan within every limit" if qualified else "plan"
+    kind = "fleet of one type" if "vms" in best.metrics else kind
     beyond = "more" if best._instance.maximize else "less"
     seconds = sum(work_seconds(result.seconds) for result in results)
     several = f"for {len(results)} methods" if len(results) > 1 else f"by {best.method}"

@@ -21,7 +21,10 @@ def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     achieves = WORDS[table["problem"]].achieves.format(value=value, detail=_detail(metrics))
     if "concessions" in metrics:
         return f"{plan} {achieves}, but {metrics['concessions'][0]}."
-    scope = " with the moves allowed" * ("moves" in metrics)
+    if moves := metrics.get("moves"):
+        achieves += f", with {counted(moves, 'subscription')} moved"
+    scope = " on machines of one type" * ("vms" in metrics)
+    scope += " with the moves allowed" * ("moves" in metrics)
     return f"{plan} {achieves}{_proof(table, scope)}."
 
 
@@ -42,5 +45,6 @@ def _detail(metrics: Mapping[str, Any]) -> str:
     if "machines" in metrics:
         dropped = metrics.get("pairs_dropped")
         loss = f", with {counted(dropped, 'subscription')} dropped," if dropped else ""
-        return f" on {counted(metrics['machines'], 'machine')}{loss}"
+        kind = f"{metrics['vm']} machine" if "vm" in metrics else "machine"
+        return f" on {counted(metrics['machines'], kind)}{loss}"
     return f" with {counted(metrics['links'], 'link')}" if "links" in metrics else ""

@@ -1,6 +1,7 @@
 """Re-planning from the command line, and the plan that a killed solve leaves behind."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -38,6 +39,36 @@ def test_a_drain_from_plan_to_checked_plan(run):
     assert run("solve tiny --start old --max-moves 0 --capacity 15")[0] == 3
     assert run("solve tiny --start old --max-moves 1 --out old")[0] == 2
     assert "not gsp-cbp" in run("gap tiny --start old --max-moves 1")[1]
+
+
+def test_a_sweep_along_the_moves(run):
+    run("solve tiny --method gsp-cbp --out old")
+    code, said = run("sweep tiny --start old --capacity 100 --vary max-moves=0,9 --timeout 0.5")
+    header, _, *rows = said[said.index("  max_moves  ") :].splitlines()[:4]
+    assert code == 0 and "pairs dropped  moves" in header
+    assert [row.split()[0] for row in rows] == ["0", "9"]
+    assert float(rows[0].split()[1]) > float(rows[1].split()[1])
+
+
+def test_a_plan_is_checked_on_the_type_that_is_named_and_not_on_its_own(run):
+    shutil.copytree(EXAMPLES / "mcss-tiny", "own")
+    Path("own/instance.toml").write_text('problem = "mcss"\nvm = "c6i.large"')
+    assert run("solve own --method gsp-cbp --message-size 5MB --vm c6in.large --out fast")[0] == 0
+    code, said = run("check own fast")
+    assert code == 1 and "over its max_out of 781 Mbit/s" in said
+    run("solve own --method gsp-cbp --message-size 1 --vm c3.large --max-messages 99 --out slow")
+    code, said = run("check own slow --message-size 1MB --vm c6in.large")
+    assert code == 0 and "max_messages 99" in said
+
+
+def test_a_plan_for_a_listed_fleet_records_its_limits(run):
+    shutil.copytree(EXAMPLES / "mcss-tiny", "own")
+    Path("own/machines.csv").write_text("machine,capacity\neast,40")
+    run("solve own --problem maxdatarcvd --method gs --headroom 50% --out plan")
+    assert json.loads(Path("plan/result.json").read_text())["parameters"] == {"headroom": "50%"}
+    assert run("check own plan")[0] == 0
+    Path("own/machines.csv").write_text("machine,capacity\neast,20")
+    assert "over its capacity of 10" in run("check own plan")[1]
 
 
 def test_a_killed_solve_leaves_a_plan_to_resume_from(run):

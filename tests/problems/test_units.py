@@ -54,6 +54,7 @@ def test_quantities(parse, text, value):
         ({"max_out": "1 Gbit/moon"}, "max_out is .* not a duration"),
         ({"max_out": "1 Gbit/s"}, "topic 'a' has none. Give --message-size"),
         ({"max_messages": "-5/s"}, "must start with a number"),
+        ({"max_messages": 50, "period": 0}, "period is 0: must be above 0"),
         ({"capacity": 50, "headroom": 20}, "headroom is 20"),
         ({"capacity": 50, "out_price": 1}, "give --vm-price"),
         ({"capacity": 50, "vm_price": 1, "vm_cost": 2}, "--vm-cost has no effect"),

@@ -88,6 +88,17 @@ def test_each_problem_has_every_part_and_needs_no_other_file(problem, method, ti
             "on 2 machines, with 1 subscription dropped, at a cost of 70 a month, "
             "and no plan can do better with the moves allowed.",
         ),
+        (
+            "mcss-tiny",
+            "gsp-cbp",
+            {
+                "status": "optimal",
+                "objective": 70,
+                "metrics": {"machines": 2, "vm": "c7g.large", "vms": [], "moves": 3},
+            },
+            "on 2 c7g.large machines at a cost of 70, with 3 subscriptions moved, "
+            "and no plan can do better on machines of one type",
+        ),
         ("sa-tiny", "gr", {"status": "unknown", "objective": None}, "No plan was found"),
     ],
 )
@@ -173,6 +184,11 @@ def test_loads_are_shares_of_each_limit():
     assert loads.received.sum(axis=1) == pytest.approx([result.metrics["inbound"] / 50, 0])
     assert loads.sent.sum(axis=1) == pytest.approx([0, result.metrics["outbound"] / 200])
     assert {"Max in", "Max out"} <= set(Page(load_chart(loads).svg).texts["text"])
+
+
+def test_the_loads_say_that_headroom_is_left_out():
+    result = pubsubopt.solve(pubsubopt.example("mcss-tiny", headroom=0.1), "gsp-cbp")
+    assert "of its capacity after 10% headroom" in picture(result).caption
 
 
 def test_no_point_of_the_budget_curve_is_beyond_the_optimum():

@@ -268,6 +268,35 @@ def test_a_choice_of_machine_type_refuses_a_limit():
         pubsubopt.solve(instance, start=as_tables(SPREAD), max_moves=1)
 
 
+@pytest.fixture
+def two_types(tmp_path):
+    """Two of the small type cost as much as a large one, and either fleet takes all the pairs."""
+    (tmp_path / "vms.csv").write_text("vm,vm_price,capacity\nlarge,0.2,200\nsmall,0.1,100")
+    data = four_machines("mcss").tables()
+    return pubsubopt.from_tables("mcss", **data, vm="best", catalogue=tmp_path / "vms.csv")
+
+
+def test_of_two_types_that_cost_the_same_the_one_with_fewer_moves_is_best(two_types):
+    start = {pair: "east" if pair[1] < "t2" else "west" for pair in SPREAD}
+    result = pubsubopt.solve(two_types, start=as_tables(start))
+    assert (result.status, result.metrics["vm"], as_rows(result)) == ("optimal", "small", start)
+    assert [(row["objective"], row["moves"]) for row in result.metrics["vms"]] == [
+        (146, 0),
+        (146, 8),
+    ]
+    assert "priced as if it ran on small" in result.notes[0]
+
+
+def test_each_type_counts_its_moves_from_the_start_as_it_was(two_types, tmp_path):
+    """As with one folder for --start and --out, where the plans are saved on the way."""
+    first, folder = pubsubopt.solve(four_machines("mcss"), "gsp-cbp"), tmp_path / "plan"
+    first.save(folder)
+    result = pubsubopt.solve(
+        two_types, start=folder, on_progress=lambda so_far: so_far.save(folder)
+    )
+    assert (result.metrics["vm"], as_rows(result)) == ("small", as_rows(first))
+
+
 @pytest.mark.parametrize("problem", ["b3m", "fb3m", "wtco", "sa"])
 def test_the_plan_of_another_instance_is_mended(problem):
     """Instances of one family share most ids and nothing else."""
