@@ -6,9 +6,11 @@ from typing import Any
 
 from ..core.deadline import Deadline, clock
 from ..core.errors import InputError
+from ..core.text import visible
 from ..problems.base import Instance
 from .check import PlanSource, plan_tables
 from .history import Moment, condensed
+from .progress import log
 from .result import Result, relative_gap
 from .settings import Settings
 
@@ -54,6 +56,8 @@ def best_vm(
             stopped = "timeout" if stopped == "done" else stopped
             break
         share = settings.timeout and deadline.remaining / (len(names) - done)
+        if settings.method.calls_backend:
+            log.info("Machine type %d of %d: %s", done + 1, len(names), visible(name))
         own = replace(settings, timeout=share, on_progress=listener)
         result = run(instance.on_vm(name), own, start)
         rows[name] = _row(name, result)

@@ -67,8 +67,12 @@ class MovesModel:
         return self.layout.read(values), None
 
     def write(self, machine: Indices, columns: int) -> Floats:
-        """The point of a plan. New machines are numbered without gaps here."""
-        situation, values = self.situation, np.zeros(columns)
+        """The point of a plan. New machines are numbered without gaps here.
+
+        The model has no place for the idle pairs of a closed machine.
+        """
+        situation, values, machine = self.situation, np.zeros(columns), machine.copy()
+        machine[situation.idle[situation.home[situation.idle] == UNSERVED]] = UNSERVED
         chunks = situation.chunks(machine)
         number, new = chunks.machine.copy(), chunks.machine >= situation.machines
         number[new] = situation.machines + np.unique(number[new], return_inverse=True)[1]

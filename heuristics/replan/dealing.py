@@ -42,6 +42,22 @@ def aligned(situation: Situation, machine: Indices) -> Indices:
     return deal(situation, renamed, selected)
 
 
+def with_idle_served(situation: Situation, machine: Indices) -> Indices:
+    """A topic that has fallen silent loads and costs nothing, so its pairs need not stop.
+
+    They stay at home, or go to the first machine that is paid for anyway.
+    """
+    stopped = situation.idle[machine[situation.idle] == UNSERVED]
+    if len(stopped) == 0:
+        return machine
+    paid = np.bincount(machine[machine != UNSERVED]) > 0
+    hosts = np.flatnonzero(paid) if situation.elastic else situation.open
+    if len(hosts):
+        machine, home = machine.copy(), situation.home[stopped]
+        machine[stopped] = np.where(np.isin(home, hosts), home, hosts[0])
+    return machine
+
+
 def _names(situation: Situation, chunks: Chunks, kind: Ints) -> Ints:
     """For each machine in use, the number that it takes."""
     new, old = _by_pairs_in_common(situation, chunks)

@@ -105,7 +105,7 @@ class Mcss(Instance[Placement]):
 
     @property
     def notes(self) -> list[str]:
-        return self.workload.notes + self.limits.units.notes
+        return self.workload.notes + self.limits.units.notes + _silent_required(self.workload)
 
     def tables(self) -> dict[str, pa.Table]:
         return whole(self.tables_in_pieces())
@@ -134,6 +134,17 @@ class Mcss(Instance[Placement]):
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Placement, list[str]]:
         return read_assignments(self.workload, tables["assignments"])
+
+
+def _silent_required(workload: Workload) -> list[str]:
+    if workload.required is None:
+        return []
+    silent = np.flatnonzero(workload.required & (workload.rate == 0) & (workload.audience > 0))
+    return [
+        f"required topics that have rate 0, and so need no machine: {len(silent):,}, such as "
+        f"{workload.topic_id(topic)!r}. Give them a rate to have them placed"
+        for topic in silent[:1].tolist()
+    ]
 
 
 def _own_parameters(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -69,6 +69,12 @@ class Situation:
         return self.chunks(self.home)
 
     @cached_property
+    def idle(self) -> Ints:
+        """The pairs that the start serves, and whose topics have rate 0 today."""
+        silent = (self.workload.rate == 0)[self.workload.topic]
+        return np.flatnonzero(silent & (self.baseline.machine != UNSERVED))
+
+    @cached_property
     def movable(self) -> int:
         """The pairs that have a home, and so count against the limit if they leave."""
         return int(self.homes.count.sum())

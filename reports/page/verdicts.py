@@ -21,11 +21,15 @@ def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     achieves = WORDS[table["problem"]].achieves.format(value=value, detail=_detail(metrics))
     if "concessions" in metrics:
         return f"{plan} {achieves}, but {metrics['concessions'][0]}."
-    if moves := metrics.get("moves"):
-        achieves += f", with {counted(moves, 'subscription')} moved"
     scope = " on machines of one type" * ("vms" in metrics)
     scope += " with the moves allowed" * ("moves" in metrics)
-    return f"{plan} {achieves}{_proof(table, scope)}."
+    return f"{plan} {achieves}{_changes(metrics)}{_proof(table, scope)}."
+
+
+def _changes(metrics: Mapping[str, Any]) -> str:
+    counts = {"moved": metrics.get("moves"), "stopped": metrics.get("pairs_stopped")}
+    parts = [f"{counted(count, 'subscription')} {fate}" for fate, count in counts.items() if count]
+    return f", with {' and '.join(parts)}" if parts else ""
 
 
 def _proof(table: Mapping[str, Any], scope: str) -> str:

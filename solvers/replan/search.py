@@ -5,6 +5,7 @@ from typing import Any
 from ...core.arrays import Indices
 from ...core.deadline import Deadline
 from ...core.pieces import Tables
+from ...heuristics.replan.dealing import with_idle_served
 from ...problems.base import Verdict
 from ...problems.placement import Placement
 from ...problems.replan.baseline import Baseline, Placing
@@ -38,7 +39,7 @@ class Replanning(Search[Placing]):
         return super().prefers(verdict)
 
     def propose(self, machine: Indices, source: str) -> Verdict:
-        return self.offer(self.baseline.named(machine), source)
+        return self.offer(self.baseline.named(with_idle_served(self.situation, machine)), source)
 
     def _changes(self, plan: Placement) -> Tables:
         return {

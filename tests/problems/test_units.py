@@ -124,6 +124,12 @@ def test_a_required_topic_reaches_everyone_and_losses_are_listed(tmp_path):
     assert pubsubopt.load(tmp_path / "shop").tables()["topics"]["size"].to_pylist() == [1, None, 3]
 
 
+def test_a_required_topic_without_messages_is_not_left_out_in_silence():
+    instance = shop(columns={"rate": [6, 0, 0], "required": [1, 1, 0]}, capacity=40)
+    (note,) = pubsubopt.solve(instance, "gsp-cbp").notes
+    assert "need no machine: 1, such as 'b'" in note
+
+
 def test_maxdatarcvd_takes_the_limits_on_in_plus_out(tmp_path):
     limits = {"max_messages": "100/s", "max_bandwidth": "1 kB/s", "message_size": 20}
     instance = everyone(1, 10, 9, "maxdatarcvd", machines=2, headroom=0.2, **limits)

@@ -183,6 +183,21 @@ def test_ids_that_have_gone_or_are_new_cost_no_moves(problem):
     assert start.items() <= as_rows(result).items()
 
 
+@pytest.mark.parametrize("problem", PLACING)
+def test_a_drain_moves_the_pairs_of_a_silent_topic_too(problem):
+    instance, start = four_machines(problem, t1=0), as_tables(SPREAD)
+    result = pubsubopt.solve(instance, start=start, drain="m2", max_moves=0)
+    assert (result.metrics["moves"], result.metrics["pairs_stopped"]) == (4, 0)
+    assert as_rows(result).keys() == SPREAD.keys()
+
+
+def test_a_better_plan_from_the_search_stops_no_silent_pair(monkeypatch):
+    monkeypatch.setattr(placement, "_LARGEST_TO_CALM", 0)
+    monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
+    result = pubsubopt.solve(four_machines("mcss", t1=0), start=as_tables(SPREAD))
+    assert (result.metrics["machines"], result.metrics["pairs_stopped"]) == (2, 0)
+
+
 def test_a_machine_that_has_left_the_fleet_is_drained():
     start = {pair: machine.replace("m4", "sold") for pair, machine in SPREAD.items()}
     result = pubsubopt.solve(four_machines("maxdatarcvd"), start=as_tables(start), max_moves=0)
