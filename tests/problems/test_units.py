@@ -54,6 +54,7 @@ def test_quantities(parse, text, value):
         ({"max_out": "1 Gbit/moon"}, "max_out is .* not a duration"),
         ({"max_out": "1 Gbit/s"}, "topic 'a' has none. Give --message-size"),
         ({"max_messages": "-5/s"}, "must start with a number"),
+        ({"max_messages": 50, "period": 0}, "period is 0: must be above 0"),
         ({"capacity": 50, "headroom": 20}, "headroom is 20"),
         ({"capacity": 50, "out_price": 1}, "give --vm-price"),
         ({"capacity": 50, "vm_price": 1, "vm_cost": 2}, "--vm-cost has no effect"),
@@ -121,6 +122,12 @@ def test_a_required_topic_reaches_everyone_and_losses_are_listed(tmp_path):
     violations = pubsubopt.check(instance, pubsubopt.solve(shop(**costs))).violations
     assert "subscriber 'phone' does not get the required topic 'a'" in violations
     assert pubsubopt.load(tmp_path / "shop").tables()["topics"]["size"].to_pylist() == [1, None, 3]
+
+
+def test_a_required_topic_without_messages_is_not_left_out_in_silence():
+    instance = shop(columns={"rate": [6, 0, 0], "required": [1, 1, 0]}, capacity=40)
+    (note,) = pubsubopt.solve(instance, "gsp-cbp").notes
+    assert "need no machine: 1, such as 'b'" in note
 
 
 def test_maxdatarcvd_takes_the_limits_on_in_plus_out(tmp_path):

@@ -183,6 +183,21 @@ def test_ids_that_have_gone_or_are_new_cost_no_moves(problem):
     assert start.items() <= as_rows(result).items()
 
 
+@pytest.mark.parametrize("problem", PLACING)
+def test_a_drain_moves_the_pairs_of_a_silent_topic_too(problem):
+    instance, start = four_machines(problem, t1=0), as_tables(SPREAD)
+    result = pubsubopt.solve(instance, start=start, drain="m2", max_moves=0)
+    assert (result.metrics["moves"], result.metrics["pairs_stopped"]) == (4, 0)
+    assert as_rows(result).keys() == SPREAD.keys()
+
+
+def test_a_better_plan_from_the_search_stops_no_silent_pair(monkeypatch):
+    monkeypatch.setattr(placement, "_LARGEST_TO_CALM", 0)
+    monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
+    result = pubsubopt.solve(four_machines("mcss", t1=0), start=as_tables(SPREAD))
+    assert (result.metrics["machines"], result.metrics["pairs_stopped"]) == (2, 0)
+
+
 def test_a_machine_that_has_left_the_fleet_is_drained():
     start = {pair: machine.replace("m4", "sold") for pair, machine in SPREAD.items()}
     result = pubsubopt.solve(four_machines("maxdatarcvd"), start=as_tables(start), max_moves=0)
@@ -266,6 +281,35 @@ def test_a_choice_of_machine_type_refuses_a_limit():
     instance = pubsubopt.from_tables("mcss", **data, vm="best", message_size=100)
     with pytest.raises(pubsubopt.InputError, match="not --vm best"):
         pubsubopt.solve(instance, start=as_tables(SPREAD), max_moves=1)
+
+
+@pytest.fixture
+def two_types(tmp_path):
+    """Two of the small type cost as much as a large one, and either fleet takes all the pairs."""
+    (tmp_path / "vms.csv").write_text("vm,vm_price,capacity\nlarge,0.2,200\nsmall,0.1,100")
+    data = four_machines("mcss").tables()
+    return pubsubopt.from_tables("mcss", **data, vm="best", catalogue=tmp_path / "vms.csv")
+
+
+def test_of_two_types_that_cost_the_same_the_one_with_fewer_moves_is_best(two_types):
+    start = {pair: "east" if pair[1] < "t2" else "west" for pair in SPREAD}
+    result = pubsubopt.solve(two_types, start=as_tables(start))
+    assert (result.status, result.metrics["vm"], as_rows(result)) == ("optimal", "small", start)
+    assert [(row["objective"], row["moves"]) for row in result.metrics["vms"]] == [
+        (146, 0),
+        (146, 8),
+    ]
+    assert "priced as if it ran on small" in result.notes[0]
+
+
+def test_each_type_counts_its_moves_from_the_start_as_it_was(two_types, tmp_path):
+    """As with one folder for --start and --out, where the plans are saved on the way."""
+    first, folder = pubsubopt.solve(four_machines("mcss"), "gsp-cbp"), tmp_path / "plan"
+    first.save(folder)
+    result = pubsubopt.solve(
+        two_types, start=folder, on_progress=lambda so_far: so_far.save(folder)
+    )
+    assert (result.metrics["vm"], as_rows(result)) == ("small", as_rows(first))
 
 
 @pytest.mark.parametrize("problem", ["b3m", "fb3m", "wtco", "sa"])
