@@ -1,17 +1,28 @@
 """What `--engine` decides: how an instance is loaded, and where its plan may go."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError, unknown_name
+from ..problems.parameters import flag
 from ..problems.registry import instance_class
 from ..solvers.methods import ENGINES, find_method
+from .flags import TERMS
 
 if TYPE_CHECKING:
     from ..instances.paths import AnyPath
     from ..problems.base import Instance
+
+
+def engine_for(engine: str | None, method: str, arguments: Mapping[str, Any]) -> str:
+    """The one that was named, or the method's own. Spark cannot re-plan, and says so at once."""
+    engine = engine or ("spark" if method == "coreset" else "local")
+    for name in ("start", *TERMS) if engine == "spark" else ():
+        if name in arguments:
+            raise InputError(f"{flag(name)} needs --engine local, and --method auto or ilp")
+    return engine
 
 
 @contextmanager

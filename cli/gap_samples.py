@@ -25,7 +25,7 @@ def gap_on_samples(
         note(f"sample of seed {seed}, {own.describe()}: {table['status']} {figure(table['best'])}")
         if was_interrupted(table):
             break
-    return summary(tables, size)
+    return summary(tables, size, instance.notes)
 
 
 def print_estimates(summary: dict[str, Any]) -> None:

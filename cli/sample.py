@@ -7,7 +7,7 @@ import typer
 from ..core.errors import InputError
 from .engines import loader
 from .flags import Format, Master, with_flag_groups
-from .printing import note, say
+from .printing import note, print_remarks, say
 
 
 @with_flag_groups
@@ -37,10 +37,12 @@ def sample(
         raise InputError(f"{instance if is_remote(source) else out}: a URI needs --engine spark")
     with loader(engine, master, None, None, None, instance, None) as load:
         require_replaceable(target, "instance", [source])
-        drawn = sample(load(**parameters), subscribers, seed=seed)
+        whole = load(**parameters)
+        drawn = sample(whole, subscribers, seed=seed)
         write_instance(drawn, target, format)
     say(f"Wrote {out}: {drawn.problem}, {drawn.describe()}.")
     if settings := ", ".join(f"{name} {value}" for name, value in drawn.settings().items()):
         say(f"  {settings}")
+    print_remarks(whole.notes)
     if (infeasibility := drawn.infeasibility()) is not None:
         note(f"The sample is infeasible: {infeasibility.message}.")

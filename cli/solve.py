@@ -11,7 +11,7 @@ from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
 from .autosave import autosaving
-from .engines import loader
+from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
@@ -59,7 +59,7 @@ def solve(
     if model_inside:
         raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
     require_start_kept(arguments, out)
-    engine = engine or ("spark" if method == "coreset" else "local")
+    engine = engine_for(engine, method, arguments)
     require_plan_format(format, engine)
     outputs = Outputs(report, out=out)
     with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:

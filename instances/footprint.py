@@ -21,6 +21,7 @@ _BYTES = {
 """For a pair and for an id: with the papers' heuristics, and with a search."""
 
 _OTHERWISE = (40, 0)
+_HELD_WHOLE = "For this problem the driver of --engine spark holds it all too: use a larger machine"
 _BYTES_PER_TEXT_ROW = 12
 _SAMPLE_ROWS, _SAMPLE_BYTES = 1 << 16, 1 << 20
 _SUBSCRIBER = Column("subscriber")
@@ -60,7 +61,7 @@ def require_memory(folder: AnyPath, problem: str, searches: bool = False) -> Non
     if path is None or needed(pairs.rows) <= memory_bytes():
         return
     if (need := needed(pairs.rows * _subscribers_per_row(path))) > memory_bytes():
-        advice = "Solve a `sample` of it" if problem == "sa" else "Use --engine spark"
+        advice = "Use --engine spark" if problem in _BYTES else _HELD_WHOLE
         raise InputError(
             f"{folder}: its {'' if not pairs.text else 'roughly '}{pairs.rows:,.0f} {name} take "
             f"about {need / 1e9:,.2f} GB to solve, and this machine has "

@@ -15,10 +15,15 @@ _REMARKS = {
 }
 
 
-def summary(tables: Sequence[dict[str, Any]], subscribers: int) -> dict[str, Any]:
-    """The status is that of the samples' plans, and says nothing of the whole instance."""
+def summary(
+    tables: Sequence[dict[str, Any]], subscribers: int, on_input: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The status is that of the samples' plans, and says nothing of the whole instance.
+
+    `on_input` has that instance's own notes.
+    """
     statuses = Counter(table["status"] for table in tables)
-    notes = [
+    notes = [*on_input] + [
         f"{remark}: {statuses[status]:,}" for status, remark in _REMARKS.items() if statuses[status]
     ]
     planned = statuses["optimal"] + statuses["feasible"]

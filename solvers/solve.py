@@ -118,7 +118,7 @@ def _on_its_engine(instance: Instance[Any], settings: Settings, start: PlanSourc
     if instance.engine == "local":
         from .coreset.bridge import through_spark
 
-        return through_spark(instance, lambda spread: _run(spread, settings, None))
+        return through_spark(instance, settings, lambda spread, own: _run(spread, own, None))
     from ..pipeline.session import plain_errors
 
     with plain_errors():

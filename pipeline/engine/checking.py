@@ -1,8 +1,8 @@
 """The problems' checkers on Spark: subscribers in the shards, and machines on the driver."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +47,7 @@ def check_maxdatarcvd(instance: MaxDataRcvd, plan: Dealt) -> Verdict:
 
 
 def count_chunks(topics: int, plan: Dealt) -> Chunks:
-    return _chunks(add_up(plan.shards.map(partial(_audit, 0.0)), topics << 32))
+    return _chunks(add_up(plan.shards.map(partial(_audit, None)), topics << 32))
 
 
 def check_b3m(instance: B3m, shards: Shards[Shard], selected: Flags) -> Verdict:
@@ -63,24 +63,25 @@ def check_b3m(instance: B3m, shards: Shards[Shard], selected: Flags) -> Verdict:
 
 
 def explain_mcss(instance: Mcss, shards: Shards[Shard]) -> Infeasibility | None:
-    """That of the shard that needs the largest machines, with the subscribers of all counted."""
+    """That of the shard that needs the most topics admitted, with everyone counted."""
     if not len(oversized_topics(instance.workload, instance.servable)):
         return None
-    explain = partial(_explain, instance.workload.topic_ids, instance.parameters)
+    explain = partial(_explain, instance)
     found = [each for each in shards.map(partial(explain, None)).collect() if each]
     if not found:
         return None
     short = sum(each.facts["subscribers_short"] for each in found)
     found = [each for each in shards.map(partial(explain, short)).collect() if each]
-    return max(found, key=lambda each: each.severity)
+    row_of = instance.workload.topic_ids.index
+    return max(found, key=lambda each: (each.severity, row_of(each.facts["topic"]).as_py()))
 
 
-def _audit(tau: float, placed: _Placed) -> Tally:
-    """The pairs of each topic on each machine, and the number of subscribers who fall short."""
+def _audit(tau: float | None, placed: _Placed) -> Tally:
+    """The pairs of each topic on each machine and, given a `tau`, how many fall short."""
     shard, machine = placed
     workload = shard.workload()
     chunks = chunks_of(workload, Placement(machine))
-    short = mcss.shortfalls(workload, tau, machine != UNSERVED)[0].sum() if tau else 0
+    short = 0 if tau is None else mcss.shortfalls(workload, tau, machine != UNSERVED)[0].sum()
     keys = pair_keys(shard.topics[chunks.topic], chunks.machine)
     return Tally.of(keys, chunks.count, totals=[short])
 
@@ -94,8 +95,9 @@ def _name_unsatisfied(topic_ids: pa.Array, tau: float, placed: _Placed) -> list[
     return mcss.unsatisfied(placed[0].workload(topic_ids), tau, placed[1] != UNSERVED)[:MOST_NAMED]
 
 
-def _explain(
-    topic_ids: pa.Array, parameters: dict[str, Any], short: int | None, shard: Shard
-) -> Infeasibility | None:
-    own = Mcss.from_workload(shard.workload(topic_ids), parameters)
-    return explain_infeasibility(own.workload, own.tau, own.limits, own.servable, short)
+def _explain(whole: Mcss, short: int | None, shard: Shard) -> Infeasibility | None:
+    """A shard's subscribers with every topic, as other shards may need other limits raised."""
+    own = shard.workload()
+    rows = {"subscriber_ids": own.subscriber_ids, "start": own.start}
+    workload = replace(whole.workload, **rows, topic=shard.topics[shard.topic])
+    return explain_infeasibility(workload, whole.tau, whole.limits, whole.servable, short)

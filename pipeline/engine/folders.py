@@ -79,19 +79,19 @@ class Pairs:
 
 class Folder:
     def __init__(self, spark: SparkSession, location: Location) -> None:
-        self._spark, self._path = spark, parse_path(location)
-        self.name = str(self._path)
-        require_folder(self._path, "an instance")
+        self._spark, self.path = spark, parse_path(location)
+        self.name = str(self.path)
+        require_folder(self.path, "an instance")
 
     def settings(self) -> dict[str, Any]:
-        return read_settings(self._path)
+        return read_settings(self.path)
 
     def table(self, name: str, columns: Sequence[Column]) -> Table | None:
-        path = find_table(self._path, name)
+        path = find_table(self.path, name)
         return None if path is None else read_table(path, columns)
 
     def pairs(self) -> Pairs | None:
-        if (path := find_table(self._path, "subscriptions")) is None:
+        if (path := find_table(self.path, "subscriptions")) is None:
             return None
         roles = [Role(column.name, "a header") for column in SUBSCRIPTIONS]
         try:

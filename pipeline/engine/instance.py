@@ -16,8 +16,10 @@ from ...instances.spreadsheets import require_plan_format
 from ...problems.b3m.instance import B3m
 from ...problems.base import Infeasibility, Instance, TableSource, Verdict
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ...problems.maxdatarcvd.limits import binding_limit
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import assignments_table
+from ...problems.units import Units
 from ..session import plain_errors
 from . import checking
 from .dealing import Dealt
@@ -140,6 +142,9 @@ class ShardedMcss(Sharded[Mcss]):
 class ShardedMaxDataRcvd(Sharded[MaxDataRcvd]):
     def check(self, plan: Dealt) -> Verdict:
         return checking.check_maxdatarcvd(self.held, plan)
+
+    def costly_metrics(self, plan: Dealt) -> dict[str, Any]:
+        return binding_limit(self.held.workload, self.held.capacity, Units(self.parameters))
 
     def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
         return _assignments(self.held.workload.topic_ids, plan)

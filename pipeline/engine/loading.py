@@ -15,8 +15,10 @@ from pyspark.sql import functions as sql
 from ...core.errors import InputError, unknown_name
 from ...core.table import Column, Table
 from ...instances.folders import from_folder
+from ...instances.footprint import require_memory
 from ...instances.memory import as_table
 from ...problems.b3m.instance import B3m
+from ...problems.registry import instance_class
 from ...problems.workload import Workload, needed
 from ..session import plain_errors
 from .folders import Folder, Location, Pairs, collected
@@ -84,6 +86,9 @@ def on_spark(
         settings = tables.settings()
         named = problem or settings.get("problem")
         sharded = _SHARDED.get(named) if isinstance(named, str) else None
+
+        if named is not None and sharded is None and isinstance(tables, Folder):
+            require_memory(tables.path, instance_class(named).problem)
 
         @cache
         def table(name: str, columns: Sequence[Column]) -> Table | None:

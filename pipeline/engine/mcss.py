@@ -67,7 +67,7 @@ class SpreadChoices:
         forced, candidates = sums.dense(whole.workload.topics)
         held = _choices(_NOBODY, forced.astype(np.int64), pairs_per_copy(whole))
         topics = np.flatnonzero(candidates)
-        bound = forced_bound(whole, measures, held.forced, sums.totals[1:])
+        bound = forced_bound(whole, measures, held.forced, sums.totals[1:], min(len(topics), 1))
         paper = bound_on_events(whole, float(sums.totals[0]))
         return SpreadChoices(instance, held, topics, candidates[topics], measures, bound, paper)
 
@@ -98,13 +98,15 @@ class SpreadChoices:
 class SpreadSharing(CopyPrices):
     """The same prices, with a round of Spark for each sweep. `chosen` is the latest choice.
 
-    A round first scales the shares by what the round before it reported.
+    A round first scales the shares by what the round before it reported. Their sum is rounded up:
+    equal terms all round one way, and too low a sum would charge a copy more than once.
     """
 
     def __init__(self, choices: SpreadChoices, measure: Measure) -> None:
         super().__init__(choices.held, choices.topics, measure)
         self.chosen = Chosen(choices.undecided(), np.zeros(len(choices.topics), np.int64))
         self._factors = np.column_stack([1 / choices.candidates] * 2)
+        self._upward = 1 + np.finfo(np.float64).eps * choices.candidates
 
     def sweep(self, exact: bool) -> None:
         cells, topics = TABLE_CELLS if exact else QUICK_CELLS, len(self._factors)
@@ -113,7 +115,7 @@ class SpreadSharing(CopyPrices):
         )
         sums = add_up(tallies, topics)
         takers, paid, shares = sums.dense(topics)
-        total = shares + self.growth * paid
+        total = (shares + self.growth * paid) * self._upward
         self._factors = np.column_stack([1 / total, (1 + self.growth) / total])
         self.chosen = Chosen(shards, takers.astype(np.int64))
         self.move(float(sums.totals[0]), takers, paid)

@@ -91,7 +91,7 @@ def _drawn(whole: Workload, pairs: pa.Table, size: int, seed: int, share: float)
         subscriber[subscriber >= 0],
         np.argsort(order)[topic],
     )
-    return Drawn(workload, origin, whole.audience[origin], share)
+    return Drawn(workload.with_columns_of(whole, origin), origin, whole.audience[origin], share)
 
 
 def _order(ids: pa.Array) -> Ints:

@@ -53,7 +53,7 @@ def fold(drawn: Drawn, rng: np.random.Generator, apart: Ints | int = 0) -> Folde
     ids, topic = compute.take(own.topic_ids, from_numpy(kept)), number[fold_of_topic]
     workload = Workload.from_pairs(ids, own.rate[kept], own.subscriber_ids, owner, topic[own.topic])
     parts = np.bincount(topic, own.audience / audience).astype(np.float64)
-    return Folded(workload, drawn.origin[kept], parts)
+    return Folded(workload.with_columns_of(own, kept), drawn.origin[kept], parts)
 
 
 @njit(cache=True)

@@ -39,8 +39,7 @@ def shrink_mcss(whole: Mcss, drawn: Drawn, rng: Rng) -> Mcss:
     apart = np.where(
         whole.servable, 0 if whole.workload.required is None else whole.workload.required, 2
     )
-    folded, parameters = fold(drawn, rng, apart[drawn.origin]), whole.settings()
-    workload = folded.workload.with_columns_of(whole.workload, folded.origin)
+    workload, parameters = fold(drawn, rng, apart[drawn.origin]).workload, whole.settings()
     unscaled = Mcss.from_workload(workload, parameters)
     limits, smaller = unscaled.limits, _smaller_machine(unscaled, drawn.share)
     if np.any(smaller > limits.capacity) or np.all(smaller == limits.capacity):

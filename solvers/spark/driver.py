@@ -20,13 +20,23 @@ def on_driver(search: Search[Any], held: Instance[Any]) -> Iterator[None]:
         search.instance = whole
 
 
+class _Earlier(Deadline):
+    """Ends before the `whole`, and counts time from the same moment, as the history needs."""
+
+    def __init__(self, whole: Deadline, seconds: float) -> None:
+        super().__init__(seconds, whole)
+        self._whole = whole
+
+    @property
+    def elapsed(self) -> float:
+        return self._whole.elapsed
+
+
 @contextmanager
 def keeping_back(search: Search[Any], seconds: float) -> Iterator[Deadline]:
     """Within the block the search's deadline is earlier, by half its time at the most."""
     whole = search.deadline
-    search.deadline = early = whole.part(
-        at_most=max(whole.remaining - seconds, whole.remaining / 2)
-    )
+    search.deadline = early = _Earlier(whole, max(whole.remaining - seconds, whole.remaining / 2))
     try:
         yield early
         search.cut_short |= search.settings.method.searches and early.expired and not early.stopped

@@ -22,13 +22,20 @@ def by_counts(search: Search[ShardedMaxDataRcvd]) -> None:
 
 
 def on_counts(search: Search[ShardedMaxDataRcvd], method: Callable[[Search[Any]], None]) -> None:
-    """Run a method of the local engine, then deal the pairs and check the plan on Spark."""
+    """Run a method of the local engine, then deal the pairs and check the plan on Spark.
+
+    Counts are no plan that a watcher could save, so the watchers hear only of the dealt one.
+    """
     instance, held = search.instance, search.instance.held
     counted = Counted(held.workload, held.machine_ids, held.capacity, held.parameters)
+    watchers, search.watchers = search.watchers, []
     with keeping_back(search, instance.sharding_seconds), on_driver(search, counted):
         method(search)
     selections = instance.shards.map(_every_pair)
     search.report(deal(selections, held.workload.audience, search.plan, held.machine_ids))
+    search.watchers = watchers
+    for watcher in watchers:
+        watcher()
 
 
 def quick_bounds(instance: ShardedMaxDataRcvd) -> dict[str, float]:

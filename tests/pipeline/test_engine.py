@@ -91,11 +91,22 @@ def test_a_bad_row_is_named(spark, save, row, cause):
         pubsubopt.on_spark(spark, path.parent, "mcss", capacity=5)
 
 
+@pytest.mark.parametrize("name", ["wtco", "sa-tiny"])
+def test_what_the_driver_holds_whole_must_fit_it(spark, monkeypatch, name):
+    monkeypatch.setenv("PUBSUBOPT_MEMORY_GB", "0.00000001")
+    with pytest.raises(pubsubopt.InputError, match="use a larger machine"):
+        pubsubopt.on_spark(spark, EXAMPLES / name)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--engine", "spark", "--method", "greedy"], "greedy for b3m does not run on Spark"),
         (["--engine", "spark", "--partitions", "0"], "partitions is 0"),
+        (
+            ["--engine", "spark", "--partitions", "0", "--start", "p"],
+            "--start needs --engine local",
+        ),
         (["--engine", "sprak"], "Did you mean 'spark'?"),
         (["--master", "local[2]"], "need --engine spark"),
         (["--out", "viewfs://engine/plan"], "a URI needs --engine spark"),

@@ -71,6 +71,17 @@ def test_real_units_shrink_alike_and_topics_keep_their_columns(songs):
     assert drawn.workload.required[:99].tolist() == columns["required"][origin].tolist()
 
 
+@pytest.mark.parametrize(
+    ("problem", "parameters"),
+    [("b3m", {"budget": 3}), ("maxdatarcvd", {"machines": 2, "capacity": 9})],
+)
+def test_sizes_stay_for_another_problem_on_the_same_workload(problem, parameters):
+    data = tables({"b": 1, "a": 2}, {"s": "ab", "t": "ab"})
+    data["topics"]["size"] = [10, 20]
+    drawn = pubsubopt.sample(pubsubopt.from_tables(problem, **data, **parameters), 1)
+    assert drawn.tables()["topics"].to_pydict()["size"] == [20, 10]
+
+
 @pytest.mark.parametrize("unequal", [False, True])
 def test_a_fleet_keeps_its_share_of_the_load(unequal):
     whole = pubsubopt.generate("spotify", "maxdatarcvd", scale=0.002, unequal=unequal)

@@ -1,5 +1,7 @@
 """The mathematics of `coreset`, on shards in this process."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -69,6 +71,20 @@ def test_small_cores_improve_on_the_prices_alone(problem):
     result = pubsubopt.solve(in_shards(instance, 5), "coreset", options=options)
     assert result.metrics["cores_improving"] >= 1 and result.metrics["coreset_size"] <= 300
     assert checked(instance, result).valid and result.bound_source == "Lagrangian"
+
+
+def test_a_local_instance_gets_local_results_that_name_the_machine_type(monkeypatch):
+    def on_spark(spark, tables, problem, **settings):
+        return in_shards(pubsubopt.from_tables(problem, **tables, **settings), 2)
+
+    monkeypatch.setattr("pubsubopt.solvers.coreset.bridge.spark_session", nullcontext)
+    monkeypatch.setattr("pubsubopt.solvers.coreset.bridge.on_spark", on_spark)
+    data, heard = pubsubopt.example("mcss").tables(), []
+    instance = pubsubopt.from_tables("mcss", **data, message_size=100, vm="best")
+    result = pubsubopt.solve(instance, "coreset", on_progress=heard.append)
+    assert result.metrics["vm"] == result.metrics["vms"][0]["vm"]
+    assert {own._instance.engine for own in [*heard, result]} == {"local"}
+    assert heard[0]._instance.check(heard[0]._plan).objective == heard[0].objective
 
 
 def kinds_of(rows):

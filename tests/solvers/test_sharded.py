@@ -8,6 +8,7 @@ import pytest
 import pubsubopt
 from pubsubopt.core.arrow import numbered
 from pubsubopt.pipeline.engine.dealing import deal
+from pubsubopt.pipeline.engine.mcss import SpreadChoices, SpreadSharing
 from pubsubopt.problems.placement import Chunks
 from support.brute_force import optimum
 from support.shards import in_shards
@@ -70,6 +71,59 @@ def test_shards_honour_real_units_and_required_topics():
             assert result.bound <= best * (1 + 1e-12) and checked(instance, result).valid
 
 
+def sized(problem, topics, follows, **parameters):
+    """From {topic: (rate, size)}."""
+    data = tables({topic: rate for topic, (rate, _) in topics.items()}, follows)
+    data["topics"]["size"] = [size for _, size in topics.values()]
+    return pubsubopt.from_tables(problem, **data, **parameters)
+
+
+@pytest.mark.parametrize("heavy", [20, 30, 40])
+def test_what_would_do_serves_every_shard(heavy):
+    """One shard needs more bytes, and another more messages."""
+    topics, follows = {"heavy": (1, heavy), "busy": (15, 0)}, {"a": ["heavy"], "d": ["busy"]}
+    limits = {"max_out": "10 B/s", "max_messages": "10/s"}
+    instance = sized("mcss", topics, follows, **limits)
+    sharded = in_shards(instance, 2)
+    found = sharded.infeasibility()
+    assert len(sharded.shards.collect()) == 2 and found == instance.infeasibility()
+    assert sized("mcss", topics, follows, **found.facts["would_do"]).infeasibility() is None
+
+
+def test_an_open_need_takes_a_machine_though_its_pairs_weigh_nothing():
+    instance = sized("mcss", {"a": (1, 1), "b": (1, 1)}, {"s": "ab"}, tau=1, max_in="9 B/s")
+    result = pubsubopt.solve(in_shards(instance, 1), "gsp-cbp")
+    assert (result.status, result.bound) == ("optimal", 1)
+
+
+def test_many_equal_shares_pay_for_one_copy_at_the_most():
+    """With a limit on hosting alone, no pair's own load hides the rounding of their sum."""
+    follows = {f"s{v}": "ab" for v in range(100_000)}
+    instance = sized("mcss", {"a": (1, 1e8), "b": (1, 2e8)}, follows, tau=1, max_in="1 GB/s")
+    choices = SpreadChoices.of(in_shards(instance, 1))
+    sharing = SpreadSharing(choices, *choices.measures)
+    for _ in range(6):
+        sharing.sweep(exact=False)
+    assert 0.999e8 < sharing.bound <= 1e8
+
+
+def test_a_fleet_in_real_units_names_the_limit_that_binds():
+    fleet = {"machines": 2, "max_bandwidth": "60 B/s", "max_messages": "9/s"}
+    instance = sized("maxdatarcvd", {"a": (1, 10)}, {"s": "a"}, **fleet)
+    assert pubsubopt.solve(in_shards(instance, 1), "gs").metrics["binding_limit"] == "max_bandwidth"
+
+
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m"])
+def test_progress_has_whole_plans_and_time_runs_forward(problem):
+    instance, heard = pubsubopt.example(problem), []
+    result = pubsubopt.solve(in_shards(instance, 2), gap=0.05, on_progress=heard.append)
+    for own in (heard[0], heard[-1]):
+        verdict = checked(instance, own)
+        assert verdict.valid and verdict.objective == own.objective
+    times = [moment[0] for moment in result.history]
+    assert times == sorted(times)
+
+
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("problem", ["b3m", "fb3m"])
 def test_the_quick_bounds_of_b3m_need_no_sort(problem, kind):
@@ -118,6 +172,18 @@ def test_the_checker_sees_faults_that_no_shard_shows_alone(problem, served, viol
     assert verdict.metrics["pairs_served"] == sum(served)
     assert len(verdict.violations) == (violation is not None)
     assert all(violation in found for found in verdict.violations)
+
+
+@pytest.mark.parametrize("tau", [0, 1])
+def test_the_checker_sees_a_required_topic_left_out(tau):
+    data = tables({"alarm": 2, "news": 2}, {"s": ["alarm", "news"]})
+    data["topics"]["required"] = [True, False]
+    sharded = in_shards(pubsubopt.from_tables("mcss", **data, tau=tau, capacity=9), 1)
+    news = sharded.shards.map(lambda shard: (shard, shard.topic == 1))
+    plan = deal(news, np.array([0, 1]), Chunks.from_rows(np.array([1, 0, 1])), numbered("m", 1))
+    assert sharded.check(plan).violations == [
+        "subscriber 's' does not get the required topic 'alarm'"
+    ]
 
 
 def test_the_checker_sees_a_selection_over_the_budget():
