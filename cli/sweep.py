@@ -56,20 +56,27 @@ def sweep(
         partial(solve_point, jobs.path(folder), point, parameters, **arguments)
         for folder, point in cases
     ]
-    with jobs.session(master):
-        for (folder, point), row in zip(cases, jobs.answers(solves), strict=True):
-            rows.append({"instance": str(folder), **row})
-            varied = ", ".join(f"{name} {value}" for name, value in point.items())
-            note(f"{folder}, {varied}: {row['status']}, objective {figure(row['objective'])}")
-            if row["stopped"] == "interrupted":
-                break
+    try:
+        with jobs.session(master):
+            for (folder, point), row in zip(cases, jobs.answers(solves), strict=True):
+                rows.append({"instance": str(folder), **row})
+                varied = ", ".join(f"{name} {value}" for name, value in point.items())
+                note(f"{folder}, {varied}: {row['status']}, objective {figure(row['objective'])}")
+                if row["stopped"] == "interrupted":
+                    break
+    finally:  # an error at one point leaves those before it
+        if rows:
+            _show(rows, as_json)
+            outputs.write_sweep(rows)
+    raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
+
+
+def _show(rows: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json(rows)
     else:
         for folder, own in groupby(rows, lambda row: row["instance"]):
             _print(folder, list(own))
-    outputs.write_sweep(rows)
-    raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
 
 
 def _print(folder: str, rows: list[dict[str, Any]]) -> None:

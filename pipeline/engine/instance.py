@@ -64,6 +64,9 @@ class OnSpark(Instance[Any], Generic[Held]):
     def settings(self) -> dict[str, Any]:
         return self.held.settings()
 
+    def recorded(self) -> dict[str, Any]:
+        return self.held.recorded()
+
     def describe(self) -> str:
         return self.held.describe()
 

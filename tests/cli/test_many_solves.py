@@ -40,6 +40,12 @@ def test_a_sweep_goes_on_past_an_infeasible_point(run):
     assert code == 3 and out.index("infeasible") < out.index("optimal") and " 65 " in out
 
 
+def test_an_error_at_one_point_leaves_the_points_before_it(run):
+    code, out, err = run("sweep tiny --message-size 1kB --vary vm=c6i.large,c6i.lage --json")
+    assert code == 2 and "'c6i.lage'" in err
+    assert [row["vary"] for row in json.loads(out)] == [{"vm": "c6i.large"}]
+
+
 def test_the_csv_holds_no_formula_and_replaces_only_a_sweep(run):
     Path("tiny").rename("=1+1")
     line = "sweep =1+1 --problem maxdatarcvd --method gs --vary machines=1,2 --csv out.csv"
