@@ -51,6 +51,7 @@ def gap(
     from ..reports.gap import was_interrupted
 
     jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
+    parameters = jobs.parameters(parameters)
     seeds = _sample_seeds(samples, subscribers, engine, settings)
     outputs, sections = Outputs(report, csv), []
     for folder in instances:

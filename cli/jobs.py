@@ -39,6 +39,11 @@ class Jobs:
         path = Path(str(parse_path(folder)))
         return path.absolute() if self._tasks else path
 
+    def parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """With the path of a catalogue as a task can find it."""
+        paths = {name: str(self.path(given[name])) for name in given.keys() & {"catalogue"}}
+        return {**given, **(paths if self._tasks else {})}
+
     @contextmanager
     def session(self, master: str | None, needed: bool = False) -> Iterator[None]:
         """One Spark session for the block, if the jobs need one or it is `needed` anyway."""

@@ -53,7 +53,7 @@ def sweep(
     outputs = Outputs(report, csv)
     cases, rows = [(folder, point) for folder in instances for point in grid], []
     solves = [
-        partial(solve_point, jobs.path(folder), point, parameters, **arguments)
+        partial(solve_point, jobs.path(folder), point, jobs.parameters(parameters), **arguments)
         for folder, point in cases
     ]
     with jobs.session(master):

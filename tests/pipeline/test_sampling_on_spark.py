@@ -44,6 +44,13 @@ def test_tasks_give_the_rows_of_the_solves_in_turn(run, monkeypatch):
     assert code == 2 and err.startswith("error: unknown method for b3m 'gs'")
 
 
+def test_tasks_find_a_catalogue_in_the_working_directory(run, save, monkeypatch):
+    monkeypatch.chdir(save("own.csv", "vm,vm_price,max_messages\nsmall,1,99/s\n").parent)
+    flags = ["--tasks", "--vm", "small", "--catalogue", "own.csv"]
+    assert run("sweep", EXAMPLES / "mcss-tiny", "--vary", "method=gsp-cbp", *flags)[0] == 0
+    assert run("gap", EXAMPLES / "mcss-tiny", "--methods", "auto", *flags)[0] == 0
+
+
 def without_times(content):
     if isinstance(content, dict):
         return {key: without_times(value) for key, value in content.items() if key != "seconds"}
