@@ -53,7 +53,8 @@ def test_tasks_find_a_catalogue_in_the_working_directory(run, save, monkeypatch)
 
 def without_times(content):
     if isinstance(content, dict):
-        return {key: without_times(value) for key, value in content.items() if key != "seconds"}
+        timed = ("seconds", "history")
+        return {key: without_times(value) for key, value in content.items() if key not in timed}
     return [*map(without_times, content)] if isinstance(content, list) else content
 
 
