@@ -106,6 +106,7 @@ class Sharing(CopyPrices):
         super().__init__(choices, np.flatnonzero(choices.candidates), measure)
         self._needs = Needs.renumbered(choices)
         self._share = 1 / choices.candidates[choices.topic]
+        self._upward = rounding_allowance(choices.candidates[choices.candidates > 0])
         self._picks = Picks.none(self._needs)
         self.taken = self._picks.taken
 
@@ -120,11 +121,20 @@ class Sharing(CopyPrices):
         for first, last in slices(self._needs.start, deadline):
             choose(self._needs, tariff, self._share, picks, cells, first, last)
             if last == len(picks.least):
-                takers, paid = tally(self._needs.topic, self._share, self.taken, len(tariff))
-                grow_shares(self._needs.topic, self._share, self.taken, paid, self.growth)
+                pairs = self._needs.topic, self._share, self.taken
+                takers, paid = tally(*pairs, len(tariff))
+                grow_shares(*pairs, paid, self.growth, self._upward)
                 self.move(float(picks.least.sum()), takers, paid)
                 return True
         return len(picks.least) == 0
+
+
+def rounding_allowance(terms: Floats | Ints) -> Floats:
+    """The factor that lifts a computed sum of so many shares above the true one.
+
+    Equal terms all round one way, and too low a sum would charge a copy more than once.
+    """
+    return 1 + np.finfo(np.float64).eps * terms
 
 
 @njit(cache=True, parallel=True)
@@ -174,13 +184,16 @@ def tally(topic: Indices, share: Floats, taken: Flags, topics: int) -> tuple[Flo
 
 
 @njit(cache=True)
-def grow_shares(topic: Indices, share: Floats, taken: Flags, paid: Floats, growth: float) -> None:
+def grow_shares(
+    topic: Indices, share: Floats, taken: Flags, paid: Floats, growth: float, upward: Floats
+) -> None:
     """Raise the takers' shares, and scale each topic's back to a sum of 1."""
     total = np.zeros(len(paid))
     for pair in range(len(topic)):
         if 0 < paid[topic[pair]] < 1:
             share[pair] = max(share[pair] * (1 + growth * taken[pair]), SMALLEST_SHARE)
             total[topic[pair]] += share[pair]
+    total *= upward
     for pair in range(len(topic)):
         if total[topic[pair]] > 0:
             share[pair] /= total[topic[pair]]

@@ -9,7 +9,15 @@ import numpy as np
 from ...bounds.mcss.measures import CostBound, Measure, measures_of, topic_costs
 from ...bounds.mcss.paper import bound_on_events, least_events
 from ...bounds.mcss.quick import forced_bound, least_for_needs
-from ...bounds.mcss.sharing import SMALLEST_SHARE, CopyPrices, Needs, Picks, choose, tally
+from ...bounds.mcss.sharing import (
+    SMALLEST_SHARE,
+    CopyPrices,
+    Needs,
+    Picks,
+    choose,
+    rounding_allowance,
+    tally,
+)
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.cover import QUICK_CELLS, TABLE_CELLS
 from ...core.deadline import Deadline
@@ -98,15 +106,14 @@ class SpreadChoices:
 class SpreadSharing(CopyPrices):
     """The same prices, with a round of Spark for each sweep. `chosen` is the latest choice.
 
-    A round first scales the shares by what the round before it reported. Their sum is rounded up:
-    equal terms all round one way, and too low a sum would charge a copy more than once.
+    A round first scales the shares by what the round before it reported.
     """
 
     def __init__(self, choices: SpreadChoices, measure: Measure) -> None:
         super().__init__(choices.held, choices.topics, measure)
         self.chosen = Chosen(choices.undecided(), np.zeros(len(choices.topics), np.int64))
         self._factors = np.column_stack([1 / choices.candidates] * 2)
-        self._upward = 1 + np.finfo(np.float64).eps * choices.candidates
+        self._upward = rounding_allowance(choices.candidates)
 
     def sweep(self, exact: bool) -> None:
         cells, topics = TABLE_CELLS if exact else QUICK_CELLS, len(self._factors)

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 import pubsubopt
+from pubsubopt.bounds.mcss.sharing import Sharing
 from pubsubopt.core.arrow import numbered
+from pubsubopt.core.deadline import Deadline
+from pubsubopt.formulations.mcss.choices import presolve
 from pubsubopt.pipeline.engine.dealing import deal
 from pubsubopt.pipeline.engine.mcss import SpreadChoices, SpreadSharing
 from pubsubopt.problems.placement import Chunks
@@ -101,10 +104,12 @@ def test_many_equal_shares_pay_for_one_copy_at_the_most():
     follows = {f"s{v}": "ab" for v in range(100_000)}
     instance = sized("mcss", {"a": (1, 1e8), "b": (1, 2e8)}, follows, tau=1, max_in="1 GB/s")
     choices = SpreadChoices.of(in_shards(instance, 1))
-    sharing = SpreadSharing(choices, *choices.measures)
+    spread = SpreadSharing(choices, *choices.measures)
+    local = Sharing(presolve(instance), *choices.measures)
     for _ in range(6):
-        sharing.sweep(exact=False)
-    assert 0.999e8 < sharing.bound <= 1e8
+        spread.sweep(exact=False)
+        local.sweep(Deadline(), exact=False)
+    assert all(0.999e8 < sharing.bound <= 1e8 for sharing in (spread, local))
 
 
 def test_a_fleet_in_real_units_names_the_limit_that_binds():
