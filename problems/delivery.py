@@ -8,7 +8,7 @@ import pyarrow as pa
 from numba import njit
 
 from ..core.arrays import Flags, Floats, Indices, Ints
-from ..core.arrow import from_numpy
+from ..core.arrow import compute, from_numpy
 from ..core.numbers import plain
 from ..core.pieces import Pieces
 from ..core.prefetch import AHEAD, prefetch
@@ -47,10 +47,23 @@ def losses(workload: Workload, plan: Placement) -> dict[str, Any]:
     served = plan.machine != UNSERVED
     gets, wants, misses = received(workload.start, workload.topic, workload.rate, served)
     losers, lost = np.flatnonzero(misses), (wants - gets)[misses]
-    worst = np.argpartition(-lost, _NAMED)[:_NAMED] if len(lost) > _NAMED else np.arange(len(lost))
-    named = [_loss(workload, served, int(v)) for v in np.sort(losers[worst])]
-    named.sort(key=lambda loss: -loss["rate"])
-    return {"subscribers_losing": len(losers), "largest_losses": named} if named else {}
+    if not len(losers):
+        return {}
+    place = max(len(lost) - _NAMED, 0)
+    rivals = lost >= np.partition(lost, place)[place]
+    losers, ids = losers[rivals], compute.take(workload.subscriber_ids, from_numpy(losers[rivals]))
+    ranked = pa.Table.from_arrays([from_numpy(lost[rivals]), ids], ["lost", "id"])
+    worst = compute.select_k_unstable(ranked, _NAMED, [("lost", "descending"), ("id", "ascending")])
+    named = [_loss(workload, served, int(losers[at])) for at in worst.to_pylist()]
+    return joined_losses([{"subscribers_losing": int(misses.sum()), "largest_losses": named}])
+
+
+def joined_losses(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """The `losses` of separate sets of subscribers, as one. Ties go by id."""
+    named = [loss for part in parts for loss in part.get("largest_losses", ())]
+    named.sort(key=lambda loss: (-loss["rate"], loss["subscriber"]))
+    losing = sum(part.get("subscribers_losing", 0) for part in parts)
+    return {"subscribers_losing": losing, "largest_losses": named[:_NAMED]} if named else {}
 
 
 def dropped_tables(workload: Workload, plan: Placement) -> dict[str, Pieces]:

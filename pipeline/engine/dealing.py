@@ -29,10 +29,14 @@ _Counts = tuple[Ints, Ints]
 
 @dataclass(frozen=True)
 class Dealt:
-    """A placement on Spark: each shard with the machine of each of its pairs, or `UNSERVED`."""
+    """A placement on Spark: each shard with the machine of each of its pairs, or `UNSERVED`.
+
+    `served` counts the placed pairs of each topic.
+    """
 
     shards: Shards[tuple[Shard, Indices]]
     machine_ids: pa.Array
+    served: Ints
 
 
 class _Stretches(NamedTuple):
@@ -62,7 +66,8 @@ def deal(
     asked = selections.regroup(partial(_ask, split, ranges), ranges)
     before = asked.regroup(partial(_answer, len(split)), selections.count)
     placed = selections.zip(before).map(partial(_place, home, split, stretches))
-    return Dealt(placed.keep(), machine_ids)
+    places = np.bincount(chunks.topic, chunks.count, len(count)).astype(np.int64)
+    return Dealt(placed.keep(), machine_ids, np.minimum(count, places))
 
 
 def _selected_counts(selection: Selection) -> Ints:

@@ -5,20 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from ...core.arrays import Flags, Indices
 from ...core.errors import InputError
+from ...core.pieces import Pieces
 from ...core.table import Table
 from ...instances.folders import LARGEST_CSV
 from ...instances.spreadsheets import require_plan_format
 from ...problems.b3m.instance import B3m
 from ...problems.base import Infeasibility, Instance, TableSource, Verdict
+from ...problems.delivery import dropped_tables, joined_losses, losses
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.maxdatarcvd.limits import binding_limit
 from ...problems.mcss.instance import Mcss
-from ...problems.placement import assignments_table
+from ...problems.placement import Placement, assignments_table
 from ...problems.units import Units
 from ..session import plain_errors
 from . import checking
@@ -28,6 +31,7 @@ from .shards import Shards
 from .workload import Shard
 
 Held = TypeVar("Held", bound=Instance[Any])
+Placing = TypeVar("Placing", bound=Mcss | MaxDataRcvd)
 
 _NEEDS_LOCAL = "needs an instance from load() or from_tables(), and this one is on Spark"
 
@@ -93,7 +97,7 @@ class OnSpark(Instance[Any], Generic[Held]):
         self, out: Location, plan: Any, result: dict[str, Any], format: str | None
     ) -> None:
         require_plan_format(format, self.engine)
-        counts = ("pairs_served", "topics_selected", "links")
+        counts = ("pairs_served", "pairs_dropped", "topics_selected", "links")
         rows = max(result["metrics"].get(name, 0) for name in counts)
         format = format or ("parquet" if rows > LARGEST_CSV else "csv")
         with plain_errors():
@@ -131,37 +135,62 @@ class ShardedB3m(Sharded[B3m]):
         return checking.check_b3m(self.held, self.shards, plan)
 
 
-class ShardedMcss(Sharded[Mcss]):
+_Placed = tuple[Shard, Indices]
+
+
+class _ShardedPlacement(Sharded[Placing]):
+    def costly_metrics(self, plan: Dealt) -> dict[str, Any]:
+        if not self._drops(plan):
+            return {}
+        ids = self.held.workload.topic_ids
+        return joined_losses(plan.shards.map(partial(_losses, ids)).collect())
+
+    def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
+        ids, pair = self.held.workload.topic_ids, "subscriber string, topic string"
+        assigned = partial(_assigned, ids, plan.machine_ids)
+        tables = {"assignments": plan.shards.rows(assigned, f"{pair}, machine string")}
+        if self._drops(plan):
+            tables["dropped"] = plan.shards.rows(partial(_dropped, ids), f"{pair}, rate double")
+        return tables
+
+    def _drops(self, plan: Dealt) -> bool:
+        workload = self.held.workload
+        return bool(np.any((plan.served < workload.audience) & (workload.rate > 0)))
+
+
+class ShardedMcss(_ShardedPlacement[Mcss]):
     def check(self, plan: Dealt) -> Verdict:
         return checking.check_mcss(self.held, plan)
 
     def infeasibility(self) -> Infeasibility | None:
         return checking.explain_mcss(self.held, self.shards)
 
-    def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
-        return _assignments(self.held.workload.topic_ids, plan)
 
-
-class ShardedMaxDataRcvd(Sharded[MaxDataRcvd]):
+class ShardedMaxDataRcvd(_ShardedPlacement[MaxDataRcvd]):
     def check(self, plan: Dealt) -> Verdict:
         return checking.check_maxdatarcvd(self.held, plan)
 
     def costly_metrics(self, plan: Dealt) -> dict[str, Any]:
-        return binding_limit(self.held.workload, self.held.capacity, Units(self.parameters))
-
-    def plan_tables(self, plan: Dealt) -> dict[str, DataFrame]:
-        return _assignments(self.held.workload.topic_ids, plan)
+        binding = binding_limit(self.held.workload, self.held.capacity, Units(self.parameters))
+        return binding | super().costly_metrics(plan)
 
 
-def _assignments(topic_ids: pa.Array, plan: Dealt) -> dict[str, DataFrame]:
-    tables = partial(_assigned, topic_ids, plan.machine_ids)
-    schema = "subscriber string, topic string, machine string"
-    return {"assignments": plan.shards.rows(tables, schema)}
+def _losses(topic_ids: pa.Array, placed: _Placed) -> dict[str, Any]:
+    return losses(placed[0].workload(topic_ids), Placement(placed[1]))
 
 
-def _assigned(
-    topic_ids: pa.Array, machine_ids: pa.Array, placed: tuple[Shard, Indices]
-) -> Iterator[pa.Table]:
-    shard, machine = placed
-    for table in assignments_table(shard.workload(topic_ids), machine, machine_ids).make():
-        yield table.cast(pa.schema([(name, pa.string()) for name in table.column_names]))
+def _assigned(topic_ids: pa.Array, machine_ids: pa.Array, placed: _Placed) -> Iterator[pa.Table]:
+    return _for_spark(assignments_table(placed[0].workload(topic_ids), placed[1], machine_ids))
+
+
+def _dropped(topic_ids: pa.Array, placed: _Placed) -> Iterator[pa.Table]:
+    for pieces in dropped_tables(placed[0].workload(topic_ids), Placement(placed[1])).values():
+        yield from _for_spark(pieces)
+
+
+def _for_spark(pieces: Pieces) -> Iterator[pa.Table]:
+    for table in pieces.make():
+        names = table.column_names
+        yield table.cast(
+            pa.schema((n, pa.float64() if n == "rate" else pa.string()) for n in names)
+        )

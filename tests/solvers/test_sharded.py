@@ -43,8 +43,11 @@ def test_the_papers_methods_give_the_local_result_for_any_number_of_shards(probl
             assert facts["would_do"] == expected["would_do"]
             assert facts["subscribers_short"] == expected["subscribers_short"]
             continue
-        assert result.metrics == pytest.approx({k: local.metrics[k] for k in result.metrics})
-        verdict = checked(instance, result)
+        verdict, losses = checked(instance, result), ("subscribers_losing", "largest_losses")
+        others = {name: value for name, value in result.metrics.items() if name not in losses}
+        assert others == pytest.approx({name: local.metrics[name] for name in others})
+        assert [*map(result.metrics.get, losses)] == [*map(verdict.metrics.get, losses)]
+        assert len(result.tables().get("dropped", ())) == local.metrics["pairs_dropped"]
         assert verdict.valid and verdict.objective == pytest.approx(local.objective, rel=1e-14)
 
 
