@@ -21,19 +21,19 @@ _NAMED = 5
 @njit(cache=True)
 def received(
     start: Ints, topic: Indices, rate: Floats, served: Flags
-) -> tuple[Floats, Floats, Flags]:
-    """For each subscriber: the rates served, all its rates, and whether one above 0 is missed."""
-    gets, wants = np.empty(len(start) - 1), np.empty(len(start) - 1)
-    misses_some = np.empty(len(gets), np.bool_)
-    for v in range(len(gets)):
-        got, wanted, missed = 0.0, 0.0, False
+) -> tuple[Floats, Floats, Floats]:
+    """For each subscriber: the rates served, all its rates, and those that it misses."""
+    count = len(start) - 1
+    gets, wants, misses = np.empty(count), np.empty(count), np.empty(count)
+    for v in range(count):
+        got, wanted, missed = 0.0, 0.0, 0.0
         for pair in range(start[v], start[v + 1]):
             prefetch(rate, topic[min(pair + AHEAD, len(topic) - 1)])
             own = rate[topic[pair]]
             got, wanted = got + own * served[pair], wanted + own
-            missed |= (own > 0) & (not served[pair])
-        gets[v], wants[v], misses_some[v] = got, wanted, missed
-    return gets, wants, misses_some
+            missed += own * (not served[pair])
+        gets[v], wants[v], misses[v] = got, wanted, missed
+    return gets, wants, misses
 
 
 def count_dropped(workload: Workload, chunks: Chunks) -> int:
@@ -45,17 +45,16 @@ def count_dropped(workload: Workload, chunks: Chunks) -> int:
 def losses(workload: Workload, plan: Placement) -> dict[str, Any]:
     """How many subscribers lose messages, and those who lose the most."""
     served = plan.machine != UNSERVED
-    gets, wants, misses = received(workload.start, workload.topic, workload.rate, served)
-    losers, lost = np.flatnonzero(misses), (wants - gets)[misses]
-    if not len(losers):
+    lost = received(workload.start, workload.topic, workload.rate, served)[2]
+    if not (losing := int(np.count_nonzero(lost))):
         return {}
-    place = max(len(lost) - _NAMED, 0)
-    rivals = lost >= np.partition(lost, place)[place]
-    losers, ids = losers[rivals], compute.take(workload.subscriber_ids, from_numpy(losers[rivals]))
+    place = len(lost) - min(_NAMED, losing)
+    rivals = np.flatnonzero(lost >= np.partition(lost, place)[place])
+    ids = compute.take(workload.subscriber_ids, from_numpy(rivals))
     ranked = pa.Table.from_arrays([from_numpy(lost[rivals]), ids], ["lost", "id"])
     worst = compute.select_k_unstable(ranked, _NAMED, [("lost", "descending"), ("id", "ascending")])
-    named = [_loss(workload, served, int(losers[at])) for at in worst.to_pylist()]
-    return joined_losses([{"subscribers_losing": int(misses.sum()), "largest_losses": named}])
+    named = [_loss(workload, served, int(v), lost[v]) for v in rivals[worst.to_pylist()]]
+    return {"subscribers_losing": losing, "largest_losses": named}
 
 
 def joined_losses(parts: list[dict[str, Any]]) -> dict[str, Any]:
@@ -84,13 +83,13 @@ def dropped_tables(workload: Workload, plan: Placement) -> dict[str, Pieces]:
     return {"dropped": Pieces(rows, make)} if rows else {}
 
 
-def _loss(workload: Workload, served: Flags, subscriber: int) -> dict[str, Any]:
+def _loss(workload: Workload, served: Flags, subscriber: int, total: float) -> dict[str, Any]:
     pairs = slice(*workload.start[subscriber : subscriber + 2])
     rate = workload.rate[workload.topic[pairs]]
     lost = rate * ~served[pairs]
     return {
         "subscriber": workload.subscriber_id(subscriber),
-        "rate": plain(lost.sum()),
+        "rate": plain(total),
         "of": plain(rate.sum()),
         "topics": int(np.count_nonzero(lost)),
         "largest_topic": workload.topic_id(int(workload.topic[pairs][np.argmax(lost)])),

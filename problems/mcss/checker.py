@@ -39,9 +39,8 @@ def check_chunks(instance: "Mcss", chunks: Chunks, ids: pa.Array, short: list[st
 
 def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
     """For each subscriber: whether the served pairs leave it short, what it gets, what it needs."""
-    gets, wants, misses_some = received(workload.start, workload.topic, workload.rate, served)
-    if tau < math.inf:
-        misses_some = _miss_required(workload, served)
+    gets, wants, missed = received(workload.start, workload.topic, workload.rate, served)
+    misses_some = _miss_required(workload, served) if tau < math.inf else missed > 0
     needs = np.minimum(wants, tau)
     return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
 
