@@ -72,4 +72,5 @@ def _overloads(limits: Limits, limit: int, load: Floats, ids: pa.Array) -> list[
 def _miss_required(workload: Workload, served: Flags) -> Flags:
     if workload.required is None:
         return np.zeros(workload.subscribers, np.bool_)
-    return received(workload.start, workload.topic, workload.rate * workload.required, served)[2]
+    required_rate = workload.rate * workload.required
+    return received(workload.start, workload.topic, required_rate, served)[2] > 0
