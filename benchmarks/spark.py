@@ -1,6 +1,7 @@
 """The Spark engine on `spotify`, in local mode with a 4 GB heap."""
 
 import json
+import math
 import os
 import resource
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,17 @@ def run(
         "size": instance.describe(),
         "shuffled": f"{(_shuffled_bytes(spark) - shuffled) / 1e9:.2f} GB",
         "memory": f"{peak * (1 if sys.platform == 'darwin' else 1024) / 1e9:.2f} GB",
+        "worker": f"{max(_workers_peaks(), default=math.nan) / 1e9:.2f} GB",
     }
+
+
+def _workers_peaks() -> Iterator[int]:
+    """The peak bytes of each of Spark's Python workers that is still there. Linux only."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            ours = os.getsid(int(process.name)) == os.getsid(0)
+            if ours and b"pyspark.daemon" in (process / "cmdline").read_bytes():
+                yield 1024 * int((process / "status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def _bare(spark: Any, folder: str, *keys: str) -> float:
@@ -100,7 +111,8 @@ def growth() -> None:
         spent, stages = done["seconds"], ("load", "solve", "check", "bound", "write")
         bare = [f"{seconds:.1f} s ({spent['all'] / seconds:.2f})" for seconds in done["bare"]]
         times = f"{spent['all']:.1f} s", " + ".join(f"{spent[stage]:.0f}" for stage in stages)
-        return [done["size"], *times, *(bare or "--"), done["shuffled"], done["memory"]]
+        sizes = (done[name] for name in ("shuffled", "memory", "worker"))
+        return [done["size"], *times, *(bare or "--"), *sizes]
 
     stages = "Load + solve + check + bound + write"
     header = [
@@ -111,6 +123,7 @@ def growth() -> None:
         "Bare by subscriber",
         "Shuffled",
         "Driver",
+        "Worker",
     ]
     with spotify(1) as small, spotify(10) as large:
         runs = [{"folder": str(f), "method": "gsp-cbp", "bare": f == small} for f in (small, large)]
