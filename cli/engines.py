@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError
 from ..problems.parameters import flag
 from ..problems.registry import instance_class
-from ..solvers.methods import ENGINES, find_method
+from ..solvers.methods import find_method, require_known_engine
 from .flags import TERMS
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ def loader(
     from ..instances.paths import is_remote, parse_path
     from ..instances.settings import read_settings
 
-    if engine not in ENGINES:
-        raise InputError(unknown_name("engine", engine, ENGINES))
+    require_known_engine(engine)
     source, plan = parse_path(folder), None if out is None else parse_path(out)
     remote = [path for path in (source, plan) if path and is_remote(path)]
     if engine == "local":

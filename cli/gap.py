@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import InputError, unknown_name
-from ..solvers.methods import ENGINES
+from ..core.errors import InputError
+from ..solvers.methods import require_known_engine
 from . import exits
 from .engines import loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
@@ -91,8 +91,7 @@ def gap(
 def _sample_seeds(
     samples: int | None, subscribers: int | None, engine: str, settings: dict[str, Any]
 ) -> range:
-    if engine not in ENGINES:
-        raise InputError(unknown_name("engine", engine, ENGINES))
+    require_known_engine(engine)
     if (samples is None) != (subscribers is None):
         raise InputError("--samples and --subscribers go together")
     if samples is None:

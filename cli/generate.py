@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError
 from ..instances.generators import families
 from ..instances.paths import is_remote, parse_path
-from ..solvers.methods import ENGINES
+from ..solvers.methods import require_known_engine
 from .flags import Format, Master, with_flag_groups
 from .printing import say
 
@@ -30,8 +30,7 @@ def generate(
 
     require_format(format)
     folder, given = parse_path(out), knobs | parameters
-    if engine not in ENGINES:
-        raise InputError(unknown_name("engine", engine, ENGINES))
+    require_known_engine(engine)
     if engine == "local" and (master or is_remote(folder)):
         raise InputError(f"{'--master' if master else out} needs --engine spark")
     if not is_remote(folder):

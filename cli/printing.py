@@ -61,9 +61,13 @@ def _fact(name: str, value: Any) -> tuple[str, str]:
     return name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value)
 
 
+def sentence(remark: str) -> str:
+    return f"{remark[0].upper()}{remark[1:]}."
+
+
 def print_remarks(remarks: Iterable[str]) -> None:
     for remark in dict.fromkeys(remarks):
-        say(f"  {remark[0].upper()}{remark[1:]}.")
+        say(f"  {sentence(remark)}")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

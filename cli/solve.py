@@ -15,7 +15,7 @@ from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
-from .printing import figure, metric_facts, note, percent, print_facts, print_json, say
+from .printing import figure, metric_facts, note, percent, print_facts, print_json, say, sentence
 from .replanning import print_before_and_after, require_start_kept
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def _summarise(result: "Result", out: str | None) -> None:
     print_operations(result.metrics)
     print_before_and_after(result.metrics)
     for remark in result.notes:
-        say(f"{remark[0].upper()}{remark[1:]}.")
+        say(sentence(remark))
     if out is not None and result.objective is not None:
         outcome = "failed" if result.status == "violated" else "passed"
         say(f"The plan {outcome} its check and is in {out}.")

@@ -21,6 +21,13 @@ def write_if_asked(search: Search[Any], model: Model) -> None:
             write_model(model, search.settings.write_model)
 
 
+def note_too_large(search: Search[Any], name: str, nonzeros: float) -> None:
+    search.notes.append(
+        f"the {name} model, of about {nonzeros:,.0f} non-zeros, is too large for this "
+        "machine's memory and was not built"
+    )
+
+
 def solve_paper_model(
     search: Search[Any],
     nonzeros: float,

@@ -13,7 +13,10 @@ from ..core.errors import InputError, unknown_name
 DEFAULT_METHOD = "auto"
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_FORMULATION = "auto"
-ENGINES = ("local", "spark")
+
+_ENGINES = ("local", "spark")
+_SOLVED_AS = {"fb3m": "b3m"}
+"""The problems whose methods live in the package of another."""
 
 
 @dataclass(frozen=True)
@@ -109,15 +112,12 @@ class Method:
 
 
 _CBP = {"steps": Option("e", one_of(*"abcde"))}
-_MCSS_MODELS = ("auto", "compact", "arcflow", "paper")
-_FLEET_MODELS = ("auto", "compact", "arcflow", "paper")
+_PACKING_MODELS = ("auto", "compact", "arcflow", "paper")
 _BUDGET_MODELS = ("auto", "compact", "paper")
 _FB3M_GREEDY = {
     "type": Option("both", one_of("both", "g", "r")),
     "updates": Option("lazy", one_of("lazy", "eager")),
 }
-_SOLVED_AS = {"fb3m": "b3m"}
-"""The problems whose methods live in the package of another."""
 _OVERLAY_MODELS = ("auto", "cuts", "flow", "paper")
 _PARTS = {"parts": Option(None, above_zero(int))}
 _FILTER_MODELS = ("auto", "paper")
@@ -129,7 +129,7 @@ _SLP = {
 
 METHODS = (
     Method("mcss", "auto", "auto:auto", searches=True, on_spark="auto"),
-    Method("mcss", "ilp", "ilp:ilp", searches=True, formulations=_MCSS_MODELS),
+    Method("mcss", "ilp", "ilp:ilp", searches=True, formulations=_PACKING_MODELS),
     Method("mcss", "gsp-cbp", "paper:gsp_cbp", options=_CBP, on_spark="gsp_cbp"),
     Method("mcss", "gsp-ffbp", "paper:gsp_ffbp"),
     Method("mcss", "rsp-cbp", "paper:rsp_cbp", options=_CBP),
@@ -140,7 +140,7 @@ METHODS = (
         "ilp",
         "ilp:ilp",
         searches=True,
-        formulations=_FLEET_MODELS,
+        formulations=_PACKING_MODELS,
         on_spark="by_counts",
     ),
     Method("maxdatarcvd", "gs", "paper:gs", on_spark="by_counts"),
@@ -200,6 +200,11 @@ def find_method(problem: str, name: str) -> Method:
     if name not in known:
         raise InputError(unknown_name(f"method for {problem}", name, known))
     return known[name]
+
+
+def require_known_engine(name: str) -> None:
+    if name not in _ENGINES:
+        raise InputError(unknown_name("engine", name, _ENGINES))
 
 
 def load_entry(problem: str, entry: str) -> Callable[..., Any]:

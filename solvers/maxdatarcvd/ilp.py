@@ -12,7 +12,7 @@ from ...formulations.maxdatarcvd.paper import paper_model, paper_size
 from ...heuristics.maxdatarcvd.greedy import greedy_schedule
 from ...heuristics.spread import spread
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ..exact import solve_paper_model, write_if_asked
+from ..exact import note_too_large, solve_paper_model, write_if_asked
 from ..search import Search
 from .paper import both_heuristics
 from .priced_flow import solve_flow
@@ -72,10 +72,7 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     if affordable and search.has_time_for(size, finishing := part(1.0)):
         _solve(stages, kind(stages.demand), finishing)
     elif size <= largest and not affordable and not search.closed:
-        search.notes.append(
-            f"the {kind.name} model, of about {size:,.0f} non-zeros, is too large for this "
-            "machine's memory and was not built"
-        )
+        note_too_large(search, kind.name, size)
 
 
 def _choose_model(

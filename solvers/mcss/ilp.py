@@ -16,7 +16,7 @@ from ...formulations.mcss.merged import merged_size
 from ...formulations.mcss.paper import paper_model, paper_size
 from ...heuristics.mcss.selection import greedy_selection
 from ...problems.mcss.instance import Mcss
-from ..exact import solve_paper_model, write_if_asked
+from ..exact import note_too_large, solve_paper_model, write_if_asked
 from ..search import Search
 from .paper import gsp_cbp, pack
 from .stages import ExactModel, Stages
@@ -72,10 +72,7 @@ def close_with_models(stages: Stages, largest: float, part: Callable[[float], De
     if affordable(size, finishing := part(1.0)):
         stages.solve_exactly(stages.build(kind), finishing)
     elif size <= largest and not fits_in_memory(size) and not search.deadline.expired:
-        search.notes.append(
-            f"the {kind.name} model, of about {size:,.0f} non-zeros, is too large for this "
-            "machine's memory and was not built"
-        )
+        note_too_large(search, kind.name, size)
 
 
 def choose_model(

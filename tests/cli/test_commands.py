@@ -1,28 +1,11 @@
 """The commands, their output and their exit codes."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-
-from pubsubopt.cli import app
-from pubsubopt.instances.bundled import EXAMPLES
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(EXAMPLES / "mcss-tiny", "tiny")
-
-    def run(line):
-        with pytest.raises(SystemExit) as exit:
-            app.run(line.split())
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_literal_command_from_a_folder_with_modules_of_its_own(tmp_path):

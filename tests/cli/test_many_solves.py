@@ -2,28 +2,12 @@
 
 import csv
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
 import pubsubopt
-from pubsubopt.cli import app
-from pubsubopt.instances.bundled import EXAMPLES
 from pubsubopt.reports.estimates import estimates, interval
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(EXAMPLES / "mcss-tiny", "tiny")
-
-    def run(line):
-        with pytest.raises(SystemExit) as exit:
-            app.run(line.split())
-        return exit.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_a_sweep_solves_each_combination(run):

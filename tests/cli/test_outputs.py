@@ -9,22 +9,14 @@ from pathlib import Path
 import pytest
 
 import pubsubopt
-from pubsubopt.cli import app, printing
+from pubsubopt.cli import printing
 from pubsubopt.instances.bundled import EXAMPLES
 from support.pages import odd_fleet, read_page
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(EXAMPLES / "wtco-tiny", "tiny")
-
-    def run(line):
-        with pytest.raises(SystemExit) as exit:
-            app.run(line.split())
-        return exit.value.code, *capsys.readouterr()
-
-    return run
+def tiny():
+    return "wtco-tiny"
 
 
 def test_solve_writes_a_report_and_replaces_only_that(run):

@@ -5,7 +5,6 @@ import json
 import pytest
 
 import pubsubopt
-from pubsubopt.cli import app
 from pubsubopt.instances.bundled import EXAMPLES
 from support.brute_force import optimum
 from support.pages import read_page
@@ -14,29 +13,19 @@ from support.tiny import tables
 AWKWARD = ["007", " padded ", 'say "hi", twice', "back\\", "#hash", "subscriber", "@Åsa"]
 
 
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            app.run([*map(str, arguments)])
-        return exit.value.code, *capsys.readouterr()
-
-    return run
-
-
 @pytest.mark.parametrize("partitions", [1, 5])
-def test_the_command_writes_a_plan_that_the_local_check_opens(spark, run, tmp_path, partitions):
+def test_the_command_writes_a_plan_that_the_local_check_opens(spark, command, tmp_path, partitions):
     instance = pubsubopt.generate("spotify", scale=0.0005)
     pubsubopt.save(instance, tmp_path / "in", "parquet" if partitions == 1 else "csv")
     flags = ["--method", "gsp-cbp", "--engine", "spark", "--partitions", partitions, "--json"]
-    code, out, _ = run("solve", tmp_path / "in", *flags, "--out", tmp_path / "plan")
+    code, out, _ = command("solve", tmp_path / "in", *flags, "--out", tmp_path / "plan")
     local, result = pubsubopt.solve(instance, "gsp-cbp"), json.loads(out)
     assert (code, result["objective"], result["metrics"]) == (0, local.objective, local.metrics)
     verdict = pubsubopt.check(instance, tmp_path / "plan")
     assert verdict.valid and verdict.objective == local.objective
 
 
-def test_folders_at_uris_keep_awkward_ids(spark, run, tmp_path):
+def test_folders_at_uris_keep_awkward_ids(spark, command, tmp_path):
     data = tables(dict.fromkeys(AWKWARD, 2), dict.fromkeys(AWKWARD, AWKWARD[:3]))
     pubsubopt.save(
         pubsubopt.from_tables("maxdatarcvd", **data, machines=4, capacity=22), tmp_path / "in"
@@ -44,14 +33,14 @@ def test_folders_at_uris_keep_awkward_ids(spark, run, tmp_path):
     spark.conf.set("fs.viewfs.mounttable.engine.link./data", tmp_path.as_uri())
     flags = ["--engine", "spark", "--method", "gs", "--out", "viewfs://engine/data/plan"]
     flags += ["--machines", 9, "--capacity", 16, "--report", tmp_path / "page.html"]
-    code, out, _ = run("solve", "viewfs://engine/data/in", *flags)
+    code, out, _ = command("solve", "viewfs://engine/data/in", *flags)
     assert code == 0 and "formulas in a spreadsheet, such as '@Åsa'" in out
     page = read_page(tmp_path / "page.html")
     assert (
         page.texts["caption"][0].startswith("9 machines.")
         and "the fullest is at 100%" in page.texts["caption"][0]
     )
-    code, out, _ = run("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
+    code, out, _ = command("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
     assert (code, json.loads(out)["objective"]) == (0, 2 * 3 * len(AWKWARD))
 
 
@@ -112,6 +101,6 @@ def test_what_the_driver_holds_whole_must_fit_it(spark, monkeypatch, name):
         (["--out", "viewfs://engine/plan"], "a URI needs --engine spark"),
     ],
 )
-def test_wrong_flags(spark, run, flags, message):
-    code, _, error = run("solve", EXAMPLES / "b3m", *flags)
+def test_wrong_flags(spark, command, flags, message):
+    code, _, error = command("solve", EXAMPLES / "b3m", *flags)
     assert code == 2 and message in error

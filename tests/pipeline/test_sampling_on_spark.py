@@ -5,25 +5,14 @@ import json
 import pytest
 
 import pubsubopt
-from pubsubopt.cli import app
 from pubsubopt.instances.bundled import EXAMPLES
 
 
-@pytest.fixture
-def run(spark, capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            app.run([*map(str, arguments)])
-        return exit.value.code, *capsys.readouterr()
-
-    return run
-
-
-def test_a_sample_on_spark_is_the_local_one(spark, run, tmp_path):
+def test_a_sample_on_spark_is_the_local_one(spark, command, tmp_path):
     instance = pubsubopt.generate("spotify", scale=0.0005)
     pubsubopt.save(instance, tmp_path / "in", "parquet")
     flags = ["--subscribers", 40, "--seed", 2, "--out", tmp_path / "few"]
-    assert run("sample", tmp_path / "in", *flags)[0] == 0
+    assert command("sample", tmp_path / "in", *flags)[0] == 0
     local = pubsubopt.sample(instance, 40, seed=2)
     in_three = pubsubopt.sample(
         pubsubopt.on_spark(spark, tmp_path / "in", partitions=3), 40, seed=2
@@ -32,23 +21,23 @@ def test_a_sample_on_spark_is_the_local_one(spark, run, tmp_path):
         assert (drawn.tables(), drawn.settings()) == (local.tables(), local.settings())
 
 
-def test_tasks_give_the_rows_of_the_solves_in_turn(run, monkeypatch):
+def test_tasks_give_the_rows_of_the_solves_in_turn(spark, command, monkeypatch):
     monkeypatch.chdir(EXAMPLES)
     for line in (
         "sweep mcss --vary tau=5,20 --method gsp-cbp --json",
         "gap b3m --samples 2 --subscribers 12 --json",
     ):
-        here, there = (json.loads(run(*line.split(), *flag)[1]) for flag in ([], ["--tasks"]))
+        here, there = (json.loads(command(*line.split(), *flag)[1]) for flag in ([], ["--tasks"]))
         assert without_times(there) == without_times(here)
-    code, _, err = run("gap", "b3m", "--methods", "gs", "--tasks")
+    code, _, err = command("gap", "b3m", "--methods", "gs", "--tasks")
     assert code == 2 and err.startswith("error: unknown method for b3m 'gs'")
 
 
-def test_tasks_find_a_catalogue_in_the_working_directory(run, save, monkeypatch):
+def test_tasks_find_a_catalogue_in_the_working_directory(spark, command, save, monkeypatch):
     monkeypatch.chdir(save("own.csv", "vm,vm_price,max_messages\nsmall,1,99/s\n").parent)
     flags = ["--tasks", "--vm", "small", "--catalogue", "own.csv"]
-    assert run("sweep", EXAMPLES / "mcss-tiny", "--vary", "method=gsp-cbp", *flags)[0] == 0
-    assert run("gap", EXAMPLES / "mcss-tiny", "--methods", "auto", *flags)[0] == 0
+    assert command("sweep", EXAMPLES / "mcss-tiny", "--vary", "method=gsp-cbp", *flags)[0] == 0
+    assert command("gap", EXAMPLES / "mcss-tiny", "--methods", "auto", *flags)[0] == 0
 
 
 def without_times(content):
@@ -58,9 +47,9 @@ def without_times(content):
     return [*map(without_times, content)] if isinstance(content, list) else content
 
 
-def test_coreset_by_the_command(run, tmp_path):
+def test_coreset_by_the_command(spark, command, tmp_path):
     flags = ["--method", "coreset", "--option", "sweeps=1", "--json", "--out", tmp_path / "plan"]
-    code, out, _ = run("solve", EXAMPLES / "fb3m", *flags)
+    code, out, _ = command("solve", EXAMPLES / "fb3m", *flags)
     result, instance = json.loads(out), pubsubopt.example("fb3m")
     assert (code, result["metrics"]["cores"]) == (0, 1)
     assert result["objective"] == pytest.approx(pubsubopt.solve(instance, "ilp").objective)
