@@ -83,7 +83,7 @@ class SpreadWeights:
         return doublings
 
 
-def merge_rows(number: int, rows: pa.Table) -> _Kinds:
+def merge_rows(rows: pa.Table) -> _Kinds:
     kind, subscriber, *faces = (to_numpy(column) for column in rows.columns)
     order = np.argsort(subscriber)
     kinds, first, count = np.unique(kind[order], return_index=True, return_counts=True)

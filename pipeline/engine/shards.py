@@ -57,9 +57,9 @@ class Shards(Generic[Item]):
 
     @staticmethod
     def build(
-        rows: DataFrame, key: str, count: int, make: Callable[[int, pa.Table], Other], *sources: Any
+        rows: DataFrame, key: str, count: int, make: Callable[[pa.Table], Other], *sources: Any
     ) -> "Shards[Other]":
-        """Share rows out by a hash of `key`, and `make` an item of each shard's number and rows.
+        """Share rows out by a hash of `key`, and `make` an item of each shard's rows.
 
         The rows come in no fixed order, and the item must not depend on it.
         """
@@ -139,10 +139,10 @@ class Shards(Generic[Item]):
         return self._frame.repartitionById(self.count, sql.col("shard").cast("int"))
 
 
-def _build(make: Callable[[int, pa.Table], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
+def _build(make: Callable[[pa.Table], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
     if filled := [batch for batch in batches if batch.num_rows]:
         shard = filled[0]["shard"][0].as_py()
-        yield _row(shard, 0, make(shard, pa.Table.from_batches(filled).drop_columns("shard")))
+        yield _row(shard, 0, make(pa.Table.from_batches(filled).drop_columns("shard")))
 
 
 def _forward(

@@ -32,7 +32,6 @@ class Shard:
     of the whole is a fraction, one here is too, so that both have the same tolerance.
     """
 
-    number: int
     topics: Indices
     rate: Floats
     subscriber_ids: pa.Array
@@ -87,7 +86,7 @@ def _count(shard: Shard) -> Tally:
     return Tally.of(shard.topics, shard.workload().audience, totals=totals)
 
 
-def make_shard(token: str, held: Workload, number: int, rows: pa.Table) -> Shard:
+def make_shard(token: str, held: Workload, rows: pa.Table) -> Shard:
     topic_ids, rate = held.topic_ids, held.rate
     listed, rows = rows.num_rows, rows.drop_null()
     topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
@@ -102,7 +101,7 @@ def make_shard(token: str, held: Workload, number: int, rows: pa.Table) -> Shard
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
     workload = workload.with_columns_of(held, topics)
     counts = (workload.repeated_rows, listed - len(topic))
-    return Shard(number, topics, workload.rate, *pairs, *counts, workload.size, workload.required)
+    return Shard(topics, workload.rate, *pairs, *counts, workload.size, workload.required)
 
 
 def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:

@@ -121,7 +121,7 @@ def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
         def weights(spark, split):
             rows = sa.subscriber_rows(split)
             home = (rows["kind"].to_numpy() >> 32) % count
-            parts = {n: sa.merge_rows(n, rows.filter(home == n)) for n in set(home.tolist())}
+            parts = {n: sa.merge_rows(rows.filter(home == n)) for n in set(home.tolist())}
             return sa.SpreadWeights(InProcess(parts, count), split)
 
         monkeypatch.setattr("pubsubopt.solvers.coreset.sa.spread_weights", weights)

@@ -56,7 +56,7 @@ def in_shards(instance, count):
     rows = instance.tables()["subscriptions"]
     hashes = np.array([zlib.crc32(id.encode()) for id in workload.subscriber_ids.to_pylist()])
     home = hashes[workload.subscriber_of_pairs()] % count
-    made = {n: make_shard(token, workload, n, rows.filter(home == n)) for n in set(home.tolist())}
+    made = {n: make_shard(token, workload, rows.filter(home == n)) for n in set(home.tolist())}
     none = {"subscriber_ids": workload.subscriber_ids[:0], "topic": workload.topic[:0]}
     shards = InProcess(made, count)
     census = take_census(shards, replace(workload, start=workload.start[:1], **none))
