@@ -64,7 +64,7 @@ def solve(
     method
         ``auto``, ``ilp``, or one of the papers' heuristics.
     timeout
-        In seconds. The default is 60 for ``auto`` and ``ilp``; a heuristic runs to its end.
+        In seconds. The default is 60 for a search, such as ``ilp``; a heuristic runs to its end.
     gap
         Stop once the plan is within this share of the bound.
     threads
@@ -139,7 +139,7 @@ def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) 
         infeasibility = instance.infeasibility()
         if infeasibility is None:
             with search.progress:
-                run_method(search, **settings.options)
+                _run_within_memory(run_method, search)
                 stopped, infeasibility = _why_stopped(search), search.infeasibility
                 if infeasibility is None:
                     search.bound_quickly()
@@ -150,6 +150,16 @@ def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) 
             stopped = "done"
     search.seconds["compile"] = compile_seconds() - compiled
     return _result(search, stopped, infeasibility)
+
+
+def _run_within_memory(run_method: Callable[..., None], search: Search[Any]) -> None:
+    """A method that is denied memory, as for a model, keeps the best plan that it has."""
+    try:
+        run_method(search, **search.settings.options)
+    except MemoryError:
+        if search.plan is None:
+            raise
+        search.notes.append("the search ran out of memory, so this is its best plan until then")
 
 
 def _tell_progress(search: Search[Any], listener: Callable[[Result], object]) -> None:

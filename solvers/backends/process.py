@@ -107,6 +107,8 @@ class ProcessBackend:
             progress.take(latest.get("solution"), latest.get("bound"))
             if "done" in latest:
                 progress.take(latest["done"].values, latest["done"].bound)
+                if "died" in latest:  # the next solve would wait for it in vain
+                    self.close()
                 return latest["done"]
             if "died" in latest or deadline.stopped or time.monotonic() > finish_by + GRACE:
                 self.close()

@@ -1,5 +1,6 @@
 """The child process of a backend: ``python -m pubsubopt.solvers.backends.worker NAME``."""
 
+import contextlib
 import os
 import pickle
 import queue
@@ -7,6 +8,7 @@ import signal
 import sys
 import threading
 from importlib import import_module
+from pathlib import Path
 
 from ...core.backend import Outcome
 from .protocol import Request
@@ -17,11 +19,20 @@ def _listen(requests: "queue.SimpleQueue[Request]") -> None:
     try:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))
+    except MemoryError:
+        print("MemoryError: the model does not fit", file=sys.stderr, flush=True)
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)  # the group includes a solver's own process
 
 
+def _die_first() -> None:
+    """When Linux runs out of memory it is to kill this process, as the parent has the best plan."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 def main(backend: str) -> None:
+    _die_first()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints must stay out of the replies
     lock = threading.Lock()

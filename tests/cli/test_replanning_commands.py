@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 
 import pubsubopt
+from pubsubopt.cli import autosave
+from support.processes import wait_for
 
 
 def test_a_drain_from_plan_to_checked_plan(run):
@@ -71,3 +73,20 @@ def test_a_killed_solve_leaves_a_plan_to_resume_from(run):
     assert run("solve hard --start plan --out plan --timeout 0")[0] == 0
     resumed = json.loads(Path("plan/result.json").read_text())
     assert resumed["metrics"]["before"]["objective"] == saved["objective"] <= resumed["objective"]
+
+
+def test_each_better_plan_is_saved_and_a_failed_save_is_tried_again(tmp_path, monkeypatch):
+    instance, out, said = pubsubopt.example("maxdatarcvd-tiny"), tmp_path / "plan", []
+    monkeypatch.setattr(autosave, "_SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr(autosave, "_WRITING_SHARE", 1.0)
+    monkeypatch.setattr(autosave, "note", said.append)
+    result = out / "result.json"
+    out.write_text("in the way")
+    with autosave.autosaving(str(out), None, 0.0) as hear:
+        hear(pubsubopt.solve(instance, "mkpbs"))
+        assert "was not saved" in wait_for(lambda: said)[0]
+        out.unlink()
+        wait_for(result.exists)
+        hear(pubsubopt.solve(instance, "gs"))
+        wait_for(lambda: json.loads(result.read_text())["objective"] == 14)
+    assert pubsubopt.check(instance, out).objective == 14

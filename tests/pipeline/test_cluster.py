@@ -1,4 +1,4 @@
-"""A standalone master and two workers on the loopback address, and an executor that dies."""
+"""A standalone master and two workers on the loopback address, and processes that die."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import pyspark
 import pytest
 
 import pubsubopt
+from support.processes import children_of, processes, wait_for
 
 LOOPBACK = "127.0.0.1"
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -55,12 +56,6 @@ def cluster(tmp_path):
         yield url, workers, environment
 
 
-def executors_of(worker):
-    listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True)
-    rows = [map(int, line.split()) for line in listed.stdout.splitlines()]
-    return [pid for pid, parent in rows if parent == worker.pid]
-
-
 def test_the_result_survives_the_loss_of_an_executor(cluster, tmp_path):
     url, workers, environment = cluster
     instance = pubsubopt.generate("spotify", scale=0.002)
@@ -82,7 +77,7 @@ def test_the_result_survives_the_loss_of_an_executor(cluster, tmp_path):
             disks = (tmp_path / f"{name}-disk" for name in ("first", "second"))
             cached = [len([*disk.rglob("rdd_*")]) for disk in disks]
             assert max(cached) > 0
-            (victim,) = executors_of(workers[cached.index(max(cached))])
+            (victim,) = children_of(workers[cached.index(max(cached))].pid)
             os.kill(victim, signal.SIGKILL)
             out, errors = solve.communicate(timeout=240)
         finally:
@@ -93,3 +88,22 @@ def test_the_result_survives_the_loss_of_an_executor(cluster, tmp_path):
     assert (result["objective"], result["metrics"]) == (local.objective, local.metrics)
     verdict = pubsubopt.check(instance, tmp_path / "plan")
     assert verdict.valid and verdict.objective == local.objective
+
+
+def test_the_jvm_and_its_workers_end_with_a_killed_parent():
+    program = (
+        "from pubsubopt.pipeline.session import spark_session\n"
+        "with spark_session('local[1]') as spark:\n"
+        "    print(spark.sparkContext.parallelize([7]).sum(), flush=True)\n"
+        "    input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-P", "-c", program], **pipes) as parent:
+        try:
+            assert parent.stdout.readline() == "7\n"
+            (jvm,) = children_of(parent.pid, "java")
+            (daemon,) = children_of(jvm, "pyspark")
+            family = {jvm, daemon, *children_of(daemon)}
+        finally:
+            parent.kill()
+    assert wait_for(lambda: not family & processes().keys())

@@ -1,6 +1,7 @@
 """One contract for all backends."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,12 @@ import pytest
 
 import pubsubopt
 from pubsubopt.core.deadline import Deadline
-from pubsubopt.core.errors import InputError
 from pubsubopt.core.machine import cores
 from pubsubopt.core.model import ModelBuilder
-from pubsubopt.solvers.backends.choice import pulp_name
+from pubsubopt.solvers.backends.child import Child
 from pubsubopt.solvers.backends.process import ProcessBackend
+from support import cbc_name
+from support.processes import workers_of
 from support.tiny import tables
 
 
@@ -76,13 +78,6 @@ def test_a_start_does_not_change_the_optimum(backend, start):
     assert backend.solve(knapsack(), Deadline(30), start=np.array(start, float)).bound == 111
 
 
-def cbc_name():
-    try:
-        return pulp_name("cbc")
-    except InputError:
-        pytest.skip("this PuLP comes without CBC")
-
-
 def test_cbc_through_pulp():
     with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
         outcome = cbc.solve(knapsack(), Deadline(30), start=np.array([0, 1, 0, 0.0]))
@@ -113,6 +108,36 @@ def test_cbc_is_believed_on_fractional_costs_only_with_a_margin():
     with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
         outcome = cbc.solve(model, Deadline(30))
     assert 1e-8 < outcome.bound / (5 + 6 * 2**0.5) - 1 < 1e-6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc")
+def test_a_backend_that_runs_out_of_memory_says_so():
+    others, builder = set(workers_of(os.getpid())), ModelBuilder()
+    builder.columns("x", 5_000_000, cost=1)
+    with ProcessBackend("highs", 1) as highs:
+        assert highs.solve(knapsack(), Deadline(30)).bound == 111
+        (worker,) = set(workers_of(os.getpid())) - others
+        assert int(Path(f"/proc/{worker}/oom_score_adj").read_text()) == 1000
+        held = int(Path(f"/proc/{worker}/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.prlimit(worker, resource.RLIMIT_AS, (held, held))
+        assert highs.solve(builder.build(), Deadline(30)).status == "failed"
+        assert "MemoryError" in highs.failures[-1]
+        assert highs.solve(knapsack(), Deadline(30)).bound == 111
+
+
+def test_a_child_that_dies_right_after_its_answer_is_replaced(monkeypatch):
+    replies = Child.replies
+
+    def then_dying(child, wait):
+        arrived = replies(child, wait)
+        if "done" in dict(arrived):
+            child.kill()
+            arrived += replies(child, wait)
+        return arrived
+
+    monkeypatch.setattr(Child, "replies", then_dying)
+    with ProcessBackend("highs", 1) as highs:
+        assert [highs.solve(knapsack(), Deadline(30)).bound for _ in range(2)] == [111, 111]
 
 
 def test_a_backend_gets_no_more_threads_than_cores():

@@ -12,6 +12,9 @@ import pytest
 
 import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
+from pubsubopt.solvers.backends.process import ProcessBackend
+from support import cbc_name
+from support.processes import children_of, processes, wait_for, workers_of
 
 HARD = {"method": "ilp", "formulation": "compact"}
 
@@ -22,30 +25,6 @@ def hard():
     instance = pubsubopt.generate("lambert", rates="low", machines=20, capacity=200)
     pubsubopt.solve(instance, **HARD, timeout=0.5)  # compiles the kernels
     return instance
-
-
-def processes():
-    listing = subprocess.check_output(
-        ["ps", "-ww", "-A", "-o", "pid=,ppid=,stat=,args="], text=True
-    )
-    rows = (line.split(None, 3) for line in listing.splitlines())
-    return {int(pid): (int(ppid), args) for pid, ppid, stat, args in rows if stat[0] != "Z"}
-
-
-def workers_of(parent):
-    return [
-        pid
-        for pid, (ppid, args) in processes().items()
-        if ppid == parent and "backends.worker" in args
-    ]
-
-
-def wait_for(condition):
-    give_up = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < give_up
-        time.sleep(0.05)
-    return found
 
 
 def solve_while_signalling_the_worker(instance, number, **settings):
@@ -81,6 +60,19 @@ def test_a_crash_of_the_backend_costs_only_its_own_progress(hard):
     result = solve_while_signalling_the_worker(hard, signal.SIGKILL, timeout=600)
     assert result.status == "feasible"
     assert "SIGKILL" in result.notes[-1]
+
+
+def deny_memory(*_, **__):
+    raise MemoryError
+
+
+def test_a_search_that_is_denied_memory_keeps_its_plan(hard, monkeypatch):
+    monkeypatch.setattr(ProcessBackend, "solve", deny_memory)
+    result = pubsubopt.solve(hard, **HARD)
+    assert result.status == "feasible" and "out of memory" in result.notes[-1]
+    assert pubsubopt.check(hard, result).objective == result.objective < result.bound
+    with pytest.raises(MemoryError):  # this model starts with no plan
+        pubsubopt.solve(pubsubopt.example("maxdatarcvd-tiny"), "ilp", formulation="paper")
 
 
 def start_command(instance, folder, *flags):
@@ -119,3 +111,14 @@ def test_the_worker_ends_with_a_killed_parent(hard, backend, tmp_path):
     command.kill()
     command.communicate()
     assert wait_for(lambda: worker not in processes())
+
+
+def test_a_solvers_own_process_ends_with_a_killed_parent(hard, tmp_path):
+    flags = ["--backend", "pulp", "--pulp-solver", cbc_name()]
+    command, worker = start_command(hard, tmp_path, *flags)
+    try:
+        cbc = wait_for(lambda: children_of(worker, ".mps"))[0]
+    finally:
+        command.kill()
+        command.communicate()
+    assert wait_for(lambda: not {worker, cbc} & processes().keys())

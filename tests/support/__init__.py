@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from pubsubopt.core.errors import InputError
+from pubsubopt.solvers.backends.choice import pulp_name
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -13,3 +16,10 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"needs ../shared/{name}, which is not part of the repository")
     return path
+
+
+def cbc_name():
+    try:
+        return pulp_name("cbc")
+    except InputError:
+        pytest.skip("this PuLP comes without CBC")
