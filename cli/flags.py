@@ -43,7 +43,7 @@ GROUPS: dict[str, tuple[str, Group]] = {
     "settings": (
         "Solving",
         {
-            "timeout": (float, "Seconds. The default is 60 for auto and ilp, and none otherwise."),
+            "timeout": (float, "Seconds. The default is 60 for a search, such as auto or ilp."),
             "gap": (str, "Stop within this gap of the bound, such as 0.01 or 1%."),
             "seed": (int, "The seed of everything random (default 0)."),
             "threads": (int, "The default is one for each core."),
