@@ -48,6 +48,11 @@ def solve_paper_model(
             search.deadline,
             lambda values: search.offer(columns.read(values), "paper model"),
         )
+    fall_back(search, fallback, "heuristic")
+
+
+def fall_back(search: Search[Any], fallback: Callable[[], Any], source: str) -> None:
+    """Offer a heuristic's plan where the paper's model has left none."""
     if search.plan is None:
         search.notes.append("the paper's model gave no valid plan, so this is a heuristic's")
-        search.offer(fallback(), "heuristic")
+        search.offer(fallback(), source)

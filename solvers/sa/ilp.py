@@ -12,7 +12,7 @@ from ...formulations.sifting import sift
 from ...heuristics.sa.closest import best_balanced
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
-from ..exact import write_if_asked
+from ..exact import fall_back, write_if_asked
 from ..search import Search
 from .paper import fitted
 from .stages import Stages
@@ -41,9 +41,7 @@ def ilp(search: Search[Sa]) -> None:
         stages.refine_bound(search.deadline.part(0.05))
     if exact is not None:
         _solve(search, exact, search.deadline)
-    if search.plan is None:
-        search.notes.append("the paper's model gave no valid plan, so this is a heuristic's")
-        search.offer(fitted(search, best_balanced(instance)), "balance")
+    fall_back(search, lambda: fitted(search, best_balanced(instance)), "balance")
 
 
 def close_if_small(stages: Stages) -> None:
