@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 from pathlib import Path
 
 from .errors import InputError
@@ -16,12 +17,14 @@ def cores() -> int:
 
 
 def memory_bytes() -> int:
-    """The physical memory, or a container's share of it, or what PUBSUBOPT_MEMORY_GB says."""
+    """What PUBSUBOPT_MEMORY_GB says, or the least of physical, a container's and ulimit -v."""
     if given := os.environ.get("PUBSUBOPT_MEMORY_GB"):
         if not re.fullmatch(r"\d{1,9}(\.\d+)?", given):
             raise InputError(f"PUBSUBOPT_MEMORY_GB is {given!r}: must be a number, such as 16")
         return int(float(given) * 1e9)
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        limits.append(cap)
     for path in _CONTAINER_LIMITS:
         try:
             limits.append(int(Path(path).read_text()))
