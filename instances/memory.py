@@ -1,17 +1,18 @@
 """Instances and plans from tables in memory: Arrow, pandas, Spark, or dicts of columns."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from ..core.errors import InputError, unknown_name
-from ..core.table import Table
+from ..core.table import Column, Table
 from ..problems.base import Instance, Schema
 from ..problems.parameters import PARAMETERS
 from ..problems.registry import instance_class
 from .folders import with_parameters
+from .text.names import find_columns
 
 
 def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
@@ -23,7 +24,7 @@ def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
     tables, parameters = {}, {}
     for name, value in tables_and_parameters.items():
         if name in kind.schema and not isinstance(value, numbers.Number | str | None):
-            tables[name] = as_table(name, value)
+            tables[name] = as_table(name, value, kind.schema[name])
         elif name in PARAMETERS:
             parameters[name] = value
         elif name in kind.schema:
@@ -37,11 +38,14 @@ def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:
     for name in schema:
         if name not in tables:
             raise InputError(f"the plan has no {name} table")
-    return {name: as_table(name, tables[name]) for name in schema}
+    return {name: as_table(name, tables[name], schema[name]) for name in schema}
 
 
-def as_table(name: str, data: Any) -> Table:
+def as_table(name: str, data: Any, columns: Sequence[Column]) -> Table:
+    """The listed columns under their own names, found as those of a file are."""
     try:
-        return Table(data.toArrow() if hasattr(type(data), "toArrow") else pa.table(data), name)
+        table = data.toArrow() if hasattr(type(data), "toArrow") else pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name}: cannot be read as a table: {error}") from error
+    found = find_columns(name, table.column_names, columns)
+    return Table(table.select([*found.values()]).rename_columns([it.name for it in found]), name)

@@ -50,7 +50,7 @@ def read_result(folder: Path) -> dict[str, Any]:
         return {}
     try:
         result = json.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     if not isinstance(result, dict) or not isinstance(result.get("parameters", {}), dict):
         raise InputError(f"{path}: is not a result of pubsubopt")

@@ -8,6 +8,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.version import FORMAT_VERSION
 from .paths import AnyPath
+from .text.files import entries
 
 SETTINGS = "instance.toml"
 
@@ -16,10 +17,12 @@ def read_settings(folder: AnyPath) -> dict[str, Any]:
     """The folder's settings less ``format_version``, or none where it has no such file."""
     path = folder / SETTINGS
     if not path.exists():
-        return {}
+        path = next((it for it in entries(folder) if it.name.lower() == SETTINGS), None)
+        if path is None:
+            return {}
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     require_known_format(path, settings.pop("format_version", FORMAT_VERSION))
     return settings

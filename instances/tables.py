@@ -1,5 +1,6 @@
 """The tables of instance and plan folders, as CSV or Parquet. Reading them starts no JVM."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -13,20 +14,38 @@ from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
 from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
 from .paths import AnyPath
-from .text.files import parts
+from .text.files import entries, parts
+from .text.names import is_misspelt
 from .text.reader import read_text
 from .text.writer import write_csv
 
 Reader = Callable[[AnyPath, Sequence[Column]], Table]
 
+_TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
+
 
 def find_table(folder: AnyPath, name: str) -> AnyPath | None:
     """``NAME.csv`` or ``NAME.parquet`` in the folder, each a file or a folder of parts."""
     paths = [folder / f"{name}.csv", folder / f"{name}.parquet"]
-    found = [path for path in paths if path.exists()]
+    found = [path for path in paths if path.exists()] or _named_otherwise(folder, name)
     if len(found) > 1:
-        raise InputError(f"{folder}: holds both {name}.csv and {name}.parquet. Remove one of them")
+        both = f"{found[0].name} and {found[1].name}"
+        raise InputError(f"{folder}: holds both {both}. Remove one of them")
     return found[0] if found else None
+
+
+def _named_otherwise(folder: AnyPath, name: str) -> list[AnyPath]:
+    """Text under a name that leaves no doubt. A near miss fails, as a table may be optional."""
+    listed = entries(folder)
+    found = [it for it in listed if re.fullmatch(rf"(?i){name}\.[ct]sv(\.gz)?", it.name)]
+    for entry in () if found else listed:
+        file = _TABLE_FILE.fullmatch(entry.name)
+        if file and entry.name[0] not in "._~" and is_misspelt(file[1], name):
+            raise InputError(
+                f"{entry}: is not read as a table. Did you mean {name}.csv or {name}.parquet? "
+                "Save it as that, or under a name unlike it to have it ignored"
+            )
+    return found
 
 
 def read_table(path: AnyPath, columns: Sequence[Column], read: Reader | None = None) -> Table:

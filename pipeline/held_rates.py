@@ -9,7 +9,8 @@ from ..core.arrays import Floats, Indices, Ints
 from ..core.arrow import compute, from_numpy, to_numpy
 from ..core.errors import InputError
 from ..core.table import Table
-from ..instances.text.names import find_column
+from ..instances.text.names import find_column, refuse_misspelt
+from ..instances.text.totals import TOTAL, find_total
 from ..problems.ids import number_ids
 from .options import Merge, Options, Statistic
 from .prometheus import is_query_result, read_query_result
@@ -74,6 +75,8 @@ def read_rates(source: Source, options: Options) -> HeldRates:
     rows = HeldRows(source)
     rows.require("topic", "rate")
     rate, size = _amounts(rows, options.decimal)
+    if (total := find_total(rows.table.data.column("topic"), rate)) is not None:
+        rows.refuse(np.arange(len(rate)) == total, lambda _: TOTAL)
     table, rate = rows.kept(options.skip_malformed), rate[rows.sound]
     ids, topic = number_ids(table.ids("topic"))
     first = np.unique(topic, return_index=True)[1]
@@ -110,10 +113,12 @@ def total_rate(rates: HeldRates, copies: Floats | float = 1.0) -> float:
 
 
 def _has_spare_column(source: Source, name: str) -> bool:
-    return any(
-        find_column(part.path, part.names or (), name) not in (None, *part.positions.values())
-        for part in source.parts
-    )
+    for part in source.parts:
+        names, taken = part.names or (), part.positions.values()
+        if find_column(part.path, names, name) not in (None, *taken):
+            return True
+        refuse_misspelt(part.path, [own for at, own in enumerate(names) if at not in taken], name)
+    return False
 
 
 def _amounts(rows: HeldRows, decimal: str | None) -> tuple[Floats, Floats | None]:

@@ -11,6 +11,7 @@ from ..core.errors import InputError, unknown_name
 from ..core.units import exactly, parse_bandwidth, parse_duration, parse_frequency, parse_size
 
 MOST_MACHINES = 10_000_000
+MOST_DIMENSIONS = 64
 SMALLEST_AMOUNT, LARGEST_AMOUNT = 1e-100, 1e100
 BEST = "best"
 

@@ -14,10 +14,11 @@ from ..core.id_index import IdIndex
 from ..core.numbers import LARGEST_EXACT, is_whole
 from ..core.pieces import Pieces, row_blocks, whole
 from ..core.table import Column, Table
+from .amounts import in_range, refuse_tiny
 from .base import TableSource
 from .ids import unique_ids
 from .pairs import Runs, count_pairs, group_pairs, read_pairs
-from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
+from .parameters import LARGEST_AMOUNT
 
 TOPICS = (
     Column("topic"),
@@ -56,7 +57,8 @@ class Workload:
         rate = topics.amounts("rate")
         workload = cls.from_runs(topic_ids, rate, *read_pairs(subscriptions, index, topics.source))
         workload.require_exact_sums(topics)
-        size = topics.optional_amounts("size") if "size" in topics.data.column_names else None
+        sized = "size" in topics.data.column_names
+        size = in_range(topics, "size", optional=True) if sized else None
         marked = topics.optional_flags("required")
         return replace(workload, size=size, required=marked if marked.any() else None)
 
@@ -171,8 +173,7 @@ class Workload:
 
     def require_exact_sums(self, topics: Table) -> None:
         """No plan carries more than twice the full cost; that must be a sum we can rely on."""
-        for row in np.flatnonzero((self.rate > 0) & (self.rate < SMALLEST_AMOUNT))[:1].tolist():
-            raise topics.error(row, f"rate {self.rate[row]:g} is too small. Use 0, or another unit")
+        refuse_tiny(topics, "rate", self.rate)
         limit = LARGEST_EXACT if is_whole(self.rate) else LARGEST_AMOUNT
         if self.topics and (self.rate.max() > LARGEST_AMOUNT or 2 * self.full_cost >= limit):
             row = int(np.argmax(self.rate))

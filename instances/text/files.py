@@ -45,17 +45,25 @@ def parts(path: AnyPath) -> list[AnyPath]:
         if path.is_file():
             return [path]
         if path.is_dir():
-            entries = list(path.iterdir())
+            found = entries(path)
         elif path.exists():
             raise InputError(f"{path}: not a file")
-        elif not (entries := matches(path)):
+        elif not (found := matches(path)):
             raise InputError(f"{path}: no such file or folder")
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from error
-    shown = (entry for entry in entries if entry.name[0] not in "._")
+    shown = (entry for entry in found if entry.name[0] not in "._")
     return [
         part for entry in sorted(shown, key=lambda it: str(it).split("/")) for part in parts(entry)
     ]
+
+
+def entries(folder: AnyPath) -> list[AnyPath]:
+    """What a folder holds, in name order. Anything else holds nothing."""
+    try:
+        return sorted(folder.iterdir(), key=str) if folder.is_dir() else []
+    except OSError as error:
+        raise InputError(f"{folder}: cannot read: {error.strerror}") from error
 
 
 @contextmanager

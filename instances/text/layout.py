@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from ...core.errors import InputError
 from ..paths import AnyPath
@@ -12,8 +11,14 @@ from .fields import BLANKS, QuoteError, filled, split
 from .files import HEAD_LINES, find_encoding, lines
 from .names import SYNONYMS, plain, spellings
 
+MOST_COLUMNS = 1 << 14
+TITLE_LINES = 20
+REMARK = re.compile(r"[#%]+(?: |[\r\n]*\Z)")
+
 _SEPARATORS = ("\t", ";", ",", "|", BLANKS)
-_TITLE_LINES = 20
+_HEAD_CHARACTERS = 1 << 21
+_DIMACS = re.compile(r"p\s+(?:edge|col)\s+\d+\s+(\d{1,18})\s*")
+_EMPTY = re.compile(r'(?:[,;|\s]|(?<!")""(?!"))*+')
 _NUMERIC = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")
 _HEADER_WORD = re.compile(
     r"(?:source|target|src|dst|from|to|sender|receiver|user|node|item|weight|count|value|id|name)"
@@ -21,6 +26,7 @@ _HEADER_WORD = re.compile(
 )
 
 _Line = tuple[int, str]
+_Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Layout:
 
     `names` is None where there is no header. `preamble` holds the lines above the first row, with
     their endings. A graph's file may declare that it is `symmetric`, and how many `entries` it has.
+    In the `dimacs` form a row starts with ``e``, and a comment with ``c``.
     """
 
     path: AnyPath
@@ -39,6 +46,42 @@ class Layout:
     preamble: tuple[str, ...]
     symmetric: bool = False
     entries: int | None = None
+    dimacs: bool = False
+
+    def __post_init__(self) -> None:
+        if self.width > MOST_COLUMNS:
+            raise InputError(
+                f"{self.path}: has {self.width:,} columns, and the limit is {MOST_COLUMNS:,}"
+            )
+
+
+@dataclass(frozen=True)
+class Head:
+    """The `text` of a file's first lines, those that are `used`, and the possible `separators`."""
+
+    text: tuple[str, ...]
+    used: list[_Line]
+    separators: tuple[str, ...]
+
+    @staticmethod
+    def of(path: AnyPath, encoding: str) -> "Head":
+        top, characters, cut = [], 0, False
+        for number, line in lines(path, encoding):
+            top.append((number, line))
+            characters += len(line)
+            if cut := number == HEAD_LINES or characters > _HEAD_CHARACTERS:
+                break
+        declared = re.fullmatch(r'"?sep=([,;|\t])"?[,;|\s]*', top[0][1]) if top else None
+        used = [line for line in top[bool(declared) :] if not _EMPTY.fullmatch(line[1])]
+        if cut and all(REMARK.match(line) for _, line in used):
+            raise InputError(f"{path}: has no row in its first {len(top):,} lines")
+        separators = (declared[1],) if declared else _SEPARATORS
+        return Head(tuple(line for _, line in top), used, separators)
+
+    @property
+    def body(self) -> list[_Line]:
+        """Less the lines that may be comments."""
+        return [line for line in self.used if line[1].lstrip()[0] not in "#%"]
 
 
 def find_layout(
@@ -50,34 +93,49 @@ def find_layout(
     width 0.
     """
     encoding = encoding or find_encoding(path)
-    head = list(islice(lines(path, encoding), HEAD_LINES))
-    text = tuple(line for _, line in head)
-    nothing = Layout(path, encoding, ",", 0, None, ())
+    head = Head.of(path, encoding)
+    text, nothing = head.text, Layout(path, encoding, ",", 0, None, ())
     if text and text[0].lower().startswith("%%matrixmarket"):
-        return _matrix_market(nothing, head)
-    declared = re.fullmatch(r'"?sep=([,;|\t])"?\s*', text[0]) if text else None
-    separators = (declared[1],) if declared else _SEPARATORS
-    head = [line for line in head[bool(declared) :] if line[1].strip(",;| \t\r\n")]
+        return _matrix_market(nothing, list(enumerate(text, 1)))
+    if graph := _dimacs(nothing, head):
+        return graph
     known = {spelling for name in (*expected, *SYNONYMS) for spelling in spellings(name)}
-
-    if found := _known_header(path, head, separators, known, 2 if header is False else 1):
+    if found := _known_header(path, head.used, head.separators, known, 2 if header is False else 1):
         number, separator, names = found
         return Layout(path, encoding, separator, len(names), tuple(names), text[:number])
-    body = [line for line in head if line[1].lstrip()[0] not in "#%"]
+    body = head.body or [line for line in head.used if not REMARK.match(line[1].lstrip())]
     if not body:
-        if len(text) == HEAD_LINES:
-            raise InputError(f"{path}: has no row in its first {HEAD_LINES:,} lines")
         return replace(nothing, preamble=text)
-    separator, width = _steadiest(body, separators)
+    separator, width = steadiest(body, head.separators)
+    layout = replace(nothing, separator=separator, width=width)
     rows = [(number, _fields(line, separator)) for number, line in body]
-    start = next((at for at, (_, fields) in enumerate(rows) if len(fields) == width), 0)
-    if header is None:
-        header = _looks_like_header(path, [row for row in rows if len(row[1]) == width])
+    whole = [row for row in rows if len(row[1]) == width]
+    if header is None and (header := _looks_like_header(whole)) is None:
+        raise InputError(
+            f"{path}, line {whole[0][0]}: cannot tell whether {', '.join(map(repr, whole[0][1]))} "
+            "is a header or a row. Pass --header or --no-header"
+        )
     if header:
-        number, names = rows[start]
-        return Layout(path, encoding, separator, width, tuple(names), text[:number])
+        number, names = (whole or rows)[0]
+        return replace(layout, names=tuple(names), preamble=text[:number])
+    first = rows[0][0]
+    marked = _marked_rows(layout, [line for line in head.used if line[0] < first])
+    if marked and not _looks_like_header(marked + whole):
+        first = marked[0][0]
     symmetric = text[0].startswith("% sym ")  # as KONECT marks an undirected graph
-    return Layout(path, encoding, separator, width, None, text[: rows[0][0] - 1], symmetric)
+    return replace(layout, preamble=text[: first - 1], symmetric=symmetric)
+
+
+def _marked_rows(layout: Layout, above: list[_Line]) -> list[_Row]:
+    """The lines at the top that start as comments do, but read as rows, such as ``#general,5``."""
+    rows = [(number, _fields(line, layout.separator)) for number, line in above]
+    return [
+        (number, fields)
+        for number, fields in rows
+        if layout.separator != BLANKS
+        and len(fields) == layout.width
+        and re.fullmatch(r"[#%]+\w\S*", fields[0])
+    ]
 
 
 def _fields(line: str, separator: str) -> list[str]:
@@ -97,7 +155,7 @@ def _known_header(
     """
     best, best_score = None, (False, 0)
     first = next((at for at, (_, line) in enumerate(head) if line[0] not in "#%"), len(head))
-    for at in range(max(first - 1, 0), min(first + _TITLE_LINES, len(head))):
+    for at in range(max(first - 1, 0), min(first + TITLE_LINES, len(head))):
         number, line = head[at]
         for separator in separators:
             names, hits = _names(line, separator, known)
@@ -122,7 +180,7 @@ def _known_header(
 def _names(line: str, separator: str, known: set[str]) -> tuple[list[str], int]:
     """A line's fields, and how many are known names: none, if it can be no header."""
     names = _fields(line.lstrip("#% "), separator)
-    hits = sum(plain(name) in known for name in names)
+    hits = sum(plain(name) in known for name in names[:MOST_COLUMNS])
     unlikely = (
         (len(names) == 1 and separator != ",")
         or (separator == BLANKS and re.search("[,;|]", line))
@@ -145,7 +203,7 @@ def _no_rows(above: list[_Line], separator: str, width: int) -> bool:
     return all(len(_fields(line, separator)) != width for _, line in above if line[0] not in "#%")
 
 
-def _steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int]:
+def steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int]:
     """The first separator that splits most lines, and the width that it mostly gives."""
     sample = body[:200]
     for separator in separators:
@@ -156,11 +214,11 @@ def _steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int
     return separators[0] if len(separators) == 1 else ",", 1
 
 
-def _looks_like_header(path: AnyPath, rows: list[tuple[int, list[str]]]) -> bool:
-    """Whether the first row, which has no name we know, is a header all the same."""
+def _looks_like_header(rows: list[_Row]) -> bool | None:
+    """Whether the first row, which has no name we know, is a header all the same. None in doubt."""
     if not rows:
         return False
-    (number, first), rest = rows[0], [fields for _, fields in rows[1:]]
+    first, rest = rows[0][1], [fields for _, fields in rows[1:]]
     if any(_NUMERIC.fullmatch(cell) for cell in first):
         return False
     columns = list(zip(*rest, strict=True))
@@ -173,10 +231,16 @@ def _looks_like_header(path: AnyPath, rows: list[tuple[int, list[str]]]) -> bool
         return True
     if not any(words) and any(re.search(r"[\d/.@]", cell) for cell in first):
         return False
-    raise InputError(
-        f"{path}, line {number}: cannot tell whether {', '.join(map(repr, first))} is a header or "
-        "a row. Pass --header or --no-header"
-    )
+    return None
+
+
+def _dimacs(layout: Layout, head: Head) -> Layout | None:
+    """An undirected graph: comments, ``p edge NODES EDGES``, and a line ``e A B`` for each edge."""
+    number, line = next((row for row in head.used if row[1].split()[0] != "c"), (0, ""))
+    if (size := _DIMACS.fullmatch(line)) is None:
+        return None
+    layout = replace(layout, separator=BLANKS, width=2, preamble=head.text[:number])
+    return replace(layout, symmetric=True, entries=int(size[1]), dimacs=True)
 
 
 def _matrix_market(layout: Layout, head: list[_Line]) -> Layout:
@@ -185,7 +249,7 @@ def _matrix_market(layout: Layout, head: list[_Line]) -> Layout:
     size = line.split()
     if len(banner) != 5 or banner[2] != "coordinate":
         raise InputError(f"{layout.path}, line 1: only MatrixMarket's coordinate form is read")
-    if len(size) != 3 or not all(cell.isdecimal() for cell in size):
+    if len(size) != 3 or not all(re.fullmatch(r"\d{1,18}", cell) for cell in size):
         raise InputError(f"{layout.path}, line {number}: expected 'rows columns entries'")
     return replace(
         layout,

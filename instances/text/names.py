@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from ...core.errors import InputError
 from ...core.table import Column
+from ...problems.parameters import MOST_DIMENSIONS
 
 SYNONYMS = {
     "subscriber": ("follower", "consumer", "client", "sub"),
@@ -14,8 +15,11 @@ SYNONYMS = {
     "rate": ("eventrate", "messagerate", "msgrate", "publicationrate", "publishrate"),
     "time": ("timestamp", "ts", "datetime", "date", "eventtime", "unixtime", "epoch", "createdat"),
     "machine": ("vm", "server"),
+    "size": ("messagesize", "msgsize", "sizebytes", "sizeinbytes"),
 }
 """Only names that leave no doubt: ``source`` and ``target`` do not say who follows whom."""
+
+_UNIT = "(?:in)?(?:[kmg]i?b|bits|[mu]s|sec|seconds|usd|eur|pct|percent)"
 
 
 def plain(name: str) -> str:
@@ -45,28 +49,63 @@ def find_columns(
     source: object, found: Sequence[str], columns: Sequence[Column]
 ) -> dict[Column, int]:
     """The position of each of the columns that is there. All but the optional ones must be."""
-    positions = {}
-    for column in [each for given in columns for each in _spelled_out(given, found)]:
-        if (at := find_column(source, found, column.name)) is not None:
-            positions[column] = at
-        elif not column.optional:
-            raise InputError(missing_column(source, found, column.name))
+    wanted = [each for given in columns for each in _spelled_out(source, given, found)]
+    places = {column: find_column(source, found, column.name) for column in wanted}
+    positions = {column: at for column, at in places.items() if at is not None}
+    spare = [header for at, header in enumerate(found) if at not in positions.values()]
+    for column in wanted:
+        if column not in positions:
+            if not column.optional:
+                raise InputError(missing_column(source, found, column.name, spare))
+            refuse_misspelt(source, spare, column.name)
     return positions
 
 
-def _spelled_out(column: Column, found: Sequence[str]) -> list[Column]:
+def _spelled_out(source: object, column: Column, found: Sequence[str]) -> list[Column]:
     """A numbered column as NAME0, NAME1, ...: as many as were found, so that a hole is missed."""
     if not column.numbered:
         return [column]
-    count = sum(bool(re.fullmatch(rf"{column.name}\d+", plain(header))) for header in found)
-    axes = range(max(count, not column.optional))
-    return [Column(f"{column.name}{axis}", column.kind) for axis in axes]
+    stem, headers = column.name, [*map(plain, found)]
+    count = sum(bool(re.fullmatch(rf"{stem}\d+", header)) for header in headers)
+    if count > MOST_DIMENSIONS:
+        raise InputError(
+            f"{source}: has {count:,} columns {stem}0, {stem}1, ..., and the limit is "
+            f"{MOST_DIMENSIONS} dimensions"
+        )
+    axes = range(max(count, not column.optional or stem in headers))
+    return [Column(f"{stem}{axis}", column.kind) for axis in axes]
 
 
-def missing_column(source: object, found: Sequence[str], name: str) -> str:
-    """Say that there is no column `name`, with the nearest one and all the others."""
-    by_plain = {plain(header): header for header in found}
-    nearest = get_close_matches(plain(name), by_plain, n=1)
+def is_misspelt(written: str, name: str) -> bool:
+    """Whether this is nearly `name`: but for a slip of the keys, or with a unit after it."""
+    text, name = plain(re.split(r"[(\[]", written)[0]), plain(name)
+    return (
+        sorted(text) == sorted(name)
+        or bool(re.fullmatch(name + _UNIT, text))
+        or SequenceMatcher(None, text[:100], name).ratio() > 0.8
+    )
+
+
+def refuse_misspelt(source: object, spare: Sequence[str], name: str) -> None:
+    """An optional column that is missed for its spelling would change the answer unnoticed."""
+    for header in spare:
+        if is_misspelt(header, name):
+            raise InputError(
+                f"{source}: unknown column {header!r}. Did you mean {name!r}? "
+                "Rename it to that, or to something unlike it to have it ignored"
+            )
+
+
+def missing_column(
+    source: object, found: Sequence[str], name: str, spare: Sequence[str] | None = None
+) -> str:
+    """Say that there is no column `name`, with the nearest `spare` one and all the others."""
+    by_plain = {plain(header): header for header in (found if spare is None else spare)}
+    nearest = get_close_matches(plain(name), by_plain, n=1) or [
+        near
+        for synonym in SYNONYMS.get(name, ())
+        for near in get_close_matches(synonym, by_plain, n=1, cutoff=0.8)
+    ]
     hint = f" (is {by_plain[nearest[0]]!r} meant?)" if nearest else ""
-    listed = ", ".join(map(repr, found[:30])) or "none"
+    listed = ", ".join(repr(header[:80]) for header in found[:30]) or "none"
     return f"{source}: has no column {name!r}{hint}. Its columns are: {listed}"

@@ -4,7 +4,7 @@ The patterns mean the same to Python, to Arrow and to Java.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 SAMPLE = 10_000
@@ -33,6 +33,7 @@ class NumberFormat:
 
 
 POINT, COMMA = NumberFormat("."), NumberFormat(",")
+_POINT, _COMMA = re.compile(POINT.pattern), re.compile(COMMA.pattern)
 
 
 class AmbiguousNumberError(ValueError):
@@ -44,21 +45,31 @@ class AmbiguousNumberError(ValueError):
         self.cell = cell
 
 
-def find_number_format(cells: Iterable[str], separator: str | None) -> NumberFormat:
-    """The format of a column, from those of its cells that have a point or a comma.
-
-    The first cell that only one format can read decides. Failing that, the mark is decimal where
-    it is the usual one: a comma between semicolons, and a point everywhere else.
-    """
-    usual = COMMA if separator == ";" else POINT
-    point, comma = re.compile(POINT.pattern), re.compile(COMMA.pattern)
-    doubtful = None
+def shown_format(cells: Iterable[str]) -> NumberFormat | None:
+    """The format of the first cell that only one format can read."""
     for cell in cells:
-        as_point, as_comma = bool(point.match(cell)), bool(comma.match(cell))
+        as_point, as_comma = bool(_POINT.match(cell)), bool(_COMMA.match(cell))
         if as_point != as_comma:
             return POINT if as_point else COMMA
-        if as_point and usual.decimal not in cell:
-            doubtful = doubtful or cell
-    if doubtful:
-        raise AmbiguousNumberError(doubtful)
+    return None
+
+
+def is_number(cell: str) -> bool:
+    return bool(_POINT.match(cell) or _COMMA.match(cell))
+
+
+def find_number_format(
+    cells: Sequence[str], separator: str | None, beside: NumberFormat | None = None
+) -> NumberFormat:
+    """The format of a column, from those of its cells that have a point or a comma.
+
+    It is the one that they show, or else the one shown by the columns `beside` it. Failing both,
+    the mark is decimal where it is the usual one: a comma between semicolons, and else a point.
+    """
+    if shown := shown_format(cells) or beside:
+        return shown
+    usual = COMMA if separator == ";" else POINT
+    for cell in cells:
+        if usual.decimal not in cell and is_number(cell):
+            raise AmbiguousNumberError(cell)
     return usual

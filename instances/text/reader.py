@@ -1,23 +1,31 @@
 """A text file with a header, as Arrow columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from ...core.arrow import compute, to_numpy
+from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ..paths import AnyPath, is_remote
 from .fields import BLANKS, PADDING
-from .files import is_gzip
+from .files import HEAD_LINES, is_gzip
 from .layout import Layout, find_layout
 from .names import find_columns
-from .numbers import SAMPLE, AmbiguousNumberError, NumberFormat, find_number_format
+from .numbers import (
+    COMMA,
+    SAMPLE,
+    AmbiguousNumberError,
+    NumberFormat,
+    find_number_format,
+    shown_format,
+)
 from .records import records, text_column
 from .survey import rows_offset, survey
+from .totals import TOTAL, find_total
 
 _BATCH = 1 << 16
 
@@ -36,11 +44,26 @@ def read_text(path: AnyPath, columns: Sequence[Column]) -> Table:
         return f"{path}, line {next(islice(records(layout), row, None)).line}"
 
     text = Table(pa.Table.from_arrays(cells, [column.name for column in found]), str(path), locate)
-    typed = [
-        parse_numbers(text, column.name, layout.separator) if column.kind == "number" else cell
-        for column, cell in zip(found, cells, strict=True)
-    ]
+    names = [column.name for column in found if column.kind == "number"]
+    beside = shown_by(text, names)
+    numbers = {name: parse_numbers(text, name, layout.separator, beside=beside) for name in names}
+    for values in numbers.values():
+        _refuse_total(text, values)
+    typed = [numbers.get(column.name, cell) for column, cell in zip(found, cells, strict=True)]
     return Table(pa.Table.from_arrays(typed, text.data.column_names), str(path), locate)
+
+
+def shown_by(table: Table, names: Iterable[str]) -> NumberFormat | None:
+    """The number format that the first rows show in any of these text columns."""
+    top = table.data.slice(0, HEAD_LINES)
+    return shown_format(cell for name in names for cell in top.column(name).to_pylist())
+
+
+def _refuse_total(text: Table, values: pa.ChunkedArray) -> None:
+    zero = from_numpy(np.zeros(1))[0]
+    row = find_total(text.data.column(0), to_numpy(compute.coalesce(values, zero)))
+    if row is not None:
+        raise text.error(row, f"{TOTAL}. Remove it, or give it another name")
 
 
 def _read_fast(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray] | None:
@@ -99,19 +122,24 @@ def _read_slowly(layout: Layout, positions: list[int]) -> list[pa.ChunkedArray]:
 
 
 def parse_numbers(
-    table: Table, name: str, separator: str, decimal: str | None = None
+    table: Table,
+    name: str,
+    separator: str,
+    decimal: str | None = None,
+    beside: NumberFormat | None = None,
 ) -> pa.ChunkedArray:
     """A text column as float64, with null for an empty cell. Its cells can show its `decimal`."""
     cells = table.data.column(name)
-    if decimal == "." or (decimal is None and separator != ";"):
+    if decimal == "." or (decimal is None and separator != ";" and beside != COMMA):
         try:
             return cells.cast(pa.float64())
         except pa.ArrowInvalid:
             pass
+    cells = compute.replace_substring(cells, "\N{MINUS SIGN}", "-")
     marked = cells.filter(compute.match_substring_regex(cells, "[.,]"))
     try:
         sample = marked.slice(0, SAMPLE).to_pylist()
-        style = NumberFormat(decimal) if decimal else find_number_format(sample, separator)
+        style = NumberFormat(decimal) if decimal else find_number_format(sample, separator, beside)
     except AmbiguousNumberError as error:
         row = _first(compute.match_substring(cells, error.cell))
         raise table.error(row, f"{name} {error}. Write it without thousands separators") from None

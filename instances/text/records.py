@@ -4,7 +4,6 @@ This reader is slow and takes every form. It reads the irregular files, and find
 fault that a fast reader has met.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
@@ -15,9 +14,7 @@ import pyarrow as pa
 from ...core.errors import InputError
 from .fields import BLANKS, OpenQuoteError, QuoteError, filled, split
 from .files import MAX_LINE, lines
-from .layout import Layout
-
-_REMARK = re.compile(r"[#%]+(?: |[\r\n]*\Z)")
+from .layout import REMARK, Layout
 
 
 class Record(NamedTuple):
@@ -31,6 +28,8 @@ class Record(NamedTuple):
 def records(layout: Layout) -> Iterator[Record]:
     """The rows below the preamble, less empty rows, comments and repeats of the header."""
     source = islice(lines(layout.path, layout.encoding), len(layout.preamble), None)
+    if layout.dimacs:
+        source = ((at, line.removeprefix("e")) for at, line in source if line[0] != "c")
     header = layout.preamble[-1].rstrip("\r\n") if layout.names and layout.width > 1 else None
     for number, line in source:
         if layout.separator == BLANKS and line.lstrip(" \t").startswith(("#", "%")):
@@ -40,14 +39,14 @@ def records(layout: Layout) -> Iterator[Record]:
         except OpenQuoteError as error:
             raise InputError(f"{layout.path}, line {number}: {error}") from None
         except QuoteError as error:
-            if not _REMARK.match(line):
+            if not REMARK.match(line):
                 yield Record(number, [], str(error))
             continue
         used = filled(fields)
         if not used or line.rstrip("\r\n") == header:
             continue
         fits = len(used) <= layout.width <= len(fields)
-        if _REMARK.match(line):
+        if REMARK.match(line):
             if fits and line.strip("#% \r\n"):
                 doubt = "could be a comment or a row. Remove it, or put its first field in quotes"
                 yield Record(number, [], doubt)
@@ -73,7 +72,7 @@ def _whole_record(text: str, source: Iterator[tuple[int, str]], separator: str) 
         try:
             return split(text, separator)
         except OpenQuoteError:
-            if _REMARK.match(text):
+            if REMARK.match(text):
                 raise QuoteError from None
             for _, line in source:
                 text += line

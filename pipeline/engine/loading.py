@@ -17,7 +17,7 @@ from ...core.table import Column, Table
 from ...instances.folders import from_folder
 from ...instances.memory import as_table
 from ...problems.b3m.instance import B3m
-from ...problems.workload import Workload, needed
+from ...problems.workload import SUBSCRIPTIONS, Workload, needed
 from ..session import plain_errors
 from .folders import Folder, Location, Pairs, collected
 from .instance import OnSpark, Sharded, ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
@@ -48,13 +48,14 @@ class _Given:
         if (given := self._tables.get(name)) is None:
             return None
         on_spark = isinstance(given, DataFrame)
-        return collected(given, name, columns) if on_spark else as_table(name, given)
+        return collected(given, name, columns) if on_spark else as_table(name, given, columns)
 
     def pairs(self) -> Pairs | None:
         if (given := self._tables.get("subscriptions")) is None:
             return None
         if not isinstance(given, DataFrame):
-            given = self._spark.createDataFrame(as_table("subscriptions", given).data)
+            table = as_table("subscriptions", given, SUBSCRIPTIONS)
+            given = self._spark.createDataFrame(table.data)
         return Pairs.of(given, "subscriptions")
 
 

@@ -72,7 +72,7 @@ def _number_format(rows: RawRows) -> NumberFormat:
     marked = rows.frame.where(sql.col("rate").rlike("[.,]") & sql.col("fault").isNull())
     sample = marked.orderBy("origin").select("rate", "origin").head(SAMPLE)
     try:
-        return find_number_format((row["rate"] for row in sample), rows.source.separator)
+        return find_number_format([row["rate"] for row in sample], rows.source.separator)
     except AmbiguousNumberError as error:
         place = rows.place(next(row for row in sample if row["rate"] == error.cell))
         raise InputError(f"{place}: rate {error}. Pass --decimal . or --decimal ,") from None

@@ -14,11 +14,12 @@ from ...core.table import Column, Table
 from ...instances.parquet import read_parquet
 from ...instances.text.files import find_encoding, lines
 from ...instances.text.numbers import SAMPLE, AmbiguousNumberError, NumberFormat, find_number_format
-from ...instances.text.reader import parse_numbers
+from ...instances.text.reader import parse_numbers, shown_by
 from ...instances.text.records import Record, records, text_column
 from .source import Part, Source
 
 _BATCH = 1 << 16
+_AMOUNTS = ("rate", "size", "bytes")
 
 
 class Faults:
@@ -113,8 +114,9 @@ class HeldRows:
     def _number_format(self, role: str) -> NumberFormat:
         rows = np.flatnonzero(self.sound & self._matching(role, "[.,]"))[:SAMPLE]
         sample = self.table.data.column(role).take(from_numpy(rows)).to_pylist()
+        beside = shown_by(self.table, [name for name in _AMOUNTS if name in self.source.columns])
         try:
-            return find_number_format(sample, self.source.separator)
+            return find_number_format(sample, self.source.separator, beside)
         except AmbiguousNumberError as error:
             cause = f"{role} {error}. Pass --decimal . or --decimal ,"
             raise self.table.error(int(rows[sample.index(error.cell)]), cause) from None

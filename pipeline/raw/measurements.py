@@ -1,9 +1,10 @@
 """A file of measurements between nodes: a matrix, with or without labels, or a long table."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +13,16 @@ from pyarrow import parquet
 from ...core.arrays import Floats, Indices
 from ...core.arrow import compute, numbered, to_numpy
 from ...core.errors import InputError
+from ...core.machine import memory_bytes
 from ...core.table import Column, Table
+from ...instances.footprint import Size
 from ...instances.paths import AnyPath
 from ...instances.tables import read_table
-from ...instances.text.fields import BLANKS, QuoteError, filled, split
+from ...instances.text.fields import QuoteError, filled, split
 from ...instances.text.files import find_encoding, lines, open_bytes, parts
-from ...instances.text.layout import Layout
+from ...instances.text.layout import TITLE_LINES, Head, Layout, steadiest
 from ...instances.text.names import plain
+from ...instances.text.numbers import is_number
 from ...instances.text.reader import parse_numbers
 from ...instances.text.records import Record, records, text_column
 from ...problems.ids import number_ids, positions, unique_ids
@@ -29,7 +33,7 @@ _ROLES = {
     "latency": re.compile(r"(avg|mean|median)?(latency|rtt|delay|ping|weight)(ms|us|s|sec)?"),
 }
 _NOTHING = frozenset(["", "-", "na", "n/a", "nan", "null", "none", "inf"])
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?")
+_BYTES_PER_CELL = 200
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ def read_measurements(path: AnyPath, decimal: str | None, skip_malformed: bool) 
     if len(files) > 1:
         raise InputError(f"{path}: latencies as text must be in one file")
     layout, head = _layout(files[0])
+    _require_room(layout)
     text, rows = _Text(files[0], layout.separator, decimal), list(records(layout))
     roles = _roles(head.fields)
     if roles is None and _is_matrix(head, rows, layout.width):
@@ -82,9 +87,9 @@ def read_measurements(path: AnyPath, decimal: str | None, skip_malformed: bool) 
             f"{path}: has {len(rows) + 1:,} lines of {layout.width:,} fields. A matrix is square, "
             "and a long table has three columns, or a header that names from, to and latency"
         )
-    named = roles is not None or not _is_value(head.fields[2])
     if len(head.fields) < layout.width:
         raise InputError(f"{path}, line {head.line}: has fewer fields than the lines below")
+    named = roles is not None or not _is_value(head.fields[2])
     roles, rows = roles or [0, 1, 2], rows if named else [head, *rows]
     if not skip_malformed:
         _require_sound(files[0], rows, ". --skip-malformed leaves such rows out")
@@ -97,25 +102,58 @@ def read_measurements(path: AnyPath, decimal: str | None, skip_malformed: bool) 
 
 
 def _layout(path: AnyPath) -> tuple[Layout, Record]:
-    """The layout of all lines below the first, and that first line, which may be shorter."""
+    """The layout of all lines below the table's first, and that line, which may be shorter."""
     encoding = find_encoding(path)
-    top = list(islice(lines(path, encoding), 1000))
-    used = [(at, line) for at, line in top if line.strip() and line.lstrip()[0] not in "#%"]
-    if not used:
+    head = Head.of(path, encoding)
+    if not head.body:
         raise InputError(f"{path}: is empty")
-    bare = [re.sub('"[^"]*"', "", line) for _, line in used[:2]]
-    separator = next((mark for mark in "\t;,|" if all(mark in line for line in bare)), BLANKS)
-    split_lines = []
-    for number, line in used:
-        try:
-            split_lines.append(split(line, separator))
-        except QuoteError as error:
-            if not split_lines:
-                raise InputError(f"{path}, line {number}: {error}") from None
-    width = min(max(map(len, split_lines[:2])), max(len(filled(row)) for row in split_lines))
-    preamble = tuple(line for _, line in top[: used[0][0]])
-    head = Record(used[0][0], split_lines[0][:width])
-    return Layout(path, encoding, separator, width, None, preamble), head
+    separator, usual = steadiest(head.body, head.separators)
+    top = list(_split(head.body[: TITLE_LINES + 2], separator))
+    if not top or top[0].line != head.body[0][0]:
+        raise InputError(f"{path}, line {head.body[0][0]}: has a quote that is out of place")
+    first, *below = top[_title_lines(top, usual) :]
+    most, width = max(len(row.fields) for row in [first, *below[:1]]), 0
+    for row in _split(islice(lines(path, encoding), first.line - 1, None), separator):
+        if (width := min(max(width, len(filled(row.fields))), most)) == most:
+            break
+    layout = Layout(path, encoding, separator, width, None, head.text[: first.line])
+    return layout, Record(first.line, first.fields[:width])
+
+
+def _split(numbered: Iterable[tuple[int, str]], separator: str) -> Iterator[Record]:
+    """Those of the lines that are whole rows."""
+    for number, line in numbered:
+        if not line.lstrip().startswith(("#", "%")):
+            with suppress(QuoteError):
+                yield Record(number, split(line, separator))
+
+
+def _title_lines(top: list[Record], width: int) -> int:
+    """How many lines are a title: words above a known header, or too few to be labels or a row.
+
+    A row that is only its label has as many separators as the others. A title that has them too
+    needs an empty line below it.
+    """
+    header = next((at for at, row in enumerate(top) if _roles(row.fields)), 0)
+    if header and not any(_is_value(filled(row.fields)[-1]) for row in top[:header]):
+        return header
+    count = 0
+    for at, (row, following) in enumerate(pairwise(top), 1):
+        if _is_value(row.fields[0]) or len(filled(row.fields)) >= width - 1:
+            break
+        if len(row.fields) < width - 1 or following.line > row.line + 1:
+            count = at
+    return count
+
+
+def _require_room(layout: Layout) -> None:
+    entries = Size.of(layout.path).rows * layout.width
+    if entries * _BYTES_PER_CELL > memory_bytes():
+        raise InputError(
+            f"{layout.path}: its roughly {entries:,.0f} cells take about "
+            f"{entries * _BYTES_PER_CELL / 1e9:,.1f} GB to read, and this machine has "
+            f"{memory_bytes() / 1e9:,.1f} GB. List each node's nearest others in a long table"
+        )
 
 
 def _roles(names: Sequence[str]) -> list[int] | None:
@@ -128,7 +166,7 @@ def _roles(names: Sequence[str]) -> list[int] | None:
 
 
 def _is_value(cell: str) -> bool:
-    return cell.lower() in _NOTHING or bool(_NUMBER.fullmatch(cell))
+    return cell.lower() in _NOTHING or is_number(cell)
 
 
 def _is_matrix(head: Record, rows: list[Record], width: int) -> bool:
@@ -149,12 +187,13 @@ def _is_matrix(head: Record, rows: list[Record], width: int) -> bool:
 
 
 def _has_both_labels(head: Record, rows: list[Record]) -> bool:
-    """Of a square of cells. Numbers as labels show by an empty corner, unlike the diagonal."""
+    """Of a square of cells. Integer labels show by an empty corner, unlike the diagonal."""
     edges = [*head.fields, *(row.fields[0] for row in rows)]
     if len(head.fields) == len(rows) or not all(map(_is_value, edges)):
         return True
     diagonal = any(row.fields[at].lower() not in _NOTHING for at, row in enumerate(rows, 1))
-    return not head.fields[0] and (diagonal or _counts_up(head.fields[1:]))
+    whole = all(label.isdecimal() for label in head.fields[1:])
+    return not head.fields[0] and whole and (diagonal or _counts_up(head.fields[1:]))
 
 
 def _counts_up(cells: list[str]) -> bool:

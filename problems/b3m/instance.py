@@ -15,9 +15,10 @@ from ...core.arrow import compute, from_numpy
 from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
 from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
+from ..amounts import refuse_tiny
 from ..base import Instance, Schema, TableSource, Verdict, name_each
 from ..ids import positions
-from ..parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT, required
+from ..parameters import LARGEST_AMOUNT, required
 from ..units import TIMING
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
 from .checker import check_selection
@@ -131,8 +132,7 @@ def _own_costs(topics: Table) -> Floats | None:
     if "cost" not in topics.data.column_names:
         return None
     cost = topics.amounts("cost")
-    for row in np.flatnonzero((cost > 0) & (cost < SMALLEST_AMOUNT))[:1].tolist():
-        raise topics.error(row, f"cost {cost[row]:g} is too small. Use 0, or another unit")
+    refuse_tiny(topics, "cost", cost)
     limit = LARGEST_EXACT if is_whole(cost) else LARGEST_AMOUNT
     if np.minimum(cost, limit).sum() >= limit:
         row = int(np.argmax(cost))

@@ -14,6 +14,7 @@ from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables, whole
 from ...core.table import Column, Table
+from ..amounts import in_range
 from ..base import Instance, Schema, TableSource, Verdict
 from ..delivery import dropped_tables, losses
 from ..ids import unique_ids
@@ -54,7 +55,7 @@ class MaxDataRcvd(Instance[Placement]):
         fleet = table("machines")
         if fleet is None:
             raise InputError("maxdatarcvd needs --machines and --capacity, or a machines table")
-        ids, capacity = unique_ids(fleet, "machine"), fleet.amounts("capacity")
+        ids, capacity = unique_ids(fleet, "machine"), in_range(fleet, "capacity")
         given = {name: value for name, value in parameters.items() if name != "capacity"}
         return cls._on_fleet(Workload.from_tables(table), ids, capacity, given)
 

@@ -11,9 +11,9 @@ from ...core.arrays import Floats
 from ...core.arrow import from_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
+from ..parameters import MOST_DIMENSIONS
 
 RECTANGLE = (Column("lo", "number", numbered=True), Column("hi", "number", numbered=True))
-MOST_DIMENSIONS = 64
 
 _LARGEST_COORDINATE = 1e100
 _LARGEST_VOLUME = 1e250

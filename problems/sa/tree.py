@@ -10,6 +10,7 @@ from ...core.arrays import Flags, Floats, Ints
 from ...core.arrow import compute, from_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
+from ..amounts import in_range
 from ..ids import positions, unique_ids
 from .columns import coordinates, numbered_columns, optional_column
 
@@ -38,7 +39,7 @@ class Tree:
     @classmethod
     def from_table(cls, table: Table) -> "Tree":
         ids = unique_ids(table, "broker")
-        given = (table.optional_amounts(name) for name in ("share", "alpha"))
+        given = (in_range(table, name, optional=True) for name in ("share", "alpha"))
         tree = cls(ids, _parents(table, ids), coordinates(table, "x"), *given)
         if (tree.depth < 0).any():
             raise _cycle(table, tree)

@@ -14,8 +14,8 @@ from ...core.arrow import compute, from_numpy
 from ...core.errors import InputError
 from ...core.numbers import show
 from ...core.table import Column, Table
+from ..amounts import refuse_huge
 from ..ids import number_ids, positions, unique_ids
-from ..parameters import LARGEST_AMOUNT
 from ..workload import pair_keys
 
 ENDS = (Column("a"), Column("b"))
@@ -132,7 +132,7 @@ def _with_nodes(network: Network, nodes: Table) -> Network:
         missing = network.node_id(int(np.argmin(row)))
         raise InputError(f"{nodes.source}: has no row for the subscriber {missing!r}")
     points = nodes.vectors("x")
-    _require_moderate(nodes, "a coordinate", np.abs(points).max(axis=1, initial=0))
+    refuse_huge(nodes, "a coordinate", np.abs(points).max(axis=1, initial=0))
     network = Network(node_ids, points=points[row] if points.shape[1] else None)
     if "site" in nodes.data.column_names:
         site_ids, sites = number_ids(nodes.ids("site"))
@@ -154,7 +154,7 @@ def _with_links(network: Network, links: Table, nodes: Table | None) -> Network:
         row = int(np.argmax(a == b))
         raise links.error(row, f"links {names[0][row].as_py()!r} to itself")
     weight = links.amounts("weight")
-    _require_moderate(links, "the weight", weight)
+    refuse_huge(links, "the weight", weight)
     listed = _distinct(links, link_keys(a, b), weight)
     repeats = len(links) - len(listed)
     notes = [f"links: rows that repeat an earlier one, merged: {repeats:,}"] if repeats else []
@@ -177,8 +177,3 @@ def _distinct(table: Table, keys: Ints, weight: Floats) -> Links:
             f"{table.where(int(order[at - 1]))}. ingest --latencies averages the two directions",
         )
     return links[first]
-
-
-def _require_moderate(table: Table, what: str, sizes: Floats) -> None:
-    if np.any(sizes > LARGEST_AMOUNT):
-        raise table.error(int(np.argmax(sizes)), f"{what} is above {LARGEST_AMOUNT:g}")

@@ -8,7 +8,7 @@ from pubsubopt.core.errors import InputError
 from pubsubopt.core.table import Column
 from pubsubopt.instances.tables import read_table
 from pubsubopt.instances.text.files import MAX_LINE
-from pubsubopt.instances.text.layout import find_layout
+from pubsubopt.instances.text.layout import MOST_COLUMNS, find_layout
 from pubsubopt.instances.text.records import records
 
 TOPICS = [Column("topic"), Column("rate", "number")]
@@ -27,6 +27,7 @@ FORMS = {
             "blanks": "% made by hand\ntopic  rate\ncafé 1234.5\n# quiet\n 007\t2 \n",
             "decimal comma": "topic;rate\ncafé;1.234,5\n007;2\n",
             "declared separator": "sep=;\ntopic;rate\ncafé;1234,5\n007;2\n",
+            "declared and padded": "sep=,,\n" + PLAIN,
             "thousands": 'topic,rate\ncafé,"1,234.5"\n007,2\n',
             "synonyms": " Publisher ID , Event Rate\ncafé , 1234.5\n007, 2\n",
             "title": "Rate by topic\nExported,2024-05-01\n\n" + PLAIN,
@@ -74,6 +75,9 @@ def test_a_column_settles_its_number_format(tmp_path, text, rates):
         ('topic,rate\na,"1,234"\n', "line 2: rate '1,234' could be 1234 or"),
         ("topic;rate\na;0,5\nb;0.5\n", "line 3: rate '0.5' is not a number with ','"),
         ("topic,rate\né,1\n".encode() + b"\xe9,2\n", "line 3: holds bytes that are not text"),
+        ("topic,rate\na,1\nb,2.5\nTotal,3.5\n", "line 4: is the total of the other rows"),
+        ("topic,rate\nSUM,1e6\na,999999.6\nb,0.3\n", "line 2: is the total of the other rows"),
+        pytest.param("topic,rate" + ",c" * MOST_COLUMNS, "has 16,386 columns", id="wide"),
         (b"PK\x03\x04", "is a zip archive or a spreadsheet"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cannot read"),
         pytest.param("topic,rate\n" + "a" * MAX_LINE, "line 2: longer than", id="long line"),
@@ -93,6 +97,11 @@ def test_doubt_and_damage_are_errors(tmp_path, content, message):
         ("userID\tartistID\n2\t51\n", ("userID", "artistID"), ["2", "51"]),
         ("source,target\nann,bob\n", ("source", "target"), ["ann", "bob"]),
         ("subscriber,topic\n#ann,#news\n", ("subscriber", "topic"), ["#ann", "#news"]),
+        ("#general,5\nnews,3\n", None, ["#general", "5"]),
+        ("#general,5\n#random,3\n", None, ["#general", "5"]),
+        ("#from,to\n1,2\n", None, ["1", "2"]),
+        ("c a graph\nc\np edge 3 1\nc its edges\ne 1 2\n", None, ["1", "2"]),
+        ("c 1\np 2\n", None, ["c", "1"]),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n", None, ["1", "2"]),
     ],
 )
@@ -107,3 +116,27 @@ def test_a_doubtful_first_row_needs_to_be_settled(tmp_path):
         find_layout(path, [])
     assert find_layout(path, [], header=False).names is None
     assert find_layout(path, [], header=True).names == ("ann", "news")
+
+
+@pytest.mark.parametrize(
+    ("text", "rate", "size"),
+    [
+        ("topic\trate\tsize\na\t1.234\t0,5\n", 1234, 0.5),
+        ("topic;rate;size\na;1.234;0.5\n", 1.234, 0.5),
+        ('topic,rate,Size (bytes)\na,"1,234",0.5\n', 1234, 0.5),
+        ("topic;rate;message size\na;\N{MINUS SIGN}1,5;2\n", -1.5, 2),
+    ],
+)
+def test_the_columns_of_a_table_share_their_number_format(tmp_path, text, rate, size):
+    table = read_table(saved(tmp_path, text), [*TOPICS, Column("size", "number", optional=True)])
+    assert table.data.to_pylist() == [{"topic": "a", "rate": rate, "size": size}]
+
+
+@pytest.mark.parametrize("rows", ["a,1\nb,2\nTotal,4", "a,1\nb,2\ntotal,3", "a,0\nb,0\nTotal,0"])
+def test_a_topic_may_be_called_total(tmp_path, rows):
+    assert len(read_table(saved(tmp_path, f"topic,rate\n{rows}"), TOPICS)) == 3
+
+
+def test_a_title_above_a_single_column(tmp_path):
+    table = read_table(saved(tmp_path, 'My choice\n""\ntopic\nnews\n'), TOPICS[:1])
+    assert table.data.to_pydict() == {"topic": ["news"]}

@@ -141,6 +141,28 @@ def test_row_order_does_not_depend_on_the_partitions(monkeypatch, run, save, out
     assert rows(out, "subscriptions", "subscriber", "topic") == sorted(set(pairs))
 
 
+@pytest.mark.parametrize("header", ["topic,rate,note", "topic,rate,size"], ids=["spark", "driver"])
+def test_a_row_of_totals_is_no_topic(run, save, header):
+    rates = save("rates.csv", f"{header}\nnews,1,\nsport,2,\nTotal,3,\n")
+    files = {"subscriptions": save("follows.csv", FOLLOWS), "rates": rates}
+    with pytest.raises(InputError, match=r"line 4: is the total .* --skip-malformed"):
+        run(**files)
+    assert run("--json", "--skip-malformed", **files)["total_rate"] == 3
+
+
+def test_a_spreadsheet_s_days_are_not_taken_for_seconds(run, save):
+    events = save("events.csv", "topic,time\nnews,45413.4\nsport,45414.9\n")
+    with pytest.raises(InputError, match=r"line 2: time '45413.4' could be a spreadsheet's"):
+        run(subscriptions=save("follows.csv", FOLLOWS), events=events)
+
+
+def test_a_dimacs_graph_is_undirected_and_counted(run, save):
+    graph = "c a path\np edge 3 2\ne 1 2\ne 2 3\n"
+    assert run("--json", subscriptions=save("a.clq", graph), default_rate=1)["pairs"] == 4
+    with pytest.raises(InputError, match="line 2: announces 2 entries, but 1 follow"):
+        run(subscriptions=save("a.clq", graph[:-6]), default_rate=1)
+
+
 def test_college_messages(run, shared_data):
     log = shared_data / "collegemsg/CollegeMsg.txt"
     columns = {"subscriber_column": 2, "topic_column": 1, "event_topic_column": 1}

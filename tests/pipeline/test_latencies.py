@@ -38,6 +38,11 @@ def read(path, **flags):
         (",0,1,2\n0,,2,5\n1,4,,7\n2,5,7,\n", "012"),
         ("x,y,3\nx,z,5\ny,z,7\n", "xyz"),
         ("1 2 3\n1 3 5\n2 3 7\n", "123"),
+        ("sep=;\nfrom;to;latency\nx;y;3\nx;z;5\ny;z;7\n", "xyz"),
+        ("Pings,,\nTaken,today,\n,,\nto,from,rtt\nx,y,3\nx,z,5\ny,z,7\n", "xyz"),
+        ("Pings;;;\n;;;\n;x;y;z\nx;0;2;5\ny;4;0;7\nz;5;7;0\n", "xyz"),
+        ("Round trips\n0,2,5\n4,0,7\n5,7,0\n", "123"),
+        ("x,,,\ny,3,,\nz,5,7,0\n", "xyz"),
         ("p,q,ms\nx,y,3\nx,z,5\ny,z,7\n", "xyz"),
         ("when,RTT (ms),To,From\n1,1,y,x\n2,3,y,x\n3,4,x,y\n4,5,z,x\n5,7,z,y\n", "xyz"),
     ],
@@ -45,6 +50,17 @@ def read(path, **flags):
 def test_each_form(save, text, names):
     x, y, z = names
     assert read(save("latencies", text))[0] == {x + y: 3, x + z: 5, y + z: 7}
+
+
+def test_a_matrix_with_an_empty_corner_keeps_its_first_node(save):
+    links, _ = read(save("m", ";1,5;1 200,5\n1,5;0;2\n1 200,5;2;0\n"))
+    assert links == {"12": 1.5, "13": 1200.5, "23": 2}
+
+
+def test_a_matrix_that_would_not_fit_is_not_read(save, monkeypatch):
+    monkeypatch.setenv("PUBSUBOPT_MEMORY_GB", "0.001")
+    with pytest.raises(InputError, match="roughly 10,000 cells take about"):
+        read(save("m", ("1," * 99 + "1\n") * 100))
 
 
 def test_a_long_table_as_parquet(tmp_path):
