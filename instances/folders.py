@@ -10,7 +10,7 @@ from ..core.errors import InputError, unknown_name
 from ..core.pieces import Tables
 from ..core.table import Column, Table
 from ..problems.base import Instance, require_instance
-from ..problems.parameters import flag, parse_parameters
+from ..problems.parameters import PARAMETERS, flag, parse_parameters
 from ..problems.registry import PROBLEMS, instance_class
 from .catalogue import with_vm
 from .footprint import require_memory
@@ -65,6 +65,9 @@ def from_folder(
     defaults: Mapping[str, Any] | None = None,
 ) -> Instance[Any]:
     """The instance of a folder's `settings` and tables, wherever these were read from."""
+    known = ["problem", "format_version", *PARAMETERS]
+    for name in (name for name in settings if name not in known):
+        raise InputError(f"{folder}/{SETTINGS}: {unknown_name('parameter', name, known)}")
     problem_in_file = settings.pop("problem", None)
     if problem is None and problem_in_file is None:
         raise InputError(

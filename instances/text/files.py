@@ -102,7 +102,8 @@ def find_encoding(path: AnyPath, whole: bool = True) -> str:
         try:
             while block:
                 accents |= not decoder.decode(block).isascii()
-                if not whole and block.count(b"\n") > HEAD_LINES:
+                too_long = len(block) == BLOCK and b"\n" not in block and b"\r" not in block
+                if too_long or (not whole and block.count(b"\n") > HEAD_LINES):
                     return "utf-8"
                 block = stream.read(BLOCK)
             decoder.decode(b"", final=True)

@@ -33,7 +33,7 @@ _ROLES = {
     "latency": re.compile(r"(avg|mean|median)?(latency|rtt|delay|ping|weight)(ms|us|s|sec)?"),
 }
 _NOTHING = frozenset(["", "-", "na", "n/a", "nan", "null", "none", "inf"])
-_BYTES_PER_CELL = 200
+_BYTES_PER_CELL = 260
 
 
 @dataclass(frozen=True)

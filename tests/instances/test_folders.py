@@ -8,6 +8,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt import InputError
+from pubsubopt.solvers.methods import METHODS
 from support.tiny import tables
 
 FILES = {
@@ -46,6 +47,8 @@ def folder_with(tmp_path, changes=()):
         ("topics.csv", None, r"no topics table"),
         ("subscriptions.csv", "subscriber,topic\nann,7\n,7\n", r"line 3: subscriber is empty"),
         ("instance.toml", "capacity = 9", r"no problem is named"),
+        ("instance.toml", 'problme = "mcss"', r"Did you mean 'problem'"),
+        ("topics.csv", "topic,rate,size\n007,4,1e308\n7,3,\n", r"line 2: size is above 1e\+100"),
         ("instance.toml", 'problem = "mcs"', r"Did you mean 'mcss'"),
         ("instance.toml", 'problem = "mcss"', r"mcss needs capacity"),
         (
@@ -150,3 +153,25 @@ def test_a_rate_too_small_to_compute_with(tmp_path):
 def test_a_path_is_no_instance(function):
     with pytest.raises(InputError, match=f"{function} takes an instance"):
         getattr(pubsubopt, function)("folder", "other")
+
+
+HEADERS = {
+    "instance.toml": 'capacity = 0\nbudget = "10%"\n',
+    "topics.csv": "topic,rate,size,required,cost",
+    "subscriptions.csv": "subscriber,topic",
+    "machines.csv": "machine,capacity",
+    "links.csv": "a,b,weight",
+    "nodes.csv": "node,x0,site",
+    "brokers.csv": "broker,parent,x0\npublisher,,0",
+    "interests.csv": "subscriber,x0,lo0,hi0",
+}
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
+def test_tables_without_rows_give_the_empty_plan(tmp_path, method):
+    instance = pubsubopt.load(folder_with(tmp_path, HEADERS), method.problem)
+    result = pubsubopt.solve(instance, method.name)
+    assert (result.status, result.objective) == ("optimal", 0)
+    assert not any(map(len, result.tables().values()))
+    result.save(tmp_path / "plan")
+    assert pubsubopt.check(instance, tmp_path / "plan").valid

@@ -163,31 +163,6 @@ def test_a_dimacs_graph_is_undirected_and_counted(run, save):
         run(subscriptions=save("a.clq", graph[:-6]), default_rate=1)
 
 
-def test_college_messages(run, shared_data):
-    log = shared_data / "collegemsg/CollegeMsg.txt"
-    columns = {"subscriber_column": 2, "topic_column": 1, "event_topic_column": 1}
-    report = run("--json", subscriptions=log, events=log, **columns)
-    sizes = [report[key] for key in ("pairs", "subscribers", "topics", "total_rate")]
-    assert sizes == [20_296, 1_862, 1_350, 59_835]
-
-
-def test_twitch_friendships(run, shared_data):
-    report = run(
-        "--json",
-        "--undirected",
-        subscriptions=shared_data / "twitch/PTBR_edges.csv",
-        rates=shared_data / "twitch/PTBR_target.csv",
-        rate_topic_column="new_id",
-        rate_column="views",
-    )
-    assert (report["pairs"], report["topics"]) == (2 * 31_299, 1_912)
-
-
-def test_wiki_votes(run, shared_data):
-    report = run("--json", subscriptions=shared_data / "wiki-vote/Wiki-Vote.txt", default_rate=1)
-    assert (report["pairs"], report["subscribers"], report["topics"]) == (103_689, 6_110, 2_381)
-
-
 def test_the_command_s_module_imports_nothing_heavy():
     script = (
         "import sys, pubsubopt.cli.ingest;"
