@@ -43,6 +43,8 @@ def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:
 
 def as_table(name: str, data: Any, columns: Sequence[Column]) -> Table:
     """The listed columns under their own names, found as those of a file are."""
+    if isinstance(data, Table):
+        return data
     try:
         table = data.toArrow() if hasattr(type(data), "toArrow") else pa.table(data)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
