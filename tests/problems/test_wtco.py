@@ -104,8 +104,8 @@ def test_costly_diameters_are_on_request():
         ({"weights": {("u", "v"): 1, ("v", "u"): 2}}, "row 2: weight 2, .* 1 at links, row 1"),
         ({"nodes": {"node": ["u"], "x0": [0]}}, "has no row for the subscriber 'v'"),
         ({"nodes": {"node": ["u", "v", "u"], "x0": [0, 1, 2]}}, "row 3: node 'u' is already"),
-        ({"nodes": {"node": ["u", "v"], "x": [0, 1]}}, "needs coordinates x0"),
-        ({"nodes": {"node": ["u", "v"], "x1": [0, 1]}}, "needs one column 'x0'"),
+        ({"nodes": {"node": ["u", "v"], "y": [0, 1]}}, "needs coordinates x0"),
+        ({"nodes": {"node": ["u", "v"], "x1": [0, 1]}}, "has no column 'x0'"),
         ({"nodes": {"node": ["u", "v"], "x0": [0, math.nan]}}, "row 2: x0 nan is not finite"),
         (
             {"weights": {("u", "w"): 1}, "nodes": {"node": ["u", "v"], "site": ["a", "b"]}},
