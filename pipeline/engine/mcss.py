@@ -9,7 +9,15 @@ import numpy as np
 from ...bounds.mcss.measures import CostBound, Measure, measures_of, topic_costs
 from ...bounds.mcss.paper import bound_on_events, least_events
 from ...bounds.mcss.quick import forced_bound, least_for_needs
-from ...bounds.mcss.sharing import SMALLEST_SHARE, CopyPrices, Needs, Picks, choose, tally
+from ...bounds.mcss.sharing import (
+    SMALLEST_SHARE,
+    CopyPrices,
+    Needs,
+    Picks,
+    choose,
+    rounding_allowance,
+    tally,
+)
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.cover import QUICK_CELLS, TABLE_CELLS
 from ...core.deadline import Deadline
@@ -67,7 +75,7 @@ class SpreadChoices:
         forced, candidates = sums.dense(whole.workload.topics)
         held = _choices(_NOBODY, forced.astype(np.int64), pairs_per_copy(whole))
         topics = np.flatnonzero(candidates)
-        bound = forced_bound(whole, measures, held.forced, sums.totals[1:])
+        bound = forced_bound(whole, measures, held.forced, sums.totals[1:], min(len(topics), 1))
         paper = bound_on_events(whole, float(sums.totals[0]))
         return SpreadChoices(instance, held, topics, candidates[topics], measures, bound, paper)
 
@@ -105,6 +113,7 @@ class SpreadSharing(CopyPrices):
         super().__init__(choices.held, choices.topics, measure)
         self.chosen = Chosen(choices.undecided(), np.zeros(len(choices.topics), np.int64))
         self._factors = np.column_stack([1 / choices.candidates] * 2)
+        self._upward = rounding_allowance(choices.candidates)
 
     def sweep(self, exact: bool) -> None:
         cells, topics = TABLE_CELLS if exact else QUICK_CELLS, len(self._factors)
@@ -113,7 +122,7 @@ class SpreadSharing(CopyPrices):
         )
         sums = add_up(tallies, topics)
         takers, paid, shares = sums.dense(topics)
-        total = shares + self.growth * paid
+        total = (shares + self.growth * paid) * self._upward
         self._factors = np.column_stack([1 / total, (1 + self.growth) / total])
         self.chosen = Chosen(shards, takers.astype(np.int64))
         self.move(float(sums.totals[0]), takers, paid)

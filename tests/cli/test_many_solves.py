@@ -40,6 +40,12 @@ def test_a_sweep_goes_on_past_an_infeasible_point(run):
     assert code == 3 and out.index("infeasible") < out.index("optimal") and " 65 " in out
 
 
+def test_an_error_at_one_point_leaves_the_points_before_it(run):
+    code, out, err = run("sweep tiny --message-size 1kB --vary vm=c6i.large,c6i.lage --json")
+    assert code == 2 and "'c6i.lage'" in err
+    assert [row["vary"] for row in json.loads(out)] == [{"vm": "c6i.large"}]
+
+
 def test_the_csv_holds_no_formula_and_replaces_only_a_sweep(run):
     Path("tiny").rename("=1+1")
     line = "sweep =1+1 --problem maxdatarcvd --method gs --vary machines=1,2 --csv out.csv"
@@ -66,6 +72,12 @@ def test_gap_compares_on_the_samples_that_sample_writes(run):
     assert run("sample songs --subscribers 60 --seed 7 --engine local --out few")[0] == 0
     assert pubsubopt.solve(pubsubopt.load("few"), "ilp").objective == report["samples"][2]["best"]
     assert "1 of 1 with a proven optimum" in run("gap tiny --samples 1 --subscribers 2")[1]
+
+
+def test_samples_pass_on_what_was_assumed_of_the_input(run):
+    flags = "tiny --subscribers 2 --max-messages 9999/s"
+    assert "taken as per second" in run(f"gap {flags} --samples 1 --methods gsp-cbp,auto")[1]
+    assert "taken as per second" in run(f"sample {flags} --engine local --out few")[1]
 
 
 def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
