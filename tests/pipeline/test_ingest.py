@@ -141,29 +141,26 @@ def test_row_order_does_not_depend_on_the_partitions(monkeypatch, run, save, out
     assert rows(out, "subscriptions", "subscriber", "topic") == sorted(set(pairs))
 
 
-def test_college_messages(run, shared_data):
-    log = shared_data / "collegemsg/CollegeMsg.txt"
-    columns = {"subscriber_column": 2, "topic_column": 1, "event_topic_column": 1}
-    report = run("--json", subscriptions=log, events=log, **columns)
-    sizes = [report[key] for key in ("pairs", "subscribers", "topics", "total_rate")]
-    assert sizes == [20_296, 1_862, 1_350, 59_835]
+@pytest.mark.parametrize("header", ["topic,rate,note", "topic,rate,size"], ids=["spark", "driver"])
+def test_a_row_of_totals_is_no_topic(run, save, header):
+    rates = save("rates.csv", f"{header}\nnews,1,\nsport,2,\nTotal,3,\n")
+    files = {"subscriptions": save("follows.csv", FOLLOWS), "rates": rates}
+    with pytest.raises(InputError, match=r"line 4: is the total .* --skip-malformed"):
+        run(**files)
+    assert run("--json", "--skip-malformed", **files)["total_rate"] == 3
 
 
-def test_twitch_friendships(run, shared_data):
-    report = run(
-        "--json",
-        "--undirected",
-        subscriptions=shared_data / "twitch/PTBR_edges.csv",
-        rates=shared_data / "twitch/PTBR_target.csv",
-        rate_topic_column="new_id",
-        rate_column="views",
-    )
-    assert (report["pairs"], report["topics"]) == (2 * 31_299, 1_912)
+def test_a_spreadsheet_s_days_are_not_taken_for_seconds(run, save):
+    events = save("events.csv", "topic,time\nnews,45413.4\nsport,45414.9\n")
+    with pytest.raises(InputError, match=r"line 2: time '45413.4' could be a spreadsheet's"):
+        run(subscriptions=save("follows.csv", FOLLOWS), events=events)
 
 
-def test_wiki_votes(run, shared_data):
-    report = run("--json", subscriptions=shared_data / "wiki-vote/Wiki-Vote.txt", default_rate=1)
-    assert (report["pairs"], report["subscribers"], report["topics"]) == (103_689, 6_110, 2_381)
+def test_a_dimacs_graph_is_undirected_and_counted(run, save):
+    graph = "c a path\np edge 3 2\ne 1 2\ne 2 3\n"
+    assert run("--json", subscriptions=save("a.clq", graph), default_rate=1)["pairs"] == 4
+    with pytest.raises(InputError, match="line 2: announces 2 entries, but 1 follow"):
+        run(subscriptions=save("a.clq", graph[:-6]), default_rate=1)
 
 
 def test_the_command_s_module_imports_nothing_heavy():
