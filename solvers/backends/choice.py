@@ -26,6 +26,9 @@ def pulp_name(solver: str) -> str:
     for name in _PULP_NAMES.get(solver.lower(), (solver,)):
         if name.lower() in installed:
             return installed[name.lower()]
+    known = [*_PULP_NAMES, *map(str.lower, pulp.listSolvers())]
+    if solver.lower() not in known:
+        raise InputError(unknown_name("solver of PuLP", solver, known))
     raise InputError(
         f"PuLP cannot reach the solver {solver!r} here. It has: {', '.join(installed.values())}"
     )
