@@ -130,10 +130,11 @@ def comparison() -> None:
     instances = [next(feasible(family, **knobs))[1] for family, knobs in cases.values()]
 
     def cell(instance: Any, method: str) -> str:
-        result = pubsubopt.solve(instance, method, timeout=15 if method == "auto" else None)
+        result = pubsubopt.solve(instance, method, timeout={"auto": 15, "slp": 60}.get(method))
         found = result.metrics
         text = f"{result.objective:.4g} / {found['rms_delay']:.2f} / {found['load_deviation']:.0f}"
-        return text + _mark(result.to_dict())
+        cut_short = method == "slp" and result.stopped == "timeout"
+        return text + _mark(result.to_dict()) + " ‡" * cut_short
 
     methods = [name for name in methods_of("sa") if name != "ilp"]
     rows = ([f"`{name}`", *(cell(instance, name) for instance in instances)] for name in methods)

@@ -31,7 +31,8 @@ ALL_FORMULATIONS = [(method.problem, name) for method in METHODS for name in met
         ({"method": "gsp-cbp", "formulation": "paper"}, "need --method ilp"),
         ({"method": "ilp", "formulation": "papre"}, "Did you mean 'paper'"),
         ({"method": "ilp", "write_model": "model.txt"}, "must end in .mps or .lp"),
-        ({"backend": "pulp", "pulp_solver": "nonesuch"}, "cannot reach the solver 'nonesuch'"),
+        ({"backend": "pulp", "pulp_solver": "gurobbi"}, "Did you mean 'gurobi'"),
+        ({"backend": "pulp", "pulp_solver": "mosek"}, "cannot reach the solver 'mosek'"),
     ],
 )
 def test_a_wrong_argument_is_named(arguments, message):
