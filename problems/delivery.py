@@ -53,7 +53,7 @@ def losses(workload: Workload, plan: Placement) -> dict[str, Any]:
     ids = compute.take(workload.subscriber_ids, from_numpy(rivals))
     ranked = pa.Table.from_arrays([from_numpy(lost[rivals]), ids], ["lost", "id"])
     worst = compute.select_k_unstable(ranked, _NAMED, [("lost", "descending"), ("id", "ascending")])
-    named = [_loss(workload, served, int(v), lost[v]) for v in rivals[worst.to_pylist()]]
+    named = [_loss(workload, served, int(v), float(lost[v])) for v in rivals[worst.to_pylist()]]
     return {"subscribers_losing": losing, "largest_losses": named}
 
 
