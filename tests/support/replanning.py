@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from itertools import product
 
+import highspy
 import pytest
 
 import pubsubopt
@@ -109,6 +110,7 @@ class InProcess:
         self._run = import_module(f"pubsubopt.solvers.backends.with_{backend}").run
 
     def send(self, request):
+        highspy.Highs.resetGlobalScheduler(True)  # an earlier test may have fixed other threads
         self._outcome = self._run(replace(request, threads=1), lambda *_: None)
 
     def replies(self, seconds):
