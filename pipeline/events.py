@@ -1,14 +1,24 @@
 """From an event log to rates."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
 
 from ..core.errors import InputError
-from .options import Statistic, Timing
+from .options import Options, Statistic, Timing
+from .rates import Rates
+from .raw.rows import RawRows
+from .report import EventsRead
+from .times import parse_times
 
 _SECOND = 1_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEARS_1900_TO_2200 = range(-2_208_988_800 * 10**6, 7_258_118_400 * 10**6)
+_COMPACT_DATES = range(19_000_101 * 10**6, 21_001_232 * 10**6)
+_SPREADSHEET_DAYS = range(36_526 * 10**6, 54_789 * 10**6)
+"""The years 2000 to 2049, as a spreadsheet counts their days."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +104,64 @@ def _grid(timing: Timing) -> tuple[int, int]:
     """Where a window starts, and its width. Without a cut, windows follow the UTC clock."""
     assert timing.window is not None
     return timing.since or 0, round(timing.window * _SECOND)
+
+
+def rates_from_events(rows: RawRows, options: Options) -> Rates:
+    """A topic's rate is its number of events, or a statistic of their numbers in windows."""
+    timing, time = options.timing, sql.lit(None).cast("long")
+    if "time" in rows.source.columns:
+        rows, time = parse_times(rows, options.time_format)
+    counts = count_events(rows.values(topic=sql.col("topic"), time=time), timing).localCheckpoint()
+    inside = sql.sum(sql.when(sql.col("topic").isNotNull(), sql.col("events")))
+    count, malformed, events, first, last = counts.agg(
+        *_row_counts(), sql.coalesce(inside, sql.lit(0)), sql.min("first"), sql.max("last")
+    ).head(1)[0]
+    rows.require_sound(malformed, count, options.skip_malformed)
+    if not events:
+        cut = " from --since to --until" if count else ""
+        raise InputError(f"{rows.source.path}: has no events{cut}")
+    extent = None if first is None else _plausible(Extent(first, last), rows, time, options)
+    frame, period = event_rates(counts.dropna(subset="topic"), timing, extent)
+    read = EventsRead(
+        path=str(rows.source.path),
+        columns=rows.source.columns,
+        rows=count,
+        malformed=malformed,
+        outside_cut=count - malformed - events,
+        first=extent and _iso(extent.first),
+        last=extent and _iso(extent.last),
+        windows=extent.windows(timing) if extent and timing.window else None,
+    )
+    return Rates(frame.toArrow(), period, read)
+
+
+def _row_counts() -> list[Column]:
+    """Of all rows, and of the malformed ones, which are grouped under the topic null."""
+    malformed = sql.when(sql.col("topic").isNull(), sql.col("rows"))
+    return [sql.coalesce(sql.sum(rows), sql.lit(0)) for rows in (sql.col("rows"), malformed)]
+
+
+def _plausible(extent: Extent, rows: RawRows, time: Column, options: Options) -> Extent:
+    """Refuse numbers that are more likely dates, such as 20240501 or 45413.4, than epoch times."""
+    ends = (extent.first, extent.last)
+    odd = [end for end in ends if end not in _YEARS_1900_TO_2200]
+    cause = (
+        "is an unlikely one for a log. Say how it is written with --time-format: s, ms, us, ns, "
+        "or a pattern such as yyyyMMdd"
+    )
+    if options.time_format is None and all(end in _COMPACT_DATES for end in ends):
+        odd = ends
+    if options.time_format is None and all(end in _SPREADSHEET_DAYS for end in ends):
+        odd = ends
+        cause = (
+            "could be a spreadsheet's count of days. Save such times as dates, or pass "
+            "--time-format s if they are seconds"
+        )
+    if not odd:
+        return extent
+    row = rows.first(rows.frame.where(time == odd[0]))
+    raise InputError(f"{rows.place(row)}: time {row['time']!r} {cause}")
+
+
+def _iso(microseconds: int) -> str:
+    return (_EPOCH + timedelta(microseconds=microseconds)).isoformat().replace("+00:00", "Z")

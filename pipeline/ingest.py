@@ -15,11 +15,12 @@ from ..instances.paths import AnyPath, literal_path, size_of, spark_path
 from ..instances.settings import write_settings
 from ..instances.tables import write_table
 from ..instances.text.files import parts
+from .events import rates_from_events
 from .held_rates import HeldRates, open_rates
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
-from .rates import Rates, rates_from_events, rates_from_table
+from .rates import Rates, rates_from_table
 from .raw.columns import Role
 from .raw.rows import RawRows
 from .raw.scratch import scratch_in

@@ -77,8 +77,8 @@ def _is_export(path: AnyPath) -> bool:
 
 
 def _logged(options: Options, folder: AnyPath) -> HeldRates:
+    from ..events import rates_from_events
     from ..ingest import open_events
-    from ..rates import rates_from_events
     from ..raw.rows import RawRows
     from ..raw.scratch import scratch_in
     from ..session import spark_session

@@ -11,11 +11,12 @@ from pyarrow import parquet
 from pubsubopt.core.errors import InputError
 from pubsubopt.instances.text.records import records
 from pubsubopt.instances.text.survey import survey
-from pubsubopt.pipeline.raw.cells import parse_rates, parse_times
+from pubsubopt.pipeline.raw.cells import parse_rates
 from pubsubopt.pipeline.raw.columns import Role
 from pubsubopt.pipeline.raw.rows import RawRows
 from pubsubopt.pipeline.raw.scratch import Scratch
 from pubsubopt.pipeline.raw.source import open_source
+from pubsubopt.pipeline.times import parse_times
 
 SUBSCRIBER = Role("subscriber", "--subscriber-column", position=0)
 TOPIC = Role("topic", "--topic-column", position=1)
