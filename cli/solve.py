@@ -50,7 +50,7 @@ def solve(
     settings: dict[str, Any],
 ) -> None:
     """Solve an instance: a checked plan, a bound and the gap."""
-    from ..instances.spreadsheets import require_plan_format
+    from ..instances.plans import require_plan_format
     from ..solvers.solve import solve
 
     arguments = solve_arguments(settings)

@@ -7,20 +7,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import InputError, unknown_name
 from ..core.pieces import Tables
 from ..core.table import Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
-from .folders import require_folder, write_tables
+from .folders import FORMATS, require_folder, write_tables
 from .output import staged_folder
 from .settings import require_known_format
-from .spreadsheets import SPREADSHEET, require_plan_format, with_formula_note, write_spreadsheet
+from .spreadsheets import unescape_formulas, with_formula_note, write_spreadsheet
 from .tables import find_table, read_table
-from .text.formulas import unescape_formulas
 
 RESULT = "result.json"
 _ESCAPED = "escaped"
+SPREADSHEET = "spreadsheet"
+PLAN_FORMATS = (*FORMATS, SPREADSHEET)
+
+
+def require_plan_format(format: str | None, engine: str = "local") -> None:
+    if format is not None and format not in PLAN_FORMATS:
+        raise InputError(unknown_name("format", format, PLAN_FORMATS))
+    if format == SPREADSHEET and engine == "spark":
+        raise InputError(
+            "--format spreadsheet needs --engine local, as Spark writes a table in parts"
+        )
 
 
 def write_plan(

@@ -1,33 +1,70 @@
-"""Plan tables and spreadsheets. The format ``spreadsheet`` is CSV with its formulas escaped."""
+"""Writing CSV that reads back exactly, and escaping the text that a spreadsheet would run.
+
+An apostrophe goes before each sign that could start a cell. That includes one after a semicolon,
+a tab or a line break, since a spreadsheet may split there. Where apostrophes stand before such a
+sign already, they get one more, so that no two texts end up the same.
+"""
 
 from codecs import BOM_UTF8
-from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
-from ..core.errors import InputError, unknown_name
+from ..core.arrow import compute
 from ..core.pieces import Pieces, Tables, pieces_of
-from .folders import FORMATS
-from .text.formulas import escape_formulas, first_formula
-from .text.writer import write_csv
+from .paths import AnyPath
+from .text.records import text_column
 
-SPREADSHEET = "spreadsheet"
-PLAN_FORMATS = (*FORMATS, SPREADSHEET)
+_NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
+_BATCH = 1 << 18
+_SIGN = '[ "\xa0]*[=+@＝＋－＠-]'
+_PLACES = ((r"[;\t\r\n]", _SIGN), ("^", rf"(?:{_SIGN}|[\t\r\n])"))
+"""What stands before a formula, and how it starts."""
 
+FORMULA = "|".join(before + start for before, start in _PLACES)
 _SUBJECT = "some ids would run as formulas in a spreadsheet"
 _LONGEST_EXAMPLE = 60
 
 
-def require_plan_format(format: str | None, engine: str = "local") -> None:
-    if format is not None and format not in PLAN_FORMATS:
-        raise InputError(unknown_name("format", format, PLAN_FORMATS))
-    if format == SPREADSHEET and engine == "spark":
-        raise InputError(
-            "--format spreadsheet needs --engine local, as Spark writes a table in parts"
-        )
+def write_csv(path: AnyPath, table: pa.Table | Pieces, mark: bytes = b"") -> None:
+    """Write UTF-8 with a header. Arrow's own writer quotes either all text or none."""
+    with path.open("wb") as stream:
+        stream.write(mark)
+        for number, piece in enumerate(pieces_of(table)):
+            if number == 0:
+                stream.write(_lines([text_column([name]) for name in piece.column_names]))
+            for batch in piece.to_batches(_BATCH):
+                stream.write(_lines(batch.columns, batch.schema.names))
 
 
-def write_spreadsheet(path: Path, table: pa.Table | Pieces) -> None:
+def _lines(columns: list[pa.Array], names: list[str] | None = None) -> pa.Buffer | bytes:
+    if len(columns[0]) == 0:
+        return b""
+    nothing, comma, newline = text_column(["", ",", "\n"]).cast(pa.large_string())
+    cells = [_cells(column, names[at] if names else None) for at, column in enumerate(columns)]
+    rows = compute.binary_join_element_wise(*cells, comma, null_handling="replace")
+    lines = compute.binary_join_element_wise(rows, nothing, newline)
+    _, offsets, content = lines.buffers()
+    return content[: int(np.frombuffer(offsets, np.int64)[len(lines)])]
+
+
+def _cells(column: pa.Array, name: str | None) -> pa.Array:
+    """A column as text. A cell that equals its header is quoted, lest its row pass for one."""
+    text = column.cast(pa.large_string())
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return text
+    nothing, quote, header = text_column(["", '"', name or ""]).cast(pa.large_string())
+    special = compute.or_(
+        compute.match_substring_regex(text, _NEEDS_QUOTES), compute.equal(text, header)
+    )
+    if not compute.any(special).as_py():
+        return text
+    doubled = compute.replace_substring(text, '"', '""')
+    quoted = compute.binary_join_element_wise(quote, doubled, quote, nothing)
+    return compute.if_else(special, quoted, text)
+
+
+def write_spreadsheet(path: AnyPath, table: pa.Table | Pieces) -> None:
     """Without the byte order mark, Excel takes UTF-8 for the system's own encoding."""
     escaped = Pieces(table.num_rows, lambda: map(escape_formulas, pieces_of(table)))
     write_csv(path, escaped, BOM_UTF8)
@@ -46,3 +83,37 @@ def with_formula_note(notes: list[str], tables: Tables, escaped: bool) -> list[s
             example = f"{formula[:_LONGEST_EXAMPLE]!r} in {name}.csv"
             return [*notes, f"{_SUBJECT}, such as {example}. {remedy}"]
     return notes
+
+
+def first_formula(table: pa.Table) -> str | None:
+    for column in filter(_is_text, table.columns):
+        formulas = column.filter(compute.match_substring_regex(column, FORMULA))
+        if len(formulas):
+            return formulas[0].as_py()
+    return None
+
+
+def escape_formulas(table: pa.Table) -> pa.Table:
+    for before, start in _PLACES:
+        table = _replaced(table, f"({before})('*{start})", r"\1'\2")
+    return table
+
+
+def unescape_formulas(table: pa.Table) -> pa.Table:
+    for before, start in reversed(_PLACES):
+        table = _replaced(table, f"({before})'('*{start})", r"\1\2")
+    return table
+
+
+def _replaced(table: pa.Table, pattern: str, replacement: str) -> pa.Table:
+    columns = [
+        compute.replace_substring_regex(column, pattern, replacement)
+        if _is_text(column)
+        else column
+        for column in table.columns
+    ]
+    return pa.Table.from_arrays(columns, table.column_names)
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)

@@ -14,10 +14,10 @@ from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
 from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
 from .paths import AnyPath
+from .spreadsheets import write_csv
 from .text.files import entries, parts
 from .text.names import is_misspelt
 from .text.reader import read_text
-from .text.writer import write_csv
 
 Reader = Callable[[AnyPath, Sequence[Column]], Table]
 

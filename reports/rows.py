@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..core.text import visible
-from ..instances.text.formulas import escape_formulas
+from ..instances.spreadsheets import escape_formulas
 from ..instances.text.records import text_column
 from .files import ROWS
 

@@ -24,10 +24,9 @@ from ...instances.output import staged_folder
 from ...instances.paths import parse_path, spark_path
 from ...instances.plans import RESULT
 from ...instances.settings import read_settings
-from ...instances.spreadsheets import with_formula_note
+from ...instances.spreadsheets import FORMULA, with_formula_note
 from ...instances.tables import find_table, read_table
 from ...instances.text.files import parts
-from ...instances.text.formulas import FORMULA
 from ...instances.text.names import find_columns
 from ...problems.workload import SUBSCRIPTIONS
 from ..raw.columns import Role

@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...core.pieces import Pieces
 from ...core.table import Table
 from ...instances.folders import LARGEST_CSV
-from ...instances.spreadsheets import require_plan_format
+from ...instances.plans import require_plan_format
 from ...problems.b3m.instance import B3m
 from ...problems.base import Infeasibility, Instance, TableSource, Verdict
 from ...problems.delivery import dropped_tables, joined_losses, losses

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pubsubopt
-from pubsubopt.instances.text.formulas import escape_formulas, first_formula, unescape_formulas
+from pubsubopt.instances.spreadsheets import escape_formulas, first_formula, unescape_formulas
 from support.pages import odd_fleet
 
 IDS = ["=1+1", "'=1+1", "+49", "@all", "-x", " =2", "\t=3", "a;=4", "'tis", "a-b", "café"]
