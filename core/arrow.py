@@ -4,6 +4,8 @@
 than a whole small solve. These functions go through buffers instead.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,14 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     values = np.ascontiguousarray(values)
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+
+
+def text_column(cells: Sequence[str]) -> pa.Array:
+    """Python strings as a column."""
+    encoded = [cell.encode() for cell in cells]
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(cells) + 1)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
 
 
 def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..core.arrow import text_column
 from ..core.errors import InputError, unknown_name
 from ..core.table import Column, Table
 from ..problems.ids import unique_ids
@@ -19,7 +20,6 @@ from .tables import read_table
 from .text.layout import find_layout
 from .text.numbers import AmbiguousNumberError, NumberFormat, find_number_format
 from .text.reader import read_text
-from .text.records import text_column
 from .text.totals import TOTAL, find_total
 
 BUNDLED = Path(__file__).with_name("catalogue.csv")

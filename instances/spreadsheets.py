@@ -10,10 +10,9 @@ from codecs import BOM_UTF8
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import compute
+from ..core.arrow import compute, text_column
 from ..core.pieces import Pieces, Tables, pieces_of
 from .paths import AnyPath
-from .text.records import text_column
 
 _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
 _BATCH = 1 << 18

@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import from_numpy
+from ..core.arrow import from_numpy, text_column
 from ..core.errors import InputError, unknown_name
 from ..core.table import Table
 from ..instances.paths import AnyPath
 from ..instances.text.names import plain, spellings
-from ..instances.text.records import text_column
 from .options import Merge, Options, Statistic
 from .raw.documents import Node, opening, read_documents
 from .raw.held import Faults

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..core.arrow import text_column
 from ..core.text import visible
 from ..instances.spreadsheets import escape_formulas
-from ..instances.text.records import text_column
 from .files import ROWS
 
 Row = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from ...core.arrow import compute, from_numpy, to_numpy
+from ...core.arrow import compute, from_numpy, text_column, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ..paths import AnyPath, is_remote
@@ -23,7 +23,7 @@ from .numbers import (
     find_number_format,
     shown_format,
 )
-from .records import records, text_column
+from .records import records
 from .survey import rows_offset, survey
 from .totals import TOTAL, find_total
 

@@ -4,12 +4,9 @@ This reader is slow and takes every form. It reads the irregular files, and find
 fault that a fast reader has met.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
-
-import numpy as np
-import pyarrow as pa
 
 from ...core.errors import InputError
 from .fields import BLANKS, OpenQuoteError, QuoteError, filled, split
@@ -56,14 +53,6 @@ def records(layout: Layout) -> Iterator[Record]:
             count = len(used) if len(used) > layout.width else len(fields)
             cause = f"expected {layout.width} fields and found {count}: {line.strip()[:80]!r}"
             yield Record(number, [], cause)
-
-
-def text_column(cells: Sequence[str]) -> pa.Array:
-    """Python strings as an Arrow column, without the import of pandas that ``pa.array`` costs."""
-    encoded = [cell.encode() for cell in cells]
-    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(cells) + 1)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
 
 
 def _whole_record(text: str, source: Iterator[tuple[int, str]], separator: str) -> list[str]:

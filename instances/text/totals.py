@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Floats
-from ...core.arrow import compute, to_numpy
-from .records import text_column
+from ...core.arrow import compute, text_column, to_numpy
 
 TOTAL = "is the total of the other rows, and no row itself"
 

@@ -10,10 +10,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from ...core.arrays import Indices, Ints, offsets, ranks_within
-from ...core.arrow import compute, to_numpy
+from ...core.arrow import compute, text_column, to_numpy
 from ...core.errors import InputError
 from ...core.machine import memory_bytes
-from ...instances.text.records import text_column
 from ...problems.workload import pair_keys
 from .export import Export, Matches, Receiver
 from .report import Unmatched

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
-from ...core.arrow import compute, from_numpy, to_numpy
+from ...core.arrow import compute, from_numpy, text_column, to_numpy
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ...instances.parquet import read_parquet
 from ...instances.text.files import find_encoding, lines
 from ...instances.text.numbers import SAMPLE, AmbiguousNumberError, NumberFormat, find_number_format
 from ...instances.text.reader import parse_numbers, shown_by
-from ...instances.text.records import Record, records, text_column
+from ...instances.text.records import Record, records
 from .source import Part, Source
 
 _BATCH = 1 << 16

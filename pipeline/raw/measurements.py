@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from ...core.arrays import Floats, Indices
-from ...core.arrow import compute, numbered, to_numpy
+from ...core.arrow import compute, numbered, text_column, to_numpy
 from ...core.errors import InputError
 from ...core.machine import memory_bytes
 from ...core.table import Column, Table
@@ -24,7 +24,7 @@ from ...instances.text.layout import TITLE_LINES, Head, Layout, steadiest
 from ...instances.text.names import plain
 from ...instances.text.numbers import is_number
 from ...instances.text.reader import parse_numbers
-from ...instances.text.records import Record, records, text_column
+from ...instances.text.records import Record, records
 from ...problems.ids import number_ids, positions, unique_ids
 
 _ROLES = {
