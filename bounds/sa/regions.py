@@ -9,20 +9,22 @@ The event space is cut into cells, and a cell counts the subscribers who want al
 nobody wants whole counts the union of the interests in it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints, offsets
+from ...core.arrays import Flags, Floats, Ints, offsets
 from ...core.deadline import Deadline
 from ...problems.sa.instance import Sa
 from .union import union_within
 
 _ROUNDING = 1e-12
-_UNION_WORK = 400
-"""For each rectangle in a cell: how many may be looked at before its union is underestimated."""
+_UNION_WORK = 1600
+"""For each rectangle in a cell: the faces that may be looked at before its union is cut short."""
+_MOST_WORK, _HURRIED_WORK = 50_000_000, 500_000
+"""The same for a whole cell, before the deadline and after it."""
 _MOST_GROUPS = 2000
 _PIVOTS = 64
 
@@ -41,7 +43,7 @@ class _Level(NamedTuple):
 
 
 def regions_bound(instance: Sa, limits: Ints, cells: int, deadline: Deadline) -> float:
-    """For plans that keep the leaves' load `limits`. At the deadline no further cell is cut."""
+    """For plans that keep the leaves' load `limits`. The deadline leaves out levels and cuts."""
     if len(instance.interests) == 0:
         return 0.0
     regions = _Regions(instance, limits, deadline)
@@ -55,8 +57,9 @@ class _Regions:
         self._boxes, number = instance.interests.distinct
         self._start = offsets(np.bincount(number))
         self._group = instance.reach.group[np.argsort(number)]
-        depths = range(1, instance.tree.depth.max() + 1)
-        levels = [_level(instance, limits, depth) for depth in depths]
+        levels = [_level(instance, limits, 1)]
+        while len(levels) < instance.tree.depth.max() and not deadline.expired:
+            levels.append(_level(instance, limits, len(levels) + 1))
         self._levels = [level for level in levels if len(level.groups)]
         self._fewest_hops = sum(bool(np.all(level.part >= 0)) for level in levels)
         self._deadline = deadline
@@ -71,7 +74,8 @@ class _Regions:
         if whole.any():
             brokers = sum(_brokers_needed(level, whole) for level in self._levels)
             return brokers * float(np.prod(cell.reshape(2, -1).sum(axis=0)))
-        work = _UNION_WORK * (len(rows) + _PIVOTS)
+        most = _HURRIED_WORK if self._deadline.expired else _MOST_WORK
+        work = min(_UNION_WORK * (len(rows) + _PIVOTS), most) / len(cell)
         return self._fewest_hops * union_within(cell, self._boxes, rows, work)
 
 
@@ -87,25 +91,43 @@ def _halves(cell: Floats, boxes: Floats) -> tuple[Floats, Floats]:
 
 
 def _level(instance: Sa, limits: Ints, depth: int) -> _Level:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    tree, allowed = instance.tree, instance.reach.allowed
-    below = tree.below[tree.depth == depth]
-    passing = np.flatnonzero(~allowed[:, ~below.any(axis=0)].any(axis=1))
-    choices: Any = csr_array(allowed[passing]) @ csr_array(below.T)
-    first = choices.indices[choices.indptr[:-1]]
-    joined = (choices.data, (np.repeat(first, np.diff(choices.indptr)), choices.indices))
-    parts, label = connected_components(csr_array(joined, shape=(len(below),) * 2), directed=False)
-    part, holds = np.full(len(allowed), -1), below @ limits
-    part[passing] = label[first]
-    room = np.zeros((parts, np.bincount(label).max() + 1), np.int64)
-    for number in range(parts):
-        sizes = np.sort(holds[label == number])[::-1]
+    brokers = np.flatnonzero(instance.tree.depth == depth)
+    above = np.searchsorted(brokers, instance.tree.above_leaves(depth))
+    passes = instance.tree.depth[instance.tree.leaves] >= depth
+    choices, count, label, part = _choices(instance.reach.allowed, above, passes, len(brokers))
+    holds = np.bincount(above[passes], limits[passes], len(brokers)).astype(np.int64)
+    used, part[count > 0] = np.unique(part[count > 0], return_inverse=True)
+    room = np.zeros((len(used), np.bincount(label).max() + 1), np.int64)
+    for number, root in enumerate(used):
+        sizes = np.sort(holds[label == root])[::-1]
         room[number, 1 : len(sizes) + 1] = sizes
-    fewest = np.argsort(np.diff(choices.indptr), kind="stable")[:_MOST_GROUPS]
-    bits = np.packbits(choices[fewest].toarray(), axis=1)
-    return _Level(passing[fewest], np.ascontiguousarray(bits), part, room.cumsum(axis=1))
+    fewest = np.argsort(count, kind="stable")[np.count_nonzero(count == 0) :][:_MOST_GROUPS]
+    return _Level(fewest, choices[fewest], part, room.cumsum(axis=1))
+
+
+@njit(cache=True)
+def _choices(
+    allowed: Flags, above: Ints, passes: Flags, brokers: int
+) -> tuple[NDArray[np.uint8], Ints, Ints, Ints]:
+    """Each group's choices as bits, and their count; then each broker's part, and each group's.
+
+    A leaf that `passes` the level lies below the broker `above` it. A group that may join any
+    other leaf has the count 0 and the part −1. A part is named after one of its brokers.
+    """
+    bits = np.zeros((len(allowed), brokers // 8 + 1), np.uint8)
+    count, first = np.zeros(len(allowed), np.int64), np.full(len(allowed), -1)
+    label = np.arange(brokers)
+    for group in range(len(allowed)):
+        leaves = np.flatnonzero(allowed[group])
+        if not passes[leaves].all():
+            continue
+        for broker in above[leaves]:
+            count[group] += bits[group, broker >> 3] >> (broker & 7) & 1 == 0
+            bits[group, broker >> 3] |= 1 << (broker & 7)
+            first[group] = broker if first[group] < 0 else first[group]
+            if label[broker] != label[first[group]]:
+                label = np.where(label == label[broker], label[first[group]], label)
+    return bits, count, label, np.where(first < 0, -1, label[first])
 
 
 @njit(cache=True)

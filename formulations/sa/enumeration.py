@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
 from ...core.arrow import distinct_rows
@@ -23,11 +24,16 @@ def bounding_boxes(interests: Floats, guard: Guard) -> Floats:
     return boxes
 
 
+@njit(cache=True)
 def containment(outer: Floats, inner: Floats) -> Flags:
     """Whether each outer rectangle (rows) contains each inner one (columns)."""
-    inside = np.ones((len(outer), len(inner)), np.bool_)
-    for face in range(outer.shape[1]):
-        inside &= outer[:, face, None] >= inner[:, face]
+    inside = np.empty((len(outer), len(inner)), np.bool_)
+    for row in range(len(outer)):
+        for column in range(len(inner)):
+            face = 0
+            while face < outer.shape[1] and outer[row, face] >= inner[column, face]:
+                face += 1
+            inside[row, column] = face == outer.shape[1]
     return inside
 
 

@@ -14,13 +14,18 @@ rectangle if another, no larger, contains all of its candidates that this one do
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
-from ...core.arrays import Flags, Floats, Ints, any_in_rows
+from ...core.arrays import Flags, Floats, Ints
 from ...core.arrow import distinct_rows
-from ...core.model import Model, ModelBuilder
+from ...core.deadline import Deadline
+from ...core.model import Model, ModelBuilder, most_nonzeros
 
 _TOLERANCE = 1e-3
 """Rounding needs no more."""
+_SECONDS_PER_NONZERO = 5e-7
+"""Assembling the model and handing it over, which no deadline can interrupt."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +38,28 @@ class Relaxation:
 
 
 def filter_relaxation(
-    allowed: Flags, inside: Flags, load: Floats, volume: Floats, alpha: Ints, room: Floats
-) -> Relaxation:
-    """By subscriber: the brokers `allowed`, the rectangles that it is `inside`, and its `load`."""
+    allowed: Flags,
+    inside: Flags,
+    load: Floats,
+    volume: Floats,
+    alpha: Ints,
+    room: Floats,
+    deadline: Deadline,
+) -> Relaxation | None:
+    """By subscriber: the brokers `allowed`, the rectangles that it is `inside`, and its `load`.
+
+    None if the LP is too large for the time or the memory.
+    """
     first, kind = distinct_rows(np.hstack([allowed, inside]))
     allowed, inside, load = allowed[first], inside[first], np.bincount(kind, load).astype(float)
-    useful = [_useful(inside[own], volume) for own in allowed.T]
+    useful, nonzeros, by_volume = [], 0, np.argsort(volume, kind="stable")
+    for own in allowed.T:
+        holds = inside[own]
+        bits = np.packbits(np.pad(holds, ((0, -len(holds) % 64), (0, 0))), axis=0)
+        useful.append(_useful(np.ascontiguousarray(bits.T).view(np.uint64), by_volume))
+        nonzeros += np.count_nonzero(holds[:, useful[-1]])
+        if nonzeros > min(most_nonzeros(), deadline.remaining / _SECONDS_PER_NONZERO):
+            return None
     broker = np.repeat(np.arange(len(useful)), [len(own) for own in useful])
     rectangle, builder = np.concatenate(useful), ModelBuilder()
     cost = volume[rectangle] / (volume.max() or 1.0)
@@ -59,12 +80,22 @@ def filter_relaxation(
     return Relaxation(replace(builder.build(), tolerance=_TOLERANCE), broker, rectangle)
 
 
-def _useful(inside: Flags, volume: Floats) -> Ints:
-    """The rectangles that contain someone, and not only those whom a smaller one contains."""
-    order = np.argsort(volume, kind="stable")
-    order = order[any_in_rows(inside.T)[order]]
-    if len(order):
-        order = order[distinct_rows(inside[:, order].T)[0]]
-    holds = inside[:, order].astype(np.float32)
-    within = holds.T @ holds == holds.sum(axis=0)  # [a, b]: all of b's are in a
-    return order[~np.triu(within, 1).any(axis=0)]
+@njit(cache=True)
+def _useful(holds: NDArray[np.uint64], by_volume: Ints) -> Ints:
+    """The rectangles that contain someone, and not only those whom a smaller one contains.
+
+    Each rectangle has a bit for each subscriber that it `holds`.
+    """
+    kept, count = np.empty_like(by_volume), 0
+    for rectangle in by_volume:
+        needless, smaller = not holds[rectangle].any(), count
+        while smaller > 0 and not needless:
+            smaller, word = smaller - 1, 0
+            while word < holds.shape[1] and not (
+                holds[rectangle, word] & ~holds[kept[smaller], word]
+            ):
+                word += 1
+            needless = word == holds.shape[1]
+        kept[count] = rectangle
+        count += not needless
+    return kept[:count]

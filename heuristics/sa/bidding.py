@@ -12,7 +12,7 @@ from numba import njit
 
 from ...core.arrays import Flags, Floats, Indices
 from .boxes import holds, set_hull
-from .filters import Filters, enlarge, path_volume, tighten_above
+from .filters import Filters, enlarge, path_volume, slice_is_over, tighten_above
 
 _BINS = 16
 _FEWEST_TRIALS = 3
@@ -54,12 +54,15 @@ def bid(
     """Try to move some of the node's rectangles, and return its price. `held` is left true."""
     np.random.seed(seed)  # Numba's own generator, which is not NumPy's
     first, slots = filters.start[node], filters.start[node + 1] - filters.start[node]
-    offers.held[:] = 0
+    offers.held[:], filters.work[0] = 0, 0
     for slot in range(first, first + slots):
         _count_inside(offers, filters.faces[slot], 1)
     worth, price = _appraise(offers, limit)
     value = worth - path_volume(filters, node)
     for _ in range(max(slots, _FEWEST_TRIALS)):
+        if slice_is_over(filters):
+            break
+        filters.work[0] += offers.faces.size
         slot = first + np.random.randint(slots)
         saved, held = _copy_path(filters, node), offers.held.copy()
         if _reshape(filters, node, slot, offers, price, temper.extent):
@@ -127,6 +130,9 @@ def _propose(
     for step in range(faces + faces // 2 * (kind < _RESTART)):
         face = (step + shift) % faces
         profit = _move_face(filters, node, near, gain, box, face, radius[face])
+        filters.work[0] += near.size
+        if slice_is_over(filters):
+            break
     if profit <= 0 and kind >= _EXTEND + _RESTART:
         box[0] = -np.inf
 

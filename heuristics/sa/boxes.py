@@ -6,6 +6,9 @@ from numba import njit
 from ...core.arrays import Floats, Ints
 from ...core.kernels import bare_kernel
 
+MOST_CUTS = 256
+"""The pieces of a union grow exponentially with its dimensions. Past this many it is estimated."""
+
 
 @njit(cache=True, inline="always")
 def holds(outer: Floats, row: int, inner: Floats, inner_row: int) -> bool:
@@ -39,29 +42,41 @@ def shared_volume(first: Floats, first_row: int, second: Floats, second_row: int
 
 
 @bare_kernel()
-def volume_outside(pieces: Floats, resume: Ints, boxes: Floats, first: int, last: int) -> float:
-    """The volume of ``pieces[0]`` that is outside ``boxes[first:last]``: exactly 0 if none is.
+def volume_outside(
+    pieces: Floats, resume: Ints, boxes: Floats, first: int, last: int, limit: float
+) -> tuple[float, int]:
+    """The volume of ``pieces[0]`` outside ``boxes[first:last]``, and the number of cuts made.
 
     `pieces` is a stack, with `resume` for the box that each piece meets next. Where a piece sticks
-    out of a box, a slab is cut off for each such face, and the rest is dropped.
+    out of a box, a slab is cut off for each such face, and the rest is dropped. So the volume is
+    exactly 0 if nothing sticks out. The sum is left unfinished once it passes `limit`.
     """
-    faces, top, total = boxes.shape[1], 1, 0.0
+    faces, top, total, cuts = boxes.shape[1], 1, 0.0, 0
     resume[0] = first
-    while top > 0:
+    while top > 0 and total <= limit:
         top -= 1
         box = resume[top]
         while box < last and shared_volume(pieces, top, boxes, box) == 0:
             box += 1
-        if box == last:
-            total += shared_volume(pieces, top, pieces, top)
+        if box == last or cuts >= MOST_CUTS:
+            total += _estimate_outside(pieces, top, boxes, box, last)
             continue
         for face in range(faces):
             if pieces[top, face] > boxes[box, face]:
                 set_hull(pieces, top + 1, pieces, top, pieces, top)
                 pieces[top + 1, face] = boxes[box, face]
                 pieces[top, (face + faces // 2) % faces] = -boxes[box, face]
-                resume[top], top = box + 1, top + 1
-    return total
+                resume[top], top, cuts = box + 1, top + 1, cuts + 1
+    return total, cuts
+
+
+@njit(cache=True, inline="always")
+def _estimate_outside(pieces: Floats, row: int, boxes: Floats, first: int, last: int) -> float:
+    """The piece's volume outside the boxes, if each took its share independently of the others."""
+    outside = volume = shared_volume(pieces, row, pieces, row)
+    for box in range(first, last if volume > 0 else first):
+        outside *= 1 - shared_volume(pieces, row, boxes, box) / volume
+    return outside
 
 
 def hulls(faces: Floats, label: Ints, count: int) -> Floats:

@@ -4,12 +4,13 @@ import itertools
 import math
 
 import numpy as np
+from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Flags, Floats, Ints
 from ...core.arrow import distinct_rows
 from ...core.clusters import cluster
 from ...formulations.sa.enumeration import containment
-from .boxes import hulls
+from .boxes import hulls, set_hull
 
 _MOST_LEVELS = 12
 _MOST_RECTANGLES = 20_000
@@ -27,10 +28,19 @@ def candidate_rectangles(
     else:
         ends = _around_each(supers, axes)
     products = np.hstack([-ends[:, :, 0], ends[:, :, 1]])
-    rectangle, interest = np.nonzero(containment(products, faces))
-    shrunk = np.vstack([hulls(faces[interest], rectangle, len(products)), faces.max(axis=0)])
+    shrunk = np.vstack([_around_marked(containment(products, faces), faces), faces.max(axis=0)])
     shrunk = shrunk[shrunk[:, 0] > -np.inf]
     return shrunk[distinct_rows(shrunk)[0]]
+
+
+@njit(cache=True)
+def _around_marked(marked: Flags, faces: Floats) -> Floats:
+    """For each row of flags, the box around the rectangles that it marks."""
+    around = np.full((len(marked), faces.shape[1]), -np.inf)
+    for row in range(len(marked)):
+        for interest in np.flatnonzero(marked[row]):
+            set_hull(around, row, around, row, faces, int(interest))
+    return around
 
 
 def super_interests(
@@ -69,21 +79,15 @@ def intervals(low: Floats, high: Floats) -> list[tuple[float, float]]:
 def _around_each(supers: Floats, axes: list[list[tuple[float, float]]]) -> Floats:
     """In many dimensions the product is too large. Each super-interest gets a nested few."""
     dimensions, chosen = len(axes), []
+    by_length = [np.array(sorted(own, key=lambda ends: ends[1] - ends[0])) for own in axes]
     for faces in supers:
         around = [
-            sorted(
-                (
-                    ends
-                    for ends in own
-                    if ends[0] <= -faces[low] and ends[1] >= faces[low + dimensions]
-                ),
-                key=lambda ends: ends[1] - ends[0],
-            )
-            for low, own in enumerate(axes)
+            own[(own[:, 0] <= -faces[low]) & (own[:, 1] >= faces[low + dimensions])]
+            for low, own in enumerate(by_length)
         ]
-        for rank in range(max(map(len, around))):
-            chosen.append([own[min(rank, len(own) - 1)] for own in around])
-    return np.array(chosen)
+        ranks = np.arange(max(map(len, around)))
+        chosen.append(np.stack([own.take(ranks, axis=0, mode="clip") for own in around], axis=1))
+    return np.concatenate(chosen)
 
 
 def expanded(faces: Floats, epsilon: float) -> Floats:

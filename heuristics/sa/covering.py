@@ -13,12 +13,14 @@ from ...core.arrow import distinct_rows
 from ...core.deadline import Deadline
 from ...core.transport import Transport, transport
 from ...problems.sa.instance import Sa
-from .filters import Filters, enlarge, slot_holding
+from .filters import Filters, enlarge, slice_is_over, slot_holding, without_empty_slots
 
 Bits = NDArray[np.uint8]
 
 _MOST_AT_ONCE = 20_000
+_FACES_AT_ONCE = 100_000_000
 _EAGERNESS = 1.4
+_SECONDS_PER_ARC, _MOMENT = 1e-6, 0.1
 _SAMPLE = 1500
 """How many of a bottleneck's subscribers are weighed for an enlargement."""
 
@@ -37,6 +39,11 @@ class Classes:
         first, kind = distinct_rows(bits)
         allowed = np.unpackbits(bits[first], axis=1, count=leaves).view(np.bool_)
         return cls(kind, np.bincount(kind, minlength=len(first)), allowed)
+
+    def can_flow_by(self, deadline: Deadline) -> bool:
+        """Whether there is time for a maximum flow, which nothing can interrupt."""
+        seconds = _SECONDS_PER_ARC * np.count_nonzero(self.allowed)
+        return bool(seconds < deadline.remaining + _MOMENT)
 
 
 @dataclass(frozen=True)
@@ -63,12 +70,22 @@ class Crowd:
         """By group."""
         return self.instance.reach.allowed & (self.judge >= 0)
 
-    def covering_bits(self, filters: Filters) -> Bits:
-        """For each subscriber, a packed bit for each leaf that it may join and that covers it."""
+    def covering_bits(self, filters: Filters, deadline: Deadline | None = None) -> Bits:
+        """For each subscriber, a packed bit for each leaf that it may join and that covers it.
+
+        Those who have not been tested by the deadline count as uncovered.
+        """
         boxes, number = self.instance.interests.distinct
         wanted, number = np.zeros(len(boxes), np.bool_), number[self.subscribers]
         wanted[number] = True
-        inside = inside_bits(filters, self.judge, boxes, wanted)
+        inside = np.zeros((len(boxes), (len(self.judge) + 7) // 8), np.uint8)
+        filters = without_empty_slots(filters)
+        step = 1 + _FACES_AT_ONCE // (1 + filters.faces.size)
+        for first in range(0, len(boxes), step):
+            some = slice(first, first + step)
+            inside[some] = inside_bits(filters, self.judge, boxes[some], wanted[some])
+            if deadline is not None and deadline.expired:
+                break
         return inside[number] & np.packbits(self.allowed, axis=1)[self.group]
 
 
@@ -97,7 +114,9 @@ def complete(
     """
     eagerness = 1.0
     while True:
-        classes = Classes.of(crowd.covering_bits(filters), len(limits))
+        classes = Classes.of(crowd.covering_bits(filters, deadline), len(limits))
+        if not classes.can_flow_by(deadline):
+            return None
         flow = transport(classes.supply, classes.allowed, limits)
         if flow.left == 0:
             return flow.bins_of(classes.kind)
@@ -107,7 +126,7 @@ def complete(
         stuck, count = _to_take_in(classes, flow, any_in_rows(may)[crowd.group], rng, eagerness)
         room = limits - np.bincount(flow.bin, flow.units, len(limits)).astype(np.float64)
         boxes = crowd.instance.interests.faces[crowd.subscribers[stuck]]
-        _take_in(filters, crowd.judge, boxes, may[crowd.group[stuck]], room, count)
+        _take_in(filters, crowd.judge, boxes, may[crowd.group[stuck]], room, count, deadline)
         eagerness *= _EAGERNESS
 
 
@@ -125,19 +144,49 @@ def _to_take_in(
     return chosen, math.ceil(min(count, len(chosen)))
 
 
-@njit(cache=True)
 def _take_in(
-    filters: Filters, leaves: Ints, boxes: Floats, may: Flags, room: Floats, count: int
+    filters: Filters,
+    leaves: Ints,
+    boxes: Floats,
+    may: Flags,
+    room: Floats,
+    count: int,
+    deadline: Deadline,
 ) -> None:
     """Enlarge for the `count` cheapest boxes. A leaf without `room` counts as twice as dear."""
     cost = np.zeros(len(boxes))
-    for row in range(len(boxes) if count < len(boxes) else 0):
-        cost[row] = _cheapest_leaf(filters, leaves, boxes, row, may, room)[0]
-    for row in np.argsort(cost, kind="mergesort")[:count]:
-        leaf = _cheapest_leaf(filters, leaves, boxes, row, may, room)[1]
-        if leaf >= 0:
+
+    def visit(rows: Ints, apply: bool) -> None:
+        while len(rows) and not deadline.expired:
+            rows = rows[_visit(filters, leaves, boxes, may, room, rows, cost, apply) :]
+
+    if count < len(boxes):
+        visit(np.arange(len(boxes)), apply=False)
+    visit(np.argsort(cost, kind="stable")[:count], apply=True)
+
+
+@njit(cache=True)
+def _visit(
+    filters: Filters,
+    leaves: Ints,
+    boxes: Floats,
+    may: Flags,
+    room: Floats,
+    rows: Ints,
+    cost: Floats,
+    apply: bool,
+) -> int:
+    """Find the cheapest enlargement for as many `rows` as one slice allows; return how many."""
+    filters.work[0] = 0
+    for done, row in enumerate(rows):
+        if slice_is_over(filters):
+            return done
+        filters.work[0] += filters.faces.size
+        cost[row], leaf = _cheapest_leaf(filters, leaves, boxes, row, may, room)
+        if apply and leaf >= 0:
             enlarge(filters, leaves[leaf], boxes, row, np.inf, True)
             room[leaf] -= 1
+    return len(rows)
 
 
 @njit(cache=True)

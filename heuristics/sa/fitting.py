@@ -5,22 +5,35 @@ from numba import njit
 
 from ...core.arrays import Floats, Ints
 from ...core.clusters import cluster
+from ...core.deadline import Deadline
+from ...problems.sa.checker import union_volume
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
-from .boxes import hulls, set_hull, volume_outside
-from .filters import Filters, owners, slot_holding
+from .boxes import MOST_CUTS, holds, hulls, set_hull, shared_volume, volume_outside
+from .filters import Filters, owners, slot_holding, useful_slots
+
+_CHECKING_WORK = 200_000_000
+"""The faces that the checker may have to compare to measure the filters of one plan."""
+_ALWAYS_MEASURABLE = 4
+_CLUSTERING_SECONDS = 2e-8
+"""For each face of an item, and each cluster."""
 
 
 def fit_filters(
-    instance: Sa, leaf: Ints, rng: np.random.Generator, earlier: dict[int, Floats] | None = None
+    instance: Sa,
+    leaf: Ints,
+    rng: np.random.Generator,
+    deadline: Deadline,
+    earlier: dict[int, Floats] | None = None,
 ) -> Assignment:
     """Each broker gets the boxes around α clusters of what it must contain.
 
     Where its `earlier` filter has no more than α rectangles and, tightened, is smaller, it keeps
-    that.
+    that. Where there is no time to cluster, it gets one box around everything.
     """
     tree, (boxes, number) = instance.tree, instance.interests.distinct
-    held = np.unique(leaf * len(boxes) + number)
+    held = np.sort(leaf * len(boxes) + number)
+    held, slots = held[np.diff(held, prepend=-1) > 0], useful_slots(instance)
     by_leaf = np.split(
         held % max(len(boxes), 1),
         np.searchsorted(held, np.arange(1, len(tree.leaves)) * len(boxes)),
@@ -30,7 +43,11 @@ def fit_filters(
         filters[node] = boxes[numbers]
     for node in tree.top_down[:0:-1]:
         items = np.concatenate([filters[part] for part in (node, *tree.children[node])])
-        filters[node] = _fit(items, int(instance.alpha[node]), rng, (earlier or {}).get(node))
+        in_time = _CLUSTERING_SECONDS * items.size * slots[node] < deadline.remaining
+        if in_time or len(items) <= slots[node]:
+            filters[node] = _fit(items, int(slots[node]), rng, (earlier or {}).get(node))
+        else:
+            filters[node] = items.max(axis=0, keepdims=True)
     return Assignment.of(tree.leaves[leaf], filters)
 
 
@@ -48,13 +65,52 @@ def _fit(items: Floats, alpha: int, rng: np.random.Generator, earlier: Floats | 
 @njit(cache=True)
 def filter_volume(boxes: Floats) -> float:
     """The volume of the union of a few rectangles."""
-    stack = boxes.size + 2
+    stack = MOST_CUTS + boxes.shape[1] + 2
     pieces, resume = np.empty((stack, boxes.shape[1])), np.empty(stack, np.int64)
     total = 0.0
     for row in range(len(boxes)):
         set_hull(pieces, 0, boxes, row, boxes, row)
-        total += volume_outside(pieces, resume, boxes, 0, row)
+        total += volume_outside(pieces, resume, boxes, 0, row, np.inf)[0]
     return total
+
+
+def measurable(instance: Sa, plan: Assignment) -> Assignment:
+    """The plan, with rectangles merged wherever the checker could not measure a filter quickly.
+
+    The exact volume of a union takes time that is exponential in the rectangles that overlap.
+    """
+    tree, count = instance.tree, np.bincount(plan.owner, minlength=len(instance.tree))
+    if count.max() <= _ALWAYS_MEASURABLE:
+        return plan
+    filters = np.split(plan.faces[np.argsort(plan.owner, kind="stable")], np.cumsum(count)[:-1])
+    work = _CHECKING_WORK / np.count_nonzero(count > _ALWAYS_MEASURABLE)
+    merged = np.zeros(len(tree), np.bool_)
+    for node in tree.top_down[:0:-1]:
+        own = filters[node]
+        for child in tree.children[node][merged[tree.children[node]]]:
+            own, merged[node] = absorbed(own, filters[child]), True
+        while len(own) > _ALWAYS_MEASURABLE and np.isnan(union_volume(own, work)):
+            kept = max(len(own) // 2, _ALWAYS_MEASURABLE)
+            own, merged[node] = absorbed(own[:kept], own[kept:]), True
+        filters[node] = own
+    return Assignment.of(plan.broker, filters) if merged.any() else plan
+
+
+@njit(cache=True)
+def absorbed(boxes: Floats, others: Floats) -> Floats:
+    """The `boxes`, after each of the `others` has been put into the one that grows least by it."""
+    boxes, hull = boxes.copy(), np.empty((1, boxes.shape[1]))
+    for other in range(len(others)):
+        least, best = np.inf, 0
+        for row in range(len(boxes)):
+            set_hull(hull, 0, boxes, row, others, other)
+            growth = shared_volume(hull, 0, hull, 0) - shared_volume(boxes, row, boxes, row)
+            if holds(boxes, row, others, other):
+                growth = -1.0
+            if growth < least:
+                least, best = growth, row
+        set_hull(boxes, best, boxes, best, others, other)
+    return boxes
 
 
 def tighten(instance: Sa, filters: Filters, broker: Ints) -> None:

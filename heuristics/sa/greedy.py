@@ -6,12 +6,21 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
+from ...core.deadline import Deadline
 from ...core.kernels import bare_kernel
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
 from ...problems.sa.plan import Assignment
 from .boxes import shared_volume
-from .filters import Filters, as_plan, enlarge, new_filters, slot_holding, useful_slots
+from .filters import (
+    Filters,
+    as_plan,
+    enlarge,
+    new_filters,
+    slice_is_over,
+    slot_holding,
+    useful_slots,
+)
 
 
 class _Leaves(NamedTuple):
@@ -27,8 +36,13 @@ class _Leaves(NamedTuple):
     usage: Floats
 
 
-def greedy(instance: Sa, sort: bool = False, latency: bool = True) -> Assignment:
-    """With `sort` this is Gr*: those with the fewest candidates first, recounted as leaves fill."""
+def greedy(
+    instance: Sa, deadline: Deadline, sort: bool = False, latency: bool = True
+) -> Assignment | None:
+    """With `sort` this is Gr*: those with the fewest candidates first, recounted as leaves fill.
+
+    None if time runs out.
+    """
     group, allowed = instance.reach.group, instance.reach.allowed
     if not latency:
         group, allowed = np.zeros_like(group), (instance.fair > 0)[None, :]
@@ -45,7 +59,14 @@ def greedy(instance: Sa, sort: bool = False, latency: bool = True) -> Assignment
         if sort:
             choices = np.count_nonzero(allowed[:, leaves.load < limits[0]], axis=1)
             order = _by_count(waiting, group, choices)
-        _attach(filters, leaves, by_load, faces, group, allowed, order, broker, sort)
+        filled = False
+        while len(order) and not filled:
+            if deadline.expired:
+                return None
+            done, filled = _attach(
+                filters, leaves, by_load, faces, group, allowed, order, broker, sort
+            )
+            order = order[done:]
         waiting = waiting[broker[waiting] < 0]
     return as_plan(filters, broker)
 
@@ -74,9 +95,16 @@ def _attach(
     order: Ints,
     broker: Ints,
     until_full: bool,
-) -> None:
-    """Attach the subscribers in order: all of them, or `until_full` some leaf becomes."""
-    for subscriber in order:
+) -> tuple[int, bool]:
+    """Attach the subscribers in order for one slice of work, or `until_full` some leaf becomes.
+
+    Returns how many were attached, and whether a full leaf was the reason to stop.
+    """
+    filters.work[0] = 0
+    for done, subscriber in enumerate(order):
+        if slice_is_over(filters):
+            return done, False
+        filters.work[0] += filters.faces.size
         position, stage = -1, 0
         while position < 0:
             may = allowed[group[subscriber]]
@@ -89,7 +117,8 @@ def _attach(
         leaves.usage[leaf] = leaves.load[leaf] / leaves.fair[leaf]
         _sink(by_load, position, leaves.usage)
         if until_full and leaves.load[leaf] == leaves.limits[0, leaf]:
-            return
+            return done + 1, True
+    return len(order), False
 
 
 @njit(cache=True, inline="always")

@@ -33,7 +33,8 @@ _SCHEDULE = {
 subscriber's share of the volume, and heat in a leaf's."""
 
 _LAST_SAMPLE = 150_000
-_MOST_MEMBERS = 30_000_000
+_MOST_MEMBERS, _MOST_COMPARISONS = 30_000_000, 400_000_000
+"""For one sample: its size × the leaves, and the faces compared to see who covers whom."""
 _SWEEP_SIZE = 30_000
 """A run's length counts sweeps over this many subscribers."""
 _SWEEPS_PER_SAMPLE = 10
@@ -80,7 +81,10 @@ class _Market:
         size = np.prod(np.add(*np.hsplit(faces, 2)), axis=1)
         importance = np.sqrt((1 + size / (size.mean() or 1.0)) / choices)
         self._odds = importance / importance.sum()
-        self._largest_sample = _MOST_MEMBERS / choices.mean()
+        faces_of_leaf = np.diff(filters.start).max() * faces.shape[1]
+        self._largest_sample = min(
+            _MOST_MEMBERS / len(limits), _MOST_COMPARISONS / (choices.mean() * faces_of_leaf)
+        )
         self._sample, self._sweeps, self._settled_in = np.empty(0, np.int64), 0, False
         self._buyers = new_buyers(instance, filters, self._sample, np.empty(0), np.empty(0))
 
@@ -92,7 +96,7 @@ class _Market:
         }
         least, last = now["least penalty"] * self._unit, progress >= _STAGES[-2]
         if self._sweeps % _SWEEPS_PER_SAMPLE == 0 or last != self._settled_in:
-            self._resample(_LAST_SAMPLE if last else now["sample"], least)
+            self._resample(_LAST_SAMPLE if last else now["sample"], least, deadline)
         self._sweeps, self._settled_in = self._sweeps + 1, last
         buyers, price, blur = self._buyers, self._price, now["noise"] * self._unit
         noise, leaves = self._noise * blur, self._instance.tree.leaves
@@ -105,13 +109,13 @@ class _Market:
             seed = int(self._rng.integers(2**32))
             price[leaf] = bid(self._filters, int(leaves[leaf]), offers, limit, temper, seed)
             mark(buyers, leaf, offers.held)
-        rounds = round(now["price rounds"])
+        rounds = 0 if deadline.expired else round(now["price rounds"])
         out = settle_prices(buyers, price, noise, self._limits, _PRICE_STEP * blur, rounds)
         raised = buyers.penalty * np.where(out, now["rise"], now["fall"])
         np.clip(raised, least, 1e9 * len(leaves) * self._leaf_volume, out=buyers.penalty)
         return len(out)
 
-    def _resample(self, size: float, least_penalty: float) -> None:
+    def _resample(self, size: float, least_penalty: float, deadline: Deadline) -> None:
         """Draw by importance. Those who are hard to please, or uncovered, are in for themselves."""
         instance, earlier, size = self._instance, self._buyers, min(size, self._largest_sample)
         count = len(self._odds)
@@ -119,7 +123,7 @@ class _Market:
             return
         odds = np.ones(count) if size >= count else np.minimum(size * self._odds, 1)
         hard = earlier.penalty > 1.3 * least_penalty
-        bits = Crowd.everyone(instance).covering_bits(self._filters)
+        bits = Crowd.everyone(instance).covering_bits(self._filters, deadline)
         uncovered = np.flatnonzero(~bits.any(axis=1))
         odds[self._sample[hard]] = 1
         odds[self._rng.permutation(uncovered)[: int(size / 4)]] = 1

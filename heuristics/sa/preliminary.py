@@ -57,15 +57,21 @@ class Split(Crowd):
 
     @classmethod
     def at(cls, instance: Sa, node: int, subscribers: Ints) -> "Split":
-        children = instance.tree.children[node]
-        below = instance.tree.below[children]
-        judge = np.where(below.any(axis=0), children[below.argmax(axis=0)], -1)
-        return cls(instance, subscribers, judge, children)
+        tree = instance.tree
+        above = tree.above_leaves(tree.depth[node] + 1)
+        judge = np.where(tree.parent[above] == node, above, -1)
+        return cls(instance, subscribers, judge, tree.children[node])
+
+    def by_child(self, values: np.ndarray, combine: np.ufunc) -> np.ndarray:
+        """Combine the values of the leaves below each child, along the last axis."""
+        leaves = np.argsort(self.judge, kind="stable")
+        first = np.searchsorted(self.judge[leaves], self.children)
+        return combine.reduceat(values[..., leaves], first, axis=-1)
 
     def candidates(self, subscribers: Ints) -> Flags:
         """A child is one where some leaf below it is."""
-        reach, below = self.instance.reach, self.instance.tree.below[self.children]
-        return reach.allowed[reach.group[subscribers]] @ below.T
+        reach = self.instance.reach
+        return self.by_child(reach.allowed[reach.group[subscribers]], np.logical_or)
 
     def filters(self, rectangles: list[Floats]) -> Filters:
         """The children's, cut loose from the tree, with slots to spare up to α."""
@@ -175,7 +181,10 @@ def _lp_relax(
     rectangles = candidate_rectangles(instance.interests.points[sample], faces, clusters, rng)
     allowed, inside = split.candidates(sample), containment(rectangles, faces).T
     volume, load = volumes(rectangles), np.isin(sample, loading).astype(np.float64)
-    relaxation = filter_relaxation(allowed, inside, load, volume, instance.alpha[children], room)
+    alpha = instance.alpha[children]
+    relaxation = filter_relaxation(allowed, inside, load, volume, alpha, room, deadline)
+    if relaxation is None:
+        return None
     outcome = backend.solve(relaxation.model, deadline)
     if outcome.values is None:
         return None
@@ -192,7 +201,7 @@ def _load_sample(
     If all are, the best one gets the room that it needs.
     """
     size = min(size, len(split.subscribers))
-    room = (split.instance.tree.below[split.children] @ limits).astype(np.float64)
+    room = split.by_child(limits, np.add).astype(np.float64)
     room *= size / len(split.subscribers)
     draws = []
     while len(draws) < _DRAWS and not (draws and draws[-1][0] == 1):

@@ -1,10 +1,10 @@
 """The checker of subscriber assignment: the definition of the problem, applied to a plan."""
 
 import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
 from ...core.numbers import TOLERANCE, show
@@ -14,7 +14,10 @@ from .plan import UNATTACHED, Assignment
 if TYPE_CHECKING:
     from .instance import Sa
 
-Box = list[float]
+_SLICE = 20_000_000
+"""The faces that are compared between two chances for Ctrl-C."""
+_OVERHEAD = 100
+"""Making an array takes about as long as comparing this many faces."""
 
 
 def check_assignment(instance: "Sa", plan: Assignment) -> Verdict:
@@ -23,7 +26,7 @@ def check_assignment(instance: "Sa", plan: Assignment) -> Verdict:
     start = np.searchsorted(plan.owner[order], np.arange(len(tree) + 1))
     faces = plan.faces[order]
     filters = np.split(faces, start[1:-1])
-    bandwidth = math.fsum(union_volume(rectangles.tolist()) for rectangles in filters)
+    bandwidth = math.fsum(union_volume(rectangles) for rectangles in filters)
     served = np.isin(plan.broker, tree.leaves)
     node = np.where(served, plan.broker, tree.root)
     latency = tree.latency[node] + np.linalg.norm(interests.points - tree.points[node], axis=1)
@@ -50,42 +53,96 @@ def check_assignment(instance: "Sa", plan: Assignment) -> Verdict:
     return Verdict(bandwidth, violations, metrics, [] if within_cap or violations else [over])
 
 
-def union_volume(boxes: list[Box]) -> float:
-    """Each box adds the pieces of it that are outside all earlier ones."""
-    total = 0.0
-    for position, box in enumerate(boxes):
-        pieces = [box]
-        for earlier in boxes[:position]:
-            pieces = [part for piece in pieces for part in _outside(piece, earlier)]
-        total += sum(math.prod(_widths(piece)) for piece in pieces)
-    return total
+def union_volume(boxes: Floats, most_work: float = math.inf) -> float:
+    """The exact volume of a union, or NaN if that takes more than `most_work` comparisons.
+
+    Each box adds its own volume, less the union of what the earlier boxes have in common with it.
+    Those smaller unions wait on a stack, each with the sign that it counts by.
+    """
+    waiting, terms = [(1.0, np.array(boxes, np.float64))], []
+    while waiting:
+        if most_work <= 0:
+            return math.nan
+        sign, boxes = waiting.pop()
+        volume, work, unfinished = _part_of_union(sign, boxes, float(min(most_work, _SLICE)))
+        terms.append(volume)
+        waiting += unfinished
+        most_work -= work
+    return math.fsum(terms)
 
 
-def _widths(box: Box) -> list[float]:
-    return [box[axis] + box[axis + len(box) // 2] for axis in range(len(box) // 2)]
+@njit(cache=True)
+def _part_of_union(
+    sign: float, boxes: Floats, most_work: float
+) -> tuple[float, int, list[tuple[float, Floats]]]:
+    """The signed volumes added up so far, the work that they took, and the unions still to add."""
+    waiting, total, work = [(sign, boxes)], 0.0, 0
+    while waiting and work < most_work:
+        sign, boxes = waiting.pop()
+        boxes = _outermost(boxes)
+        work += _OVERHEAD + 2 * len(boxes) * boxes.size
+        for row in range(len(boxes)):
+            total += sign * _common_volume(boxes, row, row)
+            common = _common_parts(boxes, row)
+            work += _OVERHEAD + len(common) * boxes.shape[1]
+            if len(common):
+                waiting.append((-sign, common))
+    return total, work, waiting
 
 
-def _outside(box: Box, other: Box) -> Iterator[Box]:
-    if min(_widths(list(map(min, box, other)))) <= 0:
-        yield box
-        return
-    rest = list(box)
-    for face, limit in enumerate(other):
-        if rest[face] > limit:
-            slab = list(rest)
-            slab[face - len(box) // 2], rest[face] = -limit, limit
-            yield slab
+@njit(cache=True)
+def _outermost(boxes: Floats) -> Floats:
+    """The boxes that lie inside no other, largest first."""
+    volume = np.array([-_common_volume(boxes, row, row) for row in range(len(boxes))])
+    kept, count = np.empty_like(boxes), 0
+    for row in np.argsort(volume, kind="mergesort"):
+        if volume[row] < 0 and not _in_one_of(boxes, row, kept, 0, count):
+            for face in range(boxes.shape[1]):
+                kept[count, face] = boxes[row, face]
+            count += 1
+    return kept[:count]
 
 
+@njit(cache=True)
+def _common_parts(boxes: Floats, row: int) -> Floats:
+    """What a box has in common with each earlier one that it overlaps."""
+    others = [other for other in range(row) if _common_volume(boxes, row, other) > 0]
+    parts = np.empty((len(others), boxes.shape[1]))
+    for part, other in enumerate(others):
+        for face in range(boxes.shape[1]):
+            parts[part, face] = min(boxes[row, face], boxes[other, face])
+    return parts
+
+
+@njit(cache=True, inline="always")
+def _common_volume(boxes: Floats, one: int, other: int) -> float:
+    dimensions, volume = boxes.shape[1] // 2, 1.0
+    for low in range(dimensions):
+        high = low + dimensions
+        width = min(boxes[one, low], boxes[other, low]) + min(boxes[one, high], boxes[other, high])
+        volume *= max(width, 0.0)
+    return volume
+
+
+@njit(cache=True)
 def _inside(boxes: Floats, node: Ints, start: Ints, faces: Floats) -> Flags:
     """Whether each box lies in one of ``faces[start[n]:start[n + 1]]``, where n is its node."""
-    inside = np.zeros(len(boxes), np.bool_)
-    waiting, rectangle = np.arange(len(boxes)), start[node]
-    while (more := rectangle < start[node[waiting] + 1]).any():
-        waiting, rectangle = waiting[more], rectangle[more]
-        inside[waiting] = fits = np.all(boxes[waiting] <= faces[rectangle], axis=1)
-        waiting, rectangle = waiting[~fits], rectangle[~fits] + 1
+    inside = np.empty(len(boxes), np.bool_)
+    for row in range(len(boxes)):
+        own = int(node[row])
+        inside[row] = _in_one_of(boxes, row, faces, start[own], start[own + 1])
     return inside
+
+
+@njit(cache=True, inline="always")
+def _in_one_of(boxes: Floats, row: int, faces: Floats, first: int, last: int) -> bool:
+    for rectangle in range(first, last):
+        face = 0
+        while face < boxes.shape[1] and boxes[row, face] <= faces[rectangle, face]:
+            face += 1
+        if face == boxes.shape[1]:
+            return True
+    return False
 
 
 def _subscriber_faults(

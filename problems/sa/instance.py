@@ -17,7 +17,7 @@ from ..workload import needed
 from .checker import check_assignment
 from .infeasibility import explain_infeasibility
 from .interests import INTERESTS, Interests, Reach
-from .loads import Balanced, balance
+from .loads import Balanced, balance, sparse_transport
 from .plan import PLAN, Assignment, plan_tables, read_plan
 from .tree import BROKERS, Tree
 
@@ -92,7 +92,8 @@ class Sa(Instance[Assignment]):
 
     @cached_property
     def balanced(self) -> Balanced:
-        return balance(self.reach.sizes, self.reach.allowed, self.fair, self.parameters["lbf"])
+        reach, lbf = self.reach, self.parameters["lbf"]
+        return balance(reach.sizes, reach.allowed, self.fair, lbf, sparse_transport)
 
     @property
     def load_cap(self) -> float:

@@ -101,6 +101,13 @@ class Tree:
             below[self.parent[node]] |= below[node]
         return below
 
+    def above_leaves(self, depth: int) -> Ints:
+        """For each leaf, the node at this depth on its path, or the leaf itself if it is higher."""
+        node = self.leaves
+        while (deeper := self.depth[node] > depth).any():
+            node = np.where(deeper, self.parent[node], node)
+        return node
+
     @cached_property
     def share(self) -> Floats:
         """Each leaf's share of the subscribers. They add up to 1."""

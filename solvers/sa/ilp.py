@@ -9,12 +9,12 @@ from ...core.deadline import Deadline
 from ...core.model import most_nonzeros, require_room
 from ...formulations.sa.exact import ExactModel, Unfinished
 from ...formulations.sifting import sift
-from ...heuristics.sa.closest import best_balanced
+from ...heuristics.sa.fitting import measurable
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
 from ..exact import fall_back, write_if_asked
 from ..search import Search
-from .paper import fitted
+from .paper import last_resort
 from .stages import Stages
 
 _SMALL_MODEL = 1_000_000
@@ -41,7 +41,7 @@ def ilp(search: Search[Sa]) -> None:
         stages.refine_bound(search.deadline.part(0.05))
     if exact is not None:
         _solve(search, exact, search.deadline)
-    fall_back(search, lambda: fitted(search, best_balanced(instance)), "balance")
+    fall_back(search, lambda: measurable(instance, last_resort(search)), "balance")
 
 
 def close_if_small(stages: Stages) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.deadline import Deadline
 from ...heuristics.sa.filters import enlarge, new_filters, useful_slots
+from ...heuristics.sa.fitting import measurable
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
 from .stages import completed
@@ -13,5 +14,8 @@ def mend(instance: Sa, plan: Assignment, seed: int, deadline: Deadline) -> Assig
     """Put the rectangles back from the top down, within α, and enlarge them until all can join."""
     filters = new_filters(instance, useful_slots(instance))
     for row in np.argsort(instance.tree.depth[plan.owner], kind="stable").tolist():
+        if deadline.expired:
+            return None
         enlarge(filters, int(plan.owner[row]), plan.faces, row, np.inf, True)
-    return completed(instance, filters, np.random.default_rng(seed), deadline)
+    mended = completed(instance, filters, np.random.default_rng(seed), deadline)
+    return mended and measurable(instance, mended)

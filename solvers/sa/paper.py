@@ -3,24 +3,27 @@
 import numpy as np
 
 from ...core.arrays import Ints
+from ...core.deadline import Deadline
 from ...heuristics.sa.closest import best_balanced, closest_leaves
-from ...heuristics.sa.fitting import fit_filters
+from ...heuristics.sa.fitting import fit_filters, measurable
 from ...heuristics.sa.greedy import greedy
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
 from ..search import Search
 
+_OVERTIME = 0.5
+
 
 def gr(search: Search[Sa]) -> None:
-    report(search, greedy(search.instance))
+    _report_greedy(search)
 
 
 def gr_star(search: Search[Sa]) -> None:
-    report(search, greedy(search.instance, sort=True))
+    _report_greedy(search, sort=True)
 
 
 def gr_no_latency(search: Search[Sa]) -> None:
-    report(search, greedy(search.instance, latency=False))
+    _report_greedy(search, latency=False)
 
 
 def closest(search: Search[Sa]) -> None:
@@ -35,11 +38,42 @@ def balance(search: Search[Sa]) -> None:
     report(search, fitted(search, best_balanced(search.instance)))
 
 
+def overtime(search: Search[Sa], share: float = 1.0) -> Deadline:
+    """For the first plan and the first bound, which get a moment even when the time is up."""
+    deadline = search.deadline
+    if deadline.expired:
+        return Deadline(_OVERTIME / 2)
+    return Deadline(share * deadline.remaining + _OVERTIME, unless=lambda: deadline.interrupted)
+
+
 def fitted(search: Search[Sa], leaf: Ints) -> Assignment:
-    return fit_filters(search.instance, leaf, np.random.default_rng(search.settings.seed))
+    rng, deadline = np.random.default_rng(search.settings.seed), overtime(search)
+    plan = fit_filters(search.instance, leaf, rng, deadline)
+    search.cut_short |= deadline.expired
+    return plan
+
+
+def last_resort(search: Search[Sa]) -> Assignment:
+    """A plan within the cap, from the flow that showed the instance to be feasible."""
+    instance = search.instance
+    return fitted(search, instance.balanced.flow.bins_of(instance.reach.group))
+
+
+def offer(search: Search[Sa], plan: Assignment | None, source: str) -> None:
+    if plan is not None:
+        search.offer(measurable(search.instance, plan), source)
 
 
 def report(search: Search[Sa], plan: Assignment) -> None:
     """A plan above the cap gets a bound that holds up to `max_lbf`."""
-    above_cap = search.report(plan).concessions
-    search.bound_quickly(factor=search.instance.max_lbf if above_cap else None)
+    above_cap = search.report(measurable(search.instance, plan)).concessions
+    factor = search.instance.max_lbf if above_cap else None
+    search.bound_quickly(factor=factor, deadline=overtime(search))
+
+
+def _report_greedy(search: Search[Sa], **variant: bool) -> None:
+    plan = greedy(search.instance, overtime(search), **variant)
+    if plan is None:
+        search.cut_short = True
+        search.notes.append("the greedy algorithm ran out of time, so this plan only keeps the cap")
+    report(search, plan or last_resort(search))

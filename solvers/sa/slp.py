@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.arrow import distinct_rows
 from ...core.deadline import Deadline
+from ...core.errors import InputError
 from ...core.transport import transport
 from ...heuristics.sa.covering import Classes, complete
 from ...heuristics.sa.filters import Filters, rectangles_of
@@ -20,10 +22,11 @@ from ...heuristics.sa.preliminary import (
     filter_assign,
 )
 from ...problems.sa.instance import Sa
-from ...problems.sa.loads import balance, load_limits
+from ...problems.sa.loads import balance, load_limits, sparse_transport
 from ..search import Search
-from .paper import report
+from .paper import overtime, report
 
+_MOST_CHILDREN = 300
 _FINISHING_SECONDS = 3e-6
 """For each subscriber and level: the flows, the fitting and the check that follow the LPs."""
 
@@ -32,16 +35,22 @@ def slp(
     search: Search[Sa], weights: Callable[[Split], Weights] = LocalWeights, **options: Any
 ) -> None:
     instance, tree = search.instance, search.instance.tree
+    widest = max(range(len(tree)), key=lambda node: len(tree.children[node]))
+    if len(tree.children[widest]) > _MOST_CHILDREN:
+        raise InputError(
+            f"{tree.name(widest)!r} has {len(tree.children[widest]):,} children, and the LP of "
+            f"slp takes at most {_MOST_CHILDREN}. Use --method auto"
+        )
     run, node = _Run(search, SlpOptions(**options)), np.full(len(instance.interests), tree.root)
     waiting = [int(inner) for inner in tree.top_down if len(tree.children[inner])]
-    while waiting:
+    while waiting and not run.enlarging.expired:
         split = Split.at(instance, waiting[0], np.flatnonzero(node == waiting[0]))
         if len(split.subscribers):
             share = min(3 / len(waiting), 1.0 if len(waiting) == 1 else 0.6)
             node[split.subscribers] = run.deal(split, weights(split), run.solving.part(share))
         waiting.pop(0)
-    leaf = np.searchsorted(tree.leaves, node)
-    report(search, fit_filters(instance, leaf, run.rng, run.filters))
+    leaf = run.hurry(node) if waiting else np.searchsorted(tree.leaves, node)
+    report(search, fit_filters(instance, leaf, run.rng, overtime(search), run.filters))
     run.tell()
 
 
@@ -57,8 +66,8 @@ class _Run:
         reserve = (
             _FINISHING_SECONDS * len(search.instance.interests) * search.instance.tree.depth.max()
         )
-        self._enlarging = search.deadline.part(at_most=search.deadline.remaining - reserve)
-        self.solving = self._enlarging.part(0.9)
+        self.enlarging = search.deadline.part(at_most=search.deadline.remaining - reserve)
+        self.solving = self.enlarging.part(0.9)
 
     def deal(self, split: Split, weights: Weights, deadline: Deadline) -> Ints:
         """The child that each subscriber goes to."""
@@ -71,7 +80,7 @@ class _Run:
             f"{len(split.subscribers):,} subscribers to {len(split.children):,} brokers: "
             f"{found.rounds} LPs, a coreset of {found.coreset:,}"
         )
-        search.cut_short |= not found.covering and deadline.expired
+        search.cut_short |= not found.covering
         self._found.append(found)
         filters = split.filters(found.rectangles)
         classes = self._make_room(split, filters)
@@ -79,6 +88,15 @@ class _Run:
         balanced = balance(classes.supply, classes.allowed, instance.fair, self._factor)
         self._factor = balanced.factor
         return split.judge[balanced.flow.bins_of(classes.kind)]
+
+    def hurry(self, node: Ints) -> Ints:
+        """With no time for the splits that are left: any leaf below the `node` that each is at."""
+        instance, self._search.cut_short = self._search.instance, True
+        first, kind = distinct_rows(np.column_stack([instance.reach.group, node]))
+        allowed = instance.reach.allowed[instance.reach.group[first]]
+        allowed &= instance.tree.below[node[first]]
+        limits = load_limits(instance.fair, self._factor)
+        return sparse_transport(np.bincount(kind), allowed, limits).bins_of(kind)
 
     def tell(self) -> None:
         found, search = self._found, self._search
@@ -99,13 +117,15 @@ class _Run:
             load_limits(split.instance.fair, split.instance.max_lbf),
             filters.faces.copy(),
         )
-        complete(split, filters, most, self.rng, self._enlarging)
+        complete(split, filters, most, self.rng, self.enlarging)
         self._enlarged |= not np.array_equal(filters.faces, earlier)
-        bits, anywhere = split.covering_bits(filters), np.packbits(split.allowed, axis=1)
-        while True:
-            classes = Classes.of(bits, len(most))
+        bits = split.covering_bits(filters, last_moment := overtime(self._search))
+        anywhere = np.packbits(split.allowed, axis=1)
+        while (classes := Classes.of(bits, len(most))).can_flow_by(last_moment):
             flow = transport(classes.supply, classes.allowed, most)
             if flow.left == 0:
                 return classes
             stuck, self._enlarged, self._search.cut_short = flow.stuck[classes.kind], True, True
             bits[stuck] = anywhere[split.group[stuck]]
+        self._search.cut_short = True
+        return Classes.of(anywhere[split.group], len(most))

@@ -14,7 +14,7 @@ from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
 from ...problems.sa.plan import Assignment
 from ..search import Search
-from .paper import fitted
+from .paper import fitted, last_resort, offer, overtime
 
 _CELLS = 1 << 13
 _COMPLETIONS = 8
@@ -28,27 +28,28 @@ class Stages:
         self.search, self.instance = search, search.instance
         self.limits = load_limits(self.instance.fair, self.instance.load_cap)
         self._rng, self._runs = np.random.default_rng(search.settings.seed), 0
-        start = greedy(self.instance, sort=True)
-        search.offer(start, "gr-star")
+        start = greedy(self.instance, overtime(search), sort=True)
+        offer(search, start, "gr-star")
         began = clock()
-        self._finish(filters_of(self.instance, start), "gr-star, completed")
+        if start is not None and (search.plan is None or not search.deadline.expired):
+            self._finish(filters_of(self.instance, start), "gr-star, completed", overtime(search))
         self._reserve = _COMPLETIONS * (clock() - began)
         if search.plan is None:
-            search.offer(fitted(search, best_balanced(self.instance)), "balance")
-        search.bound_quickly()
+            offer(search, last_resort(search), "balance")
+        search.bound_quickly(deadline=overtime(search, 0.3))
 
     def baselines(self) -> None:
         """The paper's other plans, in case one is better."""
         search, instance = self.search, self.instance
         for name, plan in (
-            ("gr", lambda: greedy(instance)),
-            ("gr-no-latency", lambda: greedy(instance, latency=False)),
+            ("gr", lambda: greedy(instance, search.deadline)),
+            ("gr-no-latency", lambda: greedy(instance, search.deadline, latency=False)),
             ("balance", lambda: fitted(search, best_balanced(instance))),
             ("closest", lambda: fitted(search, closest_leaves(instance, True))),
             ("closest-no-balance", lambda: fitted(search, closest_leaves(instance, False))),
         ):
             if search.deadline.remaining > self._reserve:
-                search.offer(plan(), name)
+                offer(search, plan(), name)
 
     def refine_bound(self, deadline: Deadline) -> bool:
         """Whether there was time for all the cells."""
@@ -69,13 +70,11 @@ class Stages:
         expected = earlier / 2 if self._runs == 1 else earlier
         arguments = (filters, self.limits, expected, sweeps, self._rng, deadline)
         search.cut_short |= not run_market(self.instance, *arguments)
-        self._finish(filters, "market")
+        self._finish(filters, "market", search.deadline)
         return 1 - (search.objective or 0.0) / earlier
 
-    def _finish(self, filters: Filters, source: str) -> None:
-        plan = completed(self.instance, filters, self._rng, self.search.deadline)
-        if plan is not None:
-            self.search.offer(plan, source)
+    def _finish(self, filters: Filters, source: str, deadline: Deadline) -> None:
+        offer(self.search, completed(self.instance, filters, self._rng, deadline), source)
 
 
 def completed(

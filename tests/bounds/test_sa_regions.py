@@ -20,7 +20,7 @@ def test_it_lies_between_the_union_of_the_interests_and_the_optimum(kind):
     for seed in range(40):
         instance = random_sa(seed, kind)
         if instance.infeasibility() is None:
-            union = union_volume(instance.interests.faces.tolist())
+            union = union_volume(instance.interests.faces)
             for factor, given in ((instance.load_cap, None), (instance.max_lbf,) * 2):
                 best = sa_optimum(instance, given)
                 for cells in (1, 4, 256):
@@ -34,7 +34,7 @@ def test_the_union_of_many(dimensions, work):
     faces = np.hstack([-low, low + rng.uniform(0, 0.3, low.shape)])
     found, exact = (
         union_within(faces.max(axis=0), faces, np.arange(60), work),
-        union_volume(faces.tolist()),
+        union_volume(faces),
     )
     assert found == pytest.approx(exact) if work > 300 else 0 < found < exact
 

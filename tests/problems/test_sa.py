@@ -3,6 +3,7 @@
 import random
 from copy import deepcopy
 
+import numpy as np
 import pytest
 
 import pubsubopt
@@ -87,6 +88,7 @@ def test_the_union_volume_is_exact():
             for _ in range(rng.randint(0, 6))
         ]
         faces = [[-lo for lo, _ in box] + [hi for _, hi in box] for box in boxes]
+        faces = np.reshape(faces, (-1, 2 * dimensions))
         assert union_volume(faces) == content.union_volume(tuple(boxes))
 
 
