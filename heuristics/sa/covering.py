@@ -47,7 +47,7 @@ class Classes:
 
 
 @dataclass(frozen=True)
-class Crowd:
+class Pool:
     """Some `subscribers` to attach. A leaf covers what the filter of node `judge[leaf]` contains.
 
     A leaf whose judge is −1 is not to be used.
@@ -58,7 +58,7 @@ class Crowd:
     judge: Ints
 
     @classmethod
-    def everyone(cls, instance: Sa) -> "Crowd":
+    def everyone(cls, instance: Sa) -> "Pool":
         return cls(instance, np.arange(len(instance.interests)), instance.tree.leaves)
 
     @cached_property
@@ -104,7 +104,7 @@ def inside_bits(filters: Filters, judge: Ints, boxes: Floats, wanted: Flags) -> 
 
 
 def complete(
-    crowd: Crowd, filters: Filters, limits: Ints, rng: np.random.Generator, deadline: Deadline
+    pool: Pool, filters: Filters, limits: Ints, rng: np.random.Generator, deadline: Deadline
 ) -> Ints | None:
     """Enlarge the filters until all can be attached within `limits`, and give each one's leaf.
 
@@ -114,7 +114,7 @@ def complete(
     """
     eagerness = 1.0
     while True:
-        classes = Classes.of(crowd.covering_bits(filters, deadline), len(limits))
+        classes = Classes.of(pool.covering_bits(filters, deadline), len(limits))
         if not classes.can_flow_by(deadline):
             return None
         flow = transport(classes.supply, classes.allowed, limits)
@@ -122,11 +122,11 @@ def complete(
             return flow.bins_of(classes.kind)
         if deadline.expired:
             return None
-        may = crowd.allowed & ~flow.full & (limits > 0)
-        stuck, count = _to_take_in(classes, flow, any_in_rows(may)[crowd.group], rng, eagerness)
+        may = pool.allowed & ~flow.full & (limits > 0)
+        stuck, count = _to_take_in(classes, flow, any_in_rows(may)[pool.group], rng, eagerness)
         room = limits - np.bincount(flow.bin, flow.units, len(limits)).astype(np.float64)
-        boxes = crowd.instance.interests.faces[crowd.subscribers[stuck]]
-        _take_in(filters, crowd.judge, boxes, may[crowd.group[stuck]], room, count, deadline)
+        boxes = pool.instance.interests.faces[pool.subscribers[stuck]]
+        _take_in(filters, pool.judge, boxes, may[pool.group[stuck]], room, count, deadline)
         eagerness *= _EAGERNESS
 
 

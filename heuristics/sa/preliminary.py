@@ -17,7 +17,7 @@ from ...formulations.sa.relaxation import Relaxation, filter_relaxation
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import balance
 from .candidates import candidate_rectangles, draw_coreset, expanded
-from .covering import Crowd
+from .covering import Pool
 from .filters import Filters, new_filters, useful_slots
 
 LEAST_WEIGHT = 1e-200
@@ -50,8 +50,8 @@ class Preliminary:
 
 
 @dataclass(frozen=True)
-class Split(Crowd):
-    """Those who have come to a broker, to be dealt to its `children`, who are the judges."""
+class Split(Pool):
+    """Those who have come to a broker, to be split among its `children`, who are the judges."""
 
     children: Ints
 

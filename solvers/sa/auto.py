@@ -1,4 +1,4 @@
-"""`auto` for subscriber assignment: ever longer runs of the market, and a proof if one is near."""
+"""`auto` for subscriber assignment: ever longer price searches, and a proof if one is near."""
 
 from ...problems.sa.instance import Sa
 from ..search import Search
@@ -14,11 +14,11 @@ def auto(search: Search[Sa]) -> None:
     stages, few = Stages(search), len(search.instance.interests) <= _FEW
     if few:
         stages.baselines()
-    stages.market(12, 0.3)
+    stages.search_prices(12, 0.3)
     refined = stages.refine_bound(search.deadline.part(0.05))
     for run, sweeps in enumerate(_SWEEPS):
         search.cut_short = False  # a stage that used up its share has left time for this run
-        saved, hurried = stages.market(sweeps), search.cut_short
+        saved, hurried = stages.search_prices(sweeps), search.cut_short
         if run == 0:
             close_if_small(stages)
         if hurried or search.deadline.expired or (run > 0 and saved < _WORTHWHILE):

@@ -1,4 +1,4 @@
-"""`ilp` for subscriber assignment: the market's plan, and then the exact model."""
+"""`ilp` for subscriber assignment: a plan from the price search, and then the exact model."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from .stages import Stages
 _SMALL_MODEL = 1_000_000
 _WORTH_SIFTING = 200
 _DEAREST = 1000
-_MARKET_RUNS = 4
+_SEARCH_RUNS = 4
 
 
 def ilp(search: Search[Sa]) -> None:
@@ -36,8 +36,8 @@ def ilp(search: Search[Sa]) -> None:
         exact, search.cut_short = None, True
     if not paper:
         stages = Stages(search)
-        for _ in range(_MARKET_RUNS):
-            stages.market(100, 0.1 if exact else 0.5)
+        for _ in range(_SEARCH_RUNS):
+            stages.search_prices(100, 0.1 if exact else 0.5)
         stages.refine_bound(search.deadline.part(0.05))
     if exact is not None:
         _solve(search, exact, search.deadline)

@@ -4,9 +4,8 @@ import numpy as np
 
 from ...core.arrays import Ints
 from ...core.deadline import Deadline
-from ...heuristics.sa.closest import best_balanced, closest_leaves
+from ...heuristics.sa.baselines import best_balanced, closest_leaves, greedy
 from ...heuristics.sa.fitting import fit_filters, measurable
-from ...heuristics.sa.greedy import greedy
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
 from ..search import Search

@@ -47,7 +47,7 @@ def slp(
         split = Split.at(instance, waiting[0], np.flatnonzero(node == waiting[0]))
         if len(split.subscribers):
             share = min(3 / len(waiting), 1.0 if len(waiting) == 1 else 0.6)
-            node[split.subscribers] = run.deal(split, weights(split), run.solving.part(share))
+            node[split.subscribers] = run.assign(split, weights(split), run.solving.part(share))
         waiting.pop(0)
     leaf = run.hurry(node) if waiting else np.searchsorted(tree.leaves, node)
     report(search, fit_filters(instance, leaf, run.rng, overtime(search), run.filters))
@@ -69,7 +69,7 @@ class _Run:
         self.enlarging = search.deadline.part(at_most=search.deadline.remaining - reserve)
         self.solving = self.enlarging.part(0.9)
 
-    def deal(self, split: Split, weights: Weights, deadline: Deadline) -> Ints:
+    def assign(self, split: Split, weights: Weights, deadline: Deadline) -> Ints:
         """The child that each subscriber goes to."""
         search, instance = self._search, split.instance
         limits = load_limits(instance.fair, self._factor)

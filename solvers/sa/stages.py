@@ -4,12 +4,11 @@ import numpy as np
 
 from ...bounds.sa.regions import regions_bound
 from ...core.deadline import Deadline, clock
-from ...heuristics.sa.closest import best_balanced, closest_leaves
-from ...heuristics.sa.covering import Crowd, complete
+from ...heuristics.sa.baselines import best_balanced, closest_leaves, greedy
+from ...heuristics.sa.covering import Pool, complete
 from ...heuristics.sa.filters import Filters, as_plan, filters_of
 from ...heuristics.sa.fitting import tighten
-from ...heuristics.sa.greedy import greedy
-from ...heuristics.sa.market import run_market
+from ...heuristics.sa.price_search import price_search
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import load_limits
 from ...problems.sa.plan import Assignment
@@ -18,7 +17,7 @@ from .paper import fitted, last_resort, offer, overtime
 
 _CELLS = 1 << 13
 _COMPLETIONS = 8
-"""The time kept for completing a market's filters, in multiples of that of the first plan."""
+"""The time kept for completing a search's filters, in multiples of that of the first plan."""
 
 
 class Stages:
@@ -59,7 +58,7 @@ class Stages:
             self.search.cut_short |= deadline.expired
         return not deadline.expired
 
-    def market(self, sweeps: int, share: float = 1.0) -> float:
+    def search_prices(self, sweeps: int, share: float = 1.0) -> float:
         """One run from the best plan, in a `share` of the time. Returns the share that it saves."""
         search, earlier = self.search, self.search.objective or 0.0
         seconds = search.deadline.remaining
@@ -69,8 +68,8 @@ class Stages:
         filters, self._runs = filters_of(self.instance, search.plan), self._runs + 1
         expected = earlier / 2 if self._runs == 1 else earlier
         arguments = (filters, self.limits, expected, sweeps, self._rng, deadline)
-        search.cut_short |= not run_market(self.instance, *arguments)
-        self._finish(filters, "market", search.deadline)
+        search.cut_short |= not price_search(self.instance, *arguments)
+        self._finish(filters, "price search", search.deadline)
         return 1 - (search.objective or 0.0) / earlier
 
     def _finish(self, filters: Filters, source: str, deadline: Deadline) -> None:
@@ -82,7 +81,7 @@ def completed(
 ) -> Assignment | None:
     """A plan within the cap, from these filters. None if time runs out."""
     limits = load_limits(instance.fair, instance.load_cap)
-    leaf = complete(Crowd.everyone(instance), filters, limits, rng, deadline)
+    leaf = complete(Pool.everyone(instance), filters, limits, rng, deadline)
     if leaf is None:
         return None
     broker = instance.tree.leaves[leaf]

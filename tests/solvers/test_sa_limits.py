@@ -9,9 +9,9 @@ import pubsubopt
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.core.transport import transport
 from pubsubopt.heuristics.sa import fitting
+from pubsubopt.heuristics.sa.baselines import greedy
 from pubsubopt.heuristics.sa.boxes import MOST_CUTS, volume_outside
 from pubsubopt.heuristics.sa.filters import MOST_SLOTS, useful_slots
-from pubsubopt.heuristics.sa.greedy import greedy
 from pubsubopt.problems.sa.checker import union_volume
 from pubsubopt.problems.sa.loads import sparse_transport
 from pubsubopt.problems.sa.plan import Assignment

@@ -87,7 +87,9 @@ def test_auto_goes_on_after_the_bound_has_used_up_its_share(monkeypatch):
         return 0.0
 
     monkeypatch.setattr(stages, "regions_bound", slow_bound)
-    monkeypatch.setattr(stages.Stages, "market", lambda _, sweeps, *__: runs.append(sweeps) or 0)
+    monkeypatch.setattr(
+        stages.Stages, "search_prices", lambda _, sweeps, *__: runs.append(sweeps) or 0
+    )
     result = pubsubopt.solve(workload(subscribers=300, jitter=True), timeout=1000)
     assert (result.stopped, runs) == ("done", [12, 500, 1500])
     assert shares[1] > 10 * shares[0]

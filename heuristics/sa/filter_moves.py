@@ -1,4 +1,4 @@
-"""One leaf's turn in the market: the filter that is worth most to it, less its volume.
+"""Filter moves in the price search: a leaf seeks the filter of most worth, less its volume.
 
 Each subscriber that the leaf may serve has a *worth*: what it pays elsewhere. A filter is worth
 the most that the leaf's load limit can hold of those it covers. The leaf's price is the worth of
@@ -22,7 +22,7 @@ _EXTEND, _RESTART = 0.25, 0.15
 """The shares of trials that first stretch a rectangle to a subscriber, or start anew from one."""
 
 
-class Offers(NamedTuple):
+class Prospects(NamedTuple):
     """The subscribers that a leaf may serve. `faces` has a row for each face, to vectorise.
 
     `held` counts the leaf's rectangles that contain each.
@@ -34,75 +34,75 @@ class Offers(NamedTuple):
     held: Indices
 
 
-class Temper(NamedTuple):
+class Annealing(NamedTuple):
     """How bold a leaf is.
 
     A worse filter is accepted at the odds of simulated annealing with this `heat`. A change that
-    moves a weight w must gain `inertia` × w² / limit, since the other leaves' prices will answer
+    moves a weight w must gain `damping` × w² / limit, since the other leaves' prices will answer
     it. `extent` scales how far each face may move.
     """
 
     heat: float
-    inertia: float
+    damping: float
     extent: Floats
 
 
 @njit(cache=True)
-def bid(
-    filters: Filters, node: int, offers: Offers, limit: float, temper: Temper, seed: int
+def move_filter(
+    filters: Filters, node: int, prospects: Prospects, limit: float, annealing: Annealing, seed: int
 ) -> float:
     """Try to move some of the node's rectangles, and return its price. `held` is left true."""
     np.random.seed(seed)  # Numba's own generator, which is not NumPy's
     first, slots = filters.start[node], filters.start[node + 1] - filters.start[node]
-    offers.held[:], filters.work[0] = 0, 0
+    prospects.held[:], filters.work[0] = 0, 0
     for slot in range(first, first + slots):
-        _count_inside(offers, filters.faces[slot], 1)
-    worth, price = _appraise(offers, limit)
+        _count_inside(prospects, filters.faces[slot], 1)
+    worth, price = _appraise(prospects, limit)
     value = worth - path_volume(filters, node)
     for _ in range(max(slots, _FEWEST_TRIALS)):
         if slice_is_over(filters):
             break
-        filters.work[0] += offers.faces.size
+        filters.work[0] += prospects.faces.size
         slot = first + np.random.randint(slots)
-        saved, held = _copy_path(filters, node), offers.held.copy()
-        if _reshape(filters, node, slot, offers, price, temper.extent):
-            new_worth, new_price = _appraise(offers, limit)
+        saved, held = _copy_path(filters, node), prospects.held.copy()
+        if _reshape(filters, node, slot, prospects, price, annealing.extent):
+            new_worth, new_price = _appraise(prospects, limit)
             new_value = new_worth - path_volume(filters, node)
-            drag = temper.inertia * _moved(offers, held, min(price, new_price)) ** 2 / limit
-            if new_value - drag >= value + temper.heat * np.log(1 - np.random.random()):
+            drag = annealing.damping * _moved(prospects, held, min(price, new_price)) ** 2 / limit
+            if new_value - drag >= value + annealing.heat * np.log(1 - np.random.random()):
                 value, price = new_value, new_price
                 continue
         _restore_path(filters, node, saved)
         for i in range(len(held)):
-            offers.held[i] = held[i]
+            prospects.held[i] = held[i]
     return price
 
 
 @njit(cache=True)
 def _reshape(
-    filters: Filters, node: int, slot: int, offers: Offers, price: float, extent: Floats
+    filters: Filters, node: int, slot: int, prospects: Prospects, price: float, extent: Floats
 ) -> bool:
     """Take a rectangle out and put a new one in. False, with the slot empty, if it is the same."""
     box, old = filters.faces[slot : slot + 1].copy(), filters.faces[slot : slot + 1].copy()
-    _count_inside(offers, old[0], -1)
+    _count_inside(prospects, old[0], -1)
     filters.faces[slot] = -np.inf
     tighten_above(filters, node)
-    _propose(filters, node, offers, price, box, extent)
+    _propose(filters, node, prospects, price, box, extent)
     if holds(box, 0, old, 0) and holds(old, 0, box, 0):
         return False
     set_hull(filters.faces, slot, box, 0, box, 0)
     enlarge(filters, filters.parent[node], box, 0, np.inf, True)
-    _count_inside(offers, box[0], 1)
+    _count_inside(prospects, box[0], 1)
     return True
 
 
 @njit(cache=True, fastmath=True)
-def _moved(offers: Offers, before: Indices, price: float) -> float:
+def _moved(prospects: Prospects, before: Indices, price: float) -> float:
     """The weight of those who come or go."""
     moved = 0.0
     for i in range(len(before)):
-        changed = (offers.held[i] > 0) != (before[i] > 0)
-        moved += offers.weight[i] * (changed & (offers.worth[i] > price))
+        changed = (prospects.held[i] > 0) != (before[i] > 0)
+        moved += prospects.weight[i] * (changed & (prospects.worth[i] > price))
     return moved
 
 
@@ -110,7 +110,7 @@ def _moved(offers: Offers, before: Indices, price: float) -> float:
 def _propose(
     filters: Filters,
     node: int,
-    offers: Offers,
+    prospects: Prospects,
     price: float,
     box: Floats,
     extent: Floats,
@@ -118,14 +118,14 @@ def _propose(
     """Change ``box[0]``, a rectangle that has been taken out of the node's filter."""
     kind = np.random.random()
     if kind < _EXTEND + _RESTART or box[0, 0] == -np.inf:
-        seed = _draw_by_gain(offers, price, box[0], np.random.random())
+        seed = _draw_by_gain(prospects, price, box[0], np.random.random())
         for face in range(box.shape[1] if seed >= 0 else 0):
             kept = -np.inf if kind < _RESTART else box[0, face]
-            box[0, face] = max(kept, offers.faces[face, seed])
+            box[0, face] = max(kept, prospects.faces[face, seed])
     if box[0, 0] == -np.inf:
         return
     radius = extent * _NARROWEST * (_WIDEST / _NARROWEST) ** np.random.random()
-    near, gain = _gainful(offers, price, box[0] + radius)
+    near, gain = _gainful(prospects, price, box[0] + radius)
     faces, shift, profit = box.shape[1], np.random.randint(box.shape[1]), 0.0
     for step in range(faces + faces // 2 * (kind < _RESTART)):
         face = (step + shift) % faces
@@ -166,28 +166,28 @@ def _move_face(
 
 
 @njit(cache=True)
-def _gainful(offers: Offers, price: float, box: Floats) -> tuple[Floats, Floats]:
+def _gainful(prospects: Prospects, price: float, box: Floats) -> tuple[Floats, Floats]:
     """The faces and gains of those inside `box` who gain by joining and are not yet held."""
-    wanted = _inside(offers.faces, box)
+    wanted = _inside(prospects.faces, box)
     chosen, count = np.empty(len(wanted) + 1, np.int64), 0
     for i in range(len(wanted)):
         chosen[count] = i
-        count += wanted[i] & (offers.held[i] == 0) & (offers.worth[i] > price)
+        count += wanted[i] & (prospects.held[i] == 0) & (prospects.worth[i] > price)
     near, gain = np.empty((len(box), count)), np.empty(count)
     for at in range(count):
-        gain[at] = offers.weight[chosen[at]] * (offers.worth[chosen[at]] - price)
+        gain[at] = prospects.weight[chosen[at]] * (prospects.worth[chosen[at]] - price)
         for face in range(len(box)):
-            near[face, at] = offers.faces[face, chosen[at]]
+            near[face, at] = prospects.faces[face, chosen[at]]
     return near, gain
 
 
 @njit(cache=True)
-def _draw_by_gain(offers: Offers, price: float, box: Floats, draw: float) -> int:
+def _draw_by_gain(prospects: Prospects, price: float, box: Floats, draw: float) -> int:
     """One who is outside the filter and `box`, with odds in proportion to its gain; or −1."""
-    inside, gain = _inside(offers.faces, box), np.empty(len(offers.worth))
+    inside, gain = _inside(prospects.faces, box), np.empty(len(prospects.worth))
     for i in range(len(gain)):
-        outside = (offers.held[i] == 0) & ~inside[i]
-        gain[i] = outside * offers.weight[i] * max(offers.worth[i] - price, 0.0)
+        outside = (prospects.held[i] == 0) & ~inside[i]
+        gain[i] = outside * prospects.weight[i] * max(prospects.worth[i] - price, 0.0)
     draw *= _total(gain)
     for i in range(len(gain)):
         draw -= gain[i]
@@ -197,13 +197,13 @@ def _draw_by_gain(offers: Offers, price: float, box: Floats, draw: float) -> int
 
 
 @njit(cache=True)
-def _appraise(offers: Offers, limit: float) -> tuple[float, float]:
+def _appraise(prospects: Prospects, limit: float) -> tuple[float, float]:
     """What the held ones are worth under the load limit, and the price at which they just fit."""
-    worth, weight = np.empty(len(offers.held) + 1), np.empty(len(offers.held) + 1)
+    worth, weight = np.empty(len(prospects.held) + 1), np.empty(len(prospects.held) + 1)
     count = 0
-    for i in range(len(offers.held)):
-        worth[count], weight[count] = offers.worth[i], offers.weight[i]
-        count += (offers.held[i] > 0) & (offers.worth[i] > 0)
+    for i in range(len(prospects.held)):
+        worth[count], weight[count] = prospects.worth[i], prospects.weight[i]
+        count += (prospects.held[i] > 0) & (prospects.worth[i] > 0)
     total, room, price = 0.0, limit, 0.0
     while count > 0:  # quickselect: those down to the pivot all fit, or the price is no lower
         pivot = worth[count // 2]
@@ -255,8 +255,8 @@ def _inside(faces: Floats, box: Floats) -> Flags:
 
 
 @njit(cache=True)
-def _count_inside(offers: Offers, box: Floats, step: int) -> None:
-    inside, held = _inside(offers.faces, box), offers.held
+def _count_inside(prospects: Prospects, box: Floats, step: int) -> None:
+    inside, held = _inside(prospects.faces, box), prospects.held
     for i in range(len(inside)):
         held[i] += step * inside[i]
 

@@ -1,7 +1,8 @@
-"""Our search: leaves compete for subscribers, at prices that keep their loads within the limits.
+"""The price search: each leaf has a price that keeps its load within its limit.
 
-In a sweep each leaf in turn reshapes its filter and sets its price (`bidding`), and the subscribers
-choose again (`buyers`). The penalty of one who stays out grows until some leaf takes it in.
+In a sweep, each leaf in turn reshapes its filter and sets its price (`filter_moves`). Then the
+subscribers choose again (`subscriber_choice`). One whom no leaf takes pays a penalty instead, which
+grows until some leaf finds it worth covering.
 
 A run cools from bold moves on a small sample to slight ones on a large sample. Its filters may
 still leave a few out, so `covering.complete` makes the plan.
@@ -12,10 +13,10 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.deadline import Deadline, Pace
 from ...problems.sa.instance import Sa
-from .bidding import Temper, bid
-from .buyers import NOISE_ENTRIES, mark, new_buyers, offers_to, settle_prices
-from .covering import Crowd
+from .covering import Pool
+from .filter_moves import Annealing, move_filter
 from .filters import Filters
+from .subscriber_choice import NOISE_ENTRIES, mark, new_sample, prospects_of, settle_prices
 
 _STAGES = (0.0, 0.5, 0.78, 1.0)
 _SCHEDULE = {
@@ -25,7 +26,7 @@ _SCHEDULE = {
     "rise": (1.5, 1.5, 1.7, 2),
     "fall": (0.97, 0.97, 1, 1),
     "heat": (0.03, 0.008, 1e-4, 1e-6),
-    "inertia": (0.01, 0.3, 3, 20),
+    "damping": (0.01, 0.3, 3, 20),
     "reach": (1, 0.5, 0.3, 0.3),
     "price rounds": (4, 5, 8, 12),
 }
@@ -42,7 +43,7 @@ _PRICE_STEP = 0.3
 _SPARE = 0.005
 
 
-def run_market(
+def price_search(
     instance: Sa,
     filters: Filters,
     limits: Ints,
@@ -52,18 +53,18 @@ def run_market(
     deadline: Deadline,
 ) -> bool:
     """Reshape `filters`, expecting a total of about `volume`. False if the run had to hurry."""
-    market = _Market(
+    search = _PriceSearch(
         instance, filters, np.ceil((1 - _SPARE) * limits.astype(np.float64)), volume, rng
     )
     work = sweeps * min(len(instance.interests), _SWEEP_SIZE)
     pace, done, progress = Pace(deadline), 0, 0.0
     while progress < 1 and not deadline.expired:
-        done += market.sweep(progress, deadline)
+        done += search.sweep(progress, deadline)
         progress = pace.progress(done / work)
     return not (pace.hurried or deadline.expired)
 
 
-class _Market:
+class _PriceSearch:
     def __init__(
         self,
         instance: Sa,
@@ -85,8 +86,8 @@ class _Market:
         self._largest_sample = min(
             _MOST_MEMBERS / len(limits), _MOST_COMPARISONS / (choices.mean() * faces_of_leaf)
         )
-        self._sample, self._sweeps, self._settled_in = np.empty(0, np.int64), 0, False
-        self._buyers = new_buyers(instance, filters, self._sample, np.empty(0), np.empty(0))
+        self._drawn, self._sweeps, self._settled_in = np.empty(0, np.int64), 0, False
+        self._sample = new_sample(instance, filters, self._drawn, np.empty(0), np.empty(0))
 
     def sweep(self, progress: float, deadline: Deadline) -> int:
         """Returns the size of the sample."""
@@ -98,37 +99,39 @@ class _Market:
         if self._sweeps % _SWEEPS_PER_SAMPLE == 0 or last != self._settled_in:
             self._resample(_LAST_SAMPLE if last else now["sample"], least, deadline)
         self._sweeps, self._settled_in = self._sweeps + 1, last
-        buyers, price, blur = self._buyers, self._price, now["noise"] * self._unit
+        sample, price, blur = self._sample, self._price, now["noise"] * self._unit
         noise, leaves = self._noise * blur, self._instance.tree.leaves
-        heat, inertia = now["heat"] * self._leaf_volume, now["inertia"] * self._unit
-        temper = Temper(heat, inertia, now["reach"] * self._extent)
+        heat, damping = now["heat"] * self._leaf_volume, now["damping"] * self._unit
+        annealing = Annealing(heat, damping, now["reach"] * self._extent)
         for leaf in self._rng.permutation(np.flatnonzero(self._limits)).tolist():
             if deadline.expired:
                 break
-            offers, limit = offers_to(leaf, buyers, price, noise), float(self._limits[leaf])
+            prospects, limit = prospects_of(leaf, sample, price, noise), float(self._limits[leaf])
             seed = int(self._rng.integers(2**32))
-            price[leaf] = bid(self._filters, int(leaves[leaf]), offers, limit, temper, seed)
-            mark(buyers, leaf, offers.held)
+            price[leaf] = move_filter(
+                self._filters, int(leaves[leaf]), prospects, limit, annealing, seed
+            )
+            mark(sample, leaf, prospects.held)
         rounds = 0 if deadline.expired else round(now["price rounds"])
-        out = settle_prices(buyers, price, noise, self._limits, _PRICE_STEP * blur, rounds)
-        raised = buyers.penalty * np.where(out, now["rise"], now["fall"])
-        np.clip(raised, least, 1e9 * len(leaves) * self._leaf_volume, out=buyers.penalty)
+        out = settle_prices(sample, price, noise, self._limits, _PRICE_STEP * blur, rounds)
+        raised = sample.penalty * np.where(out, now["rise"], now["fall"])
+        np.clip(raised, least, 1e9 * len(leaves) * self._leaf_volume, out=sample.penalty)
         return len(out)
 
     def _resample(self, size: float, least_penalty: float, deadline: Deadline) -> None:
         """Draw by importance. Those who are hard to please, or uncovered, are in for themselves."""
-        instance, earlier, size = self._instance, self._buyers, min(size, self._largest_sample)
+        instance, earlier, size = self._instance, self._sample, min(size, self._largest_sample)
         count = len(self._odds)
-        if len(self._sample) == count:
+        if len(self._drawn) == count:
             return
         odds = np.ones(count) if size >= count else np.minimum(size * self._odds, 1)
         hard = earlier.penalty > 1.3 * least_penalty
-        bits = Crowd.everyone(instance).covering_bits(self._filters, deadline)
+        bits = Pool.everyone(instance).covering_bits(self._filters, deadline)
         uncovered = np.flatnonzero(~bits.any(axis=1))
-        odds[self._sample[hard]] = 1
+        odds[self._drawn[hard]] = 1
         odds[self._rng.permutation(uncovered)[: int(size / 4)]] = 1
         penalty = np.zeros(count)
-        penalty[self._sample[hard]] = (earlier.penalty * earlier.weight)[hard]
-        self._sample = sample = np.flatnonzero(self._rng.random(count) < odds)
-        own = np.maximum(penalty[sample], least_penalty)
-        self._buyers = new_buyers(instance, self._filters, sample, 1 / odds[sample], own)
+        penalty[self._drawn[hard]] = (earlier.penalty * earlier.weight)[hard]
+        self._drawn = drawn = np.flatnonzero(self._rng.random(count) < odds)
+        own = np.maximum(penalty[drawn], least_penalty)
+        self._sample = new_sample(instance, self._filters, drawn, 1 / odds[drawn], own)

@@ -1,4 +1,8 @@
-"""Gr and Gr* of Yu, Agarwal and Yang: each subscriber joins the leaf whose path grows least."""
+"""The baselines of Yu, Agarwal and Yang.
+
+In Gr and Gr*, each subscriber joins the leaf whose path grows least. Closest and Balance ignore the
+event space, and give only a leaf's number for each subscriber.
+"""
 
 from typing import NamedTuple
 
@@ -9,7 +13,7 @@ from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
 from ...core.kernels import bare_kernel
 from ...problems.sa.instance import Sa
-from ...problems.sa.loads import load_limits
+from ...problems.sa.loads import balance, load_limits
 from ...problems.sa.plan import Assignment
 from .boxes import shared_volume
 from .filters import (
@@ -177,3 +181,31 @@ def _sink(by_load: Ints, position: int, usage: Floats) -> None:
             break
         by_load[position], position = other, position + 1
     by_load[position] = leaf
+
+
+def closest_leaves(instance: Sa, balanced: bool) -> Ints:
+    """The nearest leaf. If `balanced`, the nearest that `max_lbf` leaves room on."""
+    tree, points = instance.tree, instance.interests.points
+    room = load_limits(instance.fair, instance.max_lbf if balanced else 2.0**62)
+    return _nearest_with_room(points, tree.points[tree.leaves], room)
+
+
+def best_balanced(instance: Sa) -> Ints:
+    """Balance: the least load-balance factor that the latency limits permit."""
+    reach = instance.reach
+    return balance(reach.sizes, reach.allowed, instance.fair, 1.0).flow.bins_of(reach.group)
+
+
+@njit(cache=True)
+def _nearest_with_room(points: Floats, leaves: Floats, room: Ints) -> Ints:
+    chosen = np.empty(len(points), np.int64)
+    for subscriber in range(len(points)):
+        least = np.inf
+        for leaf in range(len(leaves)):
+            distance = 0.0
+            for axis in range(points.shape[1]):
+                distance += (points[subscriber, axis] - leaves[leaf, axis]) ** 2
+            if distance < least and room[leaf] > 0:
+                least, chosen[subscriber] = distance, leaf
+        room[chosen[subscriber]] -= 1
+    return chosen
