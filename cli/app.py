@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import signal
 import sys
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -60,9 +62,16 @@ def run(arguments: list[str]) -> None:
         log.setLevel(logging.NOTSET)
 
 
+def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
+    """A shell starts a background job with Ctrl-C ignored, and that must still end."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Collecting garbage among the libraries' own objects would be a third of a small solve."""
     gc.set_threshold(500_000)
+    signal.signal(signal.SIGTERM, _as_ctrl_c)
     try:
         run(sys.argv[1:] if arguments is None else arguments)
     finally:

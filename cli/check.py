@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.errors import InputError
 from . import exits
 from .flags import Json, with_flag_groups
 from .operating import print_operations
@@ -27,17 +28,27 @@ def check(
     from ..core.numbers import plain
     from ..instances.folders import load_with_defaults
     from ..instances.plans import RESULT, read_result
+    from ..instances.settings import read_settings
     from ..problems.parameters import flag, parse_parameters
+    from ..problems.registry import instance_class
     from ..solvers.check import check
 
     recorded = read_result(plan)
     made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
-    problem = parameters.pop("problem", recorded.get("problem"))
+    problem = parameters.pop("problem", None)
+    if problem is None:
+        named, made_for = read_settings(instance).get("problem"), recorded.get("problem")
+        if named and made_for and instance_class(named) is not instance_class(made_for):
+            raise InputError(
+                f"{plan} is a plan for {made_for}, but the problem of {instance} is {named}. "
+                f"Say which to check it as, with --problem {made_for} or --problem {named}"
+            )
+        problem = named or made_for
     loaded = load_with_defaults(instance, problem, parameters, made_with)
     for name, value in made_with.items():
         if name not in parameters and loaded.parameters.get(name, value) != value:
             note(f"The plan was made with {flag(name)} {value}; the instance's own value is used.")
-    verdict = check(loaded, plan, **terms)
+    verdict = check(loaded, plan, problem=loaded.problem, **terms)
     if as_json:
         print_json(
             {

@@ -53,7 +53,7 @@ def gap(
     jobs, reports = Jobs(solve_arguments(settings), tasks, (methods or "").split(",")), []
     parameters = jobs.parameters(parameters)
     seeds = _sample_seeds(samples, subscribers, engine, settings)
-    outputs, sections = Outputs(report, csv), []
+    outputs, sections, finished = Outputs(report, csv), [], False
     for folder in instances:
         if not is_remote(path := parse_path(folder)):
             require_folder(path, "an instance")
@@ -77,14 +77,15 @@ def gap(
             sections += section
             if not as_json:
                 (print_estimates if seeds else _print)(reports[-1])
-            if was_interrupted(table["samples"][-1] if seeds else table):
+            finished = not was_interrupted(table["samples"][-1] if seeds else table)
+            if not finished:
                 break
     if as_json:
         print_json(reports)
     if seeds:
-        outputs.write_samples(reports)
+        outputs.write_samples(reports, finished)
     else:
-        outputs.write_gaps(reports, sections)
+        outputs.write_gaps(reports, sections, finished)
     raise typer.Exit(max(exits.BY_STATUS[report["status"]] for report in reports))
 
 

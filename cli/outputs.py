@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..reports.files import REPORT, ROWS
 from .printing import note
 
 if TYPE_CHECKING:
@@ -22,8 +21,8 @@ Csv = Annotated[Path | None, typer.Option(help="Write the rows to this file, for
 PlanFormat = Annotated[
     str | None,
     typer.Option(
-        help="csv, parquet, or spreadsheet: CSV with formulas escaped. "
-        "The default is CSV up to a million rows."
+        help="csv (exact ids), parquet, or spreadsheet (CSV for Excel). "
+        "The default is CSV with formulas escaped, and Parquet above a million rows."
     ),
 ]
 
@@ -39,19 +38,22 @@ class Outputs:
     report: Path | None
     csv: Path | None = None
     out: str | None = None
+    model: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.csv is not None:
-            ROWS.require_writable(self.csv)
-        if (report := self.report) is not None:
-            from ..instances.paths import is_inside, parse_path
+        from ..instances.paths import is_inside, parse_path
+        from ..reports.files import REPORT, ROWS
 
-            REPORT.require_writable(report)
-            plan = None if self.out is None else parse_path(self.out)
-            if isinstance(plan, Path) and is_inside(report, plan):
-                raise InputError(f"{report}: must be outside {self.out}, which the plan replaces")
-            if self.csv is not None and report.resolve() == self.csv.resolve():
-                raise InputError(f"{report}: --report and --csv need a file each")
+        for kind, path in ((REPORT, self.report), (ROWS, self.csv)):
+            if path is not None:
+                kind.require_writable(path)
+        files = [path for path in (self.report, self.csv, self.model) if path is not None]
+        if len({path.resolve() for path in files}) < len(files):
+            raise InputError(f"{files[0]}: two outputs have this name, and they need a file each")
+        plan = None if self.out is None else parse_path(self.out)
+        for path in files:
+            if isinstance(plan, Path) and is_inside(path, plan):
+                raise InputError(f"{path}: must be outside {self.out}, which the plan replaces")
 
     def section(
         self, answer: "Result | GapTable", folder: str | Path, number: int = 0
@@ -63,45 +65,54 @@ class Outputs:
 
         return [solved_section(answer, Path(folder).resolve().name, number < _MOST_WITH_CHARTS)]
 
-    def write_gaps(self, tables: Sequence[Row], sections: "list[Section]") -> None:
-        from ..reports.rows import gap_rows
+    def write_gaps(self, tables: Sequence[Row], sections: "list[Section]", finished: bool) -> None:
+        from ..reports.files import gap_rows
 
-        self._write_rows(gap_rows(tables))
+        self._write_rows(gap_rows(tables), finished)
         if self.report is not None:
             from ..reports.page.overview import overview_section
 
-            self.write_page([overview_section(tables)] * (len(tables) > 1) + sections)
+            overview = [overview_section(tables)] if len(tables) > 1 else []
+            self.write_page(overview + sections, finished)
 
-    def write_samples(self, summaries: Sequence[Row]) -> None:
-        from ..reports.rows import gap_rows
+    def write_samples(self, summaries: Sequence[Row], finished: bool) -> None:
+        from ..reports.files import gap_rows
 
-        self._write_rows(gap_rows(own | table for own in summaries for table in own["samples"]))
+        tables = (own | table for own in summaries for table in own["samples"])
+        self._write_rows(gap_rows(tables), finished)
         if self.report is not None:
             from ..reports.page.sampled import sampled_section
 
-            self.write_page([sampled_section(summary) for summary in summaries])
+            self.write_page([sampled_section(summary) for summary in summaries], finished)
 
-    def write_sweep(self, rows: Sequence[Row]) -> None:
+    def write_sweep(self, rows: Sequence[Row], finished: bool) -> None:
         from ..reports.sweep import flat
 
-        self._write_rows(map(flat, rows))
+        self._write_rows(map(flat, rows), finished)
         if self.report is not None:
             from ..reports.page.swept import swept_section
 
             runs = enumerate(groupby(rows, lambda row: row["instance"]))
-            self.write_page(
-                [swept_section(list(own), at < _MOST_WITH_CHARTS) for at, (_, own) in runs]
-            )
+            sections = [swept_section(list(own), at < _MOST_WITH_CHARTS) for at, (_, own) in runs]
+            self.write_page(sections, finished)
 
-    def write_page(self, sections: "Sequence[Section]") -> None:
+    def write_page(self, sections: "Sequence[Section]", finished: bool) -> None:
         if self.report is not None:
             from ..reports.page.document import write_page
 
-            write_page(self.report, sections)
-            note(f"The report is in {self.report}.")
+            write_page(path := _place(self.report, finished), sections)
+            note(f"The report is in {path}.")
 
-    def _write_rows(self, rows: Iterable[Row]) -> None:
+    def _write_rows(self, rows: Iterable[Row], finished: bool) -> None:
         if self.csv is not None:
-            from ..reports.rows import write_rows
+            from ..reports.files import write_rows
 
-            write_rows(self.csv, list(rows))
+            write_rows(path := _place(self.csv, finished), list(rows))
+            note(f"The rows are in {path}.")
+
+
+def _place(path: Path, finished: bool) -> Path:
+    """The output of a run that did not finish goes beside an earlier one."""
+    from ..instances.output import is_taken, reserve_beside
+
+    return path if finished or not is_taken(path) else reserve_beside(path, folder=False)

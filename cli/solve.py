@@ -1,6 +1,8 @@
 """The `solve` command."""
 
 import time
+from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,13 +12,21 @@ from ..core.errors import InputError
 from ..problems.registry import PROBLEMS, instance_class
 from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
 from . import exits
-from .autosave import autosaving
 from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
-from .printing import figure, metric_facts, note, percent, print_facts, print_json, say, sentence
-from .replanning import print_before_and_after, require_start_kept
+from .printing import (
+    figure,
+    metric_facts,
+    note,
+    percent,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+    sentence,
+)
 
 if TYPE_CHECKING:
     from ..solvers.result import Result
@@ -52,34 +62,33 @@ def solve(
     """Solve an instance: a checked plan, a bound and the gap."""
     from ..instances.plans import require_plan_format
     from ..solvers.solve import solve
+    from .autosave import PlanSaver
 
     arguments = solve_arguments(settings)
     folder = instance or str(_example_for(parameters.get("problem"), method))
-    model_inside = out and write_model and write_model.resolve().is_relative_to(Path(out).resolve())
-    if model_inside:
-        raise InputError(f"{write_model}: must be outside {out}, which the plan replaces")
-    require_start_kept(arguments, out)
+    _require_start_kept(arguments, out)
     engine = engine_for(engine, method, arguments)
     require_plan_format(format, engine)
-    outputs = Outputs(report, out=out)
+    outputs = Outputs(report, out=out, model=write_model)
     with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()
         loaded = load(**parameters)
         load_seconds = time.monotonic() - began
         note(f"{loaded.problem}: {loaded.describe()}")
-        with autosaving(out if engine == "local" else None, format, load_seconds) as save:
+        saver = None if out is None else PlanSaver(out, format)
+        saving = saver.autosaving(load_seconds) if saver and engine == "local" else nullcontext()
+        with saving as save:
             result = solve(loaded, method, write_model=write_model, on_progress=save, **arguments)
         result.seconds["load"] += load_seconds
-        if out is not None and result.objective is not None:
-            result.save(out, format)
-        elif out is not None:
-            note(f"There is no plan, so {out} is left as it was.")
+        whereabouts = saver and saver.finish(result)
         section = outputs.section(result, folder)
     if as_json:
         print_json(result.to_dict())
     else:
-        _summarise(result, out)
-    outputs.write_page(section)
+        _summarise(result)
+    if whereabouts:
+        (note if as_json or result.objective is None else say)(whereabouts)
+    outputs.write_page(section, result.finished if out else result.stopped != "interrupted")
     raise typer.Exit(exits.BY_STATUS[result.status])
 
 
@@ -92,7 +101,7 @@ def _example_for(problem: str | None, method: str) -> Path:
     return folder
 
 
-def _summarise(result: "Result", out: str | None) -> None:
+def _summarise(result: "Result") -> None:
     say(f"{result.problem} by {result.method}: {result.status}{_STOPPED[result.stopped]}")
     if result.bound is not None:
         times = (
@@ -108,9 +117,29 @@ def _summarise(result: "Result", out: str | None) -> None:
             ]
         )
     print_operations(result.metrics)
-    print_before_and_after(result.metrics)
+    _print_before_and_after(result.metrics)
     for remark in result.notes:
         say(sentence(remark))
-    if out is not None and result.objective is not None:
-        outcome = "failed" if result.status == "violated" else "passed"
-        say(f"The plan {outcome} its check and is in {out}.")
+
+
+def _require_start_kept(arguments: Mapping[str, Any], out: str | None) -> None:
+    """A search may resume in place. But moves are counted from the start, which must then last."""
+    start, limited = arguments.get("start"), "max_moves" in arguments
+    if out and start and limited and Path(start).resolve().is_relative_to(Path(out).resolve()):
+        raise InputError(
+            f"{out}: writing there would replace {start}, from which --max-moves counts"
+        )
+
+
+def _print_before_and_after(metrics: Mapping[str, Any]) -> None:
+    if "after" not in metrics:
+        return
+    plans = metrics["before"], metrics["after"]
+    rows = [[key.replace("_", " "), *(_cell(key, plan[key]) for plan in plans)] for key in plans[1]]
+    print_table(["at today's rates", "before", "after"], rows)
+
+
+def _cell(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.1%}" if key == "peak_load" else figure(value)

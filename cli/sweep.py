@@ -67,7 +67,8 @@ def sweep(
     finally:  # an error at one point leaves those before it
         if rows:
             _show(rows, as_json)
-            outputs.write_sweep(rows)
+            finished = len(rows) == len(cases) and rows[-1]["stopped"] != "interrupted"
+            outputs.write_sweep(rows, finished)
     raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
 
 

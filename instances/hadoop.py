@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any, Literal
 
 _BUFFER = 1 << 18
@@ -65,6 +66,25 @@ class HadoopPath:
         with self._client() as (files, own):
             return files.getFileStatus(own).getLen()
 
+    def stat(self) -> SimpleNamespace:
+        with self._client() as (files, own):
+            status = files.getFileStatus(own)
+            return SimpleNamespace(
+                st_size=status.getLen(),
+                st_mtime=status.getModificationTime() / 1000,
+                st_mode=status.getPermission().toShort(),
+                group=status.getGroup(),
+            )
+
+    def chmod(self, mode: int) -> None:
+        with self._client() as (files, own):
+            permission = _class("permission.FsPermission")(f"{mode & 0o1777:04o}")
+            files.setPermission(own, permission)
+
+    def set_group(self, group: str) -> None:
+        with self._client() as (files, own):
+            files.setOwner(own, None, group)
+
     def iterdir(self) -> list["HadoopPath"]:
         with self._client() as (files, own):
             return [self / entry.getPath().getName() for entry in files.listStatus(own)]
@@ -74,10 +94,12 @@ class HadoopPath:
         with self._client() as (files, own):
             return [self.parse(entry.getPath().toString()) for entry in files.globStatus(own) or ()]
 
-    def mkdir(self, parents: Literal[True] = True) -> None:
+    def mkdir(self, mode: int = 0o777, parents: Literal[True] = True) -> None:
         with self._client() as (files, own):
             if not files.mkdirs(own):
                 raise OSError(0, f"cannot make the folder {self}")
+        if mode != 0o777:
+            self.chmod(mode)
 
     def rename(self, target: Any) -> None:
         with self._client() as (files, own), target._client() as (_, other):
@@ -109,8 +131,14 @@ class HadoopPath:
 
         spark: Any = SparkSession.active()
         with _as_os_error():
-            own = getattr(spark._jvm, "org.apache.hadoop.fs.Path")(str(self))
+            own = _class("Path")(str(self))
             yield own.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf()), own
+
+
+def _class(name: str) -> Any:
+    from pyspark.sql import SparkSession
+
+    return getattr(SparkSession.active()._jvm, f"org.apache.hadoop.fs.{name}")
 
 
 @contextmanager

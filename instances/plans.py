@@ -2,26 +2,54 @@
 
 import json
 import time
-from collections.abc import Callable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from ..core.errors import InputError, unknown_name
-from ..core.pieces import Tables
+from ..core.pieces import Pieces, pieces_of
 from ..core.table import Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
-from .folders import FORMATS, require_folder, write_tables
+from .folders import FORMATS, LARGEST_CSV, require_folder
 from .output import staged_folder
+from .parquet import write_parquet
+from .paths import AnyPath
 from .settings import require_known_format
-from .spreadsheets import unescape_formulas, with_formula_note, write_spreadsheet
+from .spreadsheets import escape_formulas, first_formula, unescape_formulas, write_csv
 from .tables import find_table, read_table
 
 RESULT = "result.json"
-_ESCAPED = "escaped"
 SPREADSHEET = "spreadsheet"
 PLAN_FORMATS = (*FORMATS, SPREADSHEET)
+
+_ESCAPED = "escaped"
+_FORMULAS = "some ids would run as formulas in a spreadsheet"
+_LONGEST_EXAMPLE = 60
+
+
+class TableWriter(NamedTuple):
+    """What an engine does with a table of its own type. `write` takes the format and `escaped`."""
+
+    rows: Callable[[Any], int]
+    first_formula: Callable[[Any], str | None]
+    write: Callable[[AnyPath, Any, str, bool], None]
+
+
+def _write_here(path: AnyPath, table: pa.Table | Pieces, format: str, escaped: bool) -> None:
+    """Without the byte order mark, Excel takes UTF-8 for the system's own encoding."""
+    safe = Pieces(table.num_rows, lambda: map(escape_formulas, pieces_of(table)))
+    if format == "parquet":
+        write_parquet(path, table)
+    else:
+        write_csv(path, safe if escaped else table, BOM_UTF8 if format == SPREADSHEET else b"")
+
+
+_HERE = TableWriter(lambda table: table.num_rows, first_formula, _write_here)
 
 
 def require_plan_format(format: str | None, engine: str = "local") -> None:
@@ -34,23 +62,38 @@ def require_plan_format(format: str | None, engine: str = "local") -> None:
 
 
 def write_plan(
-    out: Path, tables: Callable[[], Tables], result: dict[str, Any], format: str | None
+    out: AnyPath,
+    tables: Callable[[], Mapping[str, Any]],
+    result: dict[str, Any],
+    format: str | None,
+    writer: TableWriter = _HERE,
 ) -> None:
-    """Write the folder, and record in `result` the time that it took and any note on its ids."""
+    """Write the folder, and record in `result` the time that it took and any note on its ids.
+
+    Formulas among the ids are escaped, unless the format ``csv`` is asked for by name.
+    """
     require_plan_format(format)
-    began, escaped = time.monotonic(), format == SPREADSHEET
+    began, made = time.monotonic(), tables()
+    large = any(writer.rows(table) > LARGEST_CSV for table in made.values())
+    suffix = "parquet" if format == "parquet" or (large and format is None) else "csv"
+    formulas = filter(None, map(writer.first_formula, made.values()))
+    formula = next(formulas, None) if suffix == "csv" else None
+    escaped = format == SPREADSHEET or (format is None and formula is not None)
+    result["notes"][:] = [note for note in result["notes"] if not note.startswith(_FORMULAS)]
+    if formula is not None:
+        remedy = (
+            "They have an apostrophe before them, which pubsubopt takes off when it reads them; "
+            "--format csv writes them exactly"
+            if escaped
+            else "They are written exactly, as --format csv asks"
+        )
+        result["notes"].append(f"{_FORMULAS}, such as {formula[:_LONGEST_EXAMPLE]!r}. {remedy}")
     with staged_folder(out, "plan") as folder:
-        made = tables()
-        if escaped:
-            result = result | {_ESCAPED: True}
-            for name, table in made.items():
-                write_spreadsheet(folder / f"{name}.csv", table)
-        else:
-            write_tables(folder, made, format)
-        as_text = {name: made[name] for name in made if (folder / f"{name}.csv").exists()}
-        result["notes"][:] = with_formula_note(result["notes"], as_text, escaped)
+        for name, table in made.items():
+            writer.write(folder / f"{name}.{suffix}", table, format or suffix, escaped)
         result["seconds"]["write"] = time.monotonic() - began
-        (folder / RESULT).write_text(json.dumps(result, indent=2) + "\n")
+        recorded = result | ({_ESCAPED: True} if escaped else {})
+        (folder / RESULT).write_text(json.dumps(recorded, indent=2) + "\n")
 
 
 def read_result(folder: Path) -> dict[str, Any]:

@@ -5,13 +5,11 @@ a tab or a line break, since a spreadsheet may split there. Where apostrophes st
 sign already, they get one more, so that no two texts end up the same.
 """
 
-from codecs import BOM_UTF8
-
 import numpy as np
 import pyarrow as pa
 
 from ..core.arrow import compute, text_column
-from ..core.pieces import Pieces, Tables, pieces_of
+from ..core.pieces import Pieces, pieces_of
 from .paths import AnyPath
 
 _NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
@@ -21,8 +19,8 @@ _PLACES = ((r"[;\t\r\n]", _SIGN), ("^", rf"(?:{_SIGN}|[\t\r\n])"))
 """What stands before a formula, and how it starts."""
 
 FORMULA = "|".join(before + start for before, start in _PLACES)
-_SUBJECT = "some ids would run as formulas in a spreadsheet"
-_LONGEST_EXAMPLE = 60
+ESCAPES = [f"({before})('*{start})" for before, start in _PLACES]
+"""To escape a text, an apostrophe goes between the two groups of each of these in turn."""
 
 
 def write_csv(path: AnyPath, table: pa.Table | Pieces, mark: bytes = b"") -> None:
@@ -63,38 +61,18 @@ def _cells(column: pa.Array, name: str | None) -> pa.Array:
     return compute.if_else(special, quoted, text)
 
 
-def write_spreadsheet(path: AnyPath, table: pa.Table | Pieces) -> None:
-    """Without the byte order mark, Excel takes UTF-8 for the system's own encoding."""
-    escaped = Pieces(table.num_rows, lambda: map(escape_formulas, pieces_of(table)))
-    write_csv(path, escaped, BOM_UTF8)
-
-
-def with_formula_note(notes: list[str], tables: Tables, escaped: bool) -> list[str]:
-    """The notes with one on these CSV tables, if they need it, and none on an earlier saving."""
-    notes = [note for note in notes if not note.startswith(_SUBJECT)]
-    for name, table in tables.items():
-        if formula := next(filter(None, map(first_formula, pieces_of(table))), None):
-            remedy = (
-                "They have an apostrophe before them, which pubsubopt takes off when it reads them"
-                if escaped
-                else "They are written exactly; --format spreadsheet escapes them"
-            )
-            example = f"{formula[:_LONGEST_EXAMPLE]!r} in {name}.csv"
-            return [*notes, f"{_SUBJECT}, such as {example}. {remedy}"]
-    return notes
-
-
-def first_formula(table: pa.Table) -> str | None:
-    for column in filter(_is_text, table.columns):
-        formulas = column.filter(compute.match_substring_regex(column, FORMULA))
-        if len(formulas):
-            return formulas[0].as_py()
+def first_formula(table: pa.Table | Pieces) -> str | None:
+    for piece in pieces_of(table):
+        for column in filter(_is_text, piece.columns):
+            formulas = column.filter(compute.match_substring_regex(column, FORMULA))
+            if len(formulas):
+                return formulas[0].as_py()
     return None
 
 
 def escape_formulas(table: pa.Table) -> pa.Table:
-    for before, start in _PLACES:
-        table = _replaced(table, f"({before})('*{start})", r"\1'\2")
+    for pattern in ESCAPES:
+        table = _replaced(table, pattern, r"\1'\2")
     return table
 
 

@@ -10,7 +10,7 @@ from ..core.table import Column, Table
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.parquet import read_parquet
 from ..instances.paths import AnyPath
-from ..instances.settings import write_settings
+from ..instances.settings import SETTINGS, write_settings
 from ..instances.tables import read_table, write_table
 from ..instances.text.files import find_encoding, lines
 from ..instances.text.names import find_columns
@@ -23,10 +23,10 @@ from .report import ContentReport, Input
 def ingest_content(brokers: AnyPath, interests: AnyPath, out: AnyPath) -> ContentReport:
     """Write the instance, after the same checks as when one is loaded."""
     paths = {"brokers": brokers, "interests": interests}
-    require_replaceable(out, "instance", [brokers, interests])
+    require_replaceable(out, "instance", [brokers, interests], [SETTINGS])
     tables = {name: read_table(path, Sa.schema[name], _read_file) for name, path in paths.items()}
     instance = Sa.from_tables(tables.get, {})
-    with staged_folder(out, "instance", [brokers, interests]) as folder:
+    with staged_folder(out, "instance", [brokers, interests], [SETTINGS]) as folder:
         for name, table in instance.tables().items():
             write_table(folder, name, table, "parquet")
         write_settings(folder, {"problem": instance.problem})

@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, literal_path, size_of, spark_path
-from ..instances.settings import write_settings
+from ..instances.settings import SETTINGS, write_settings
 from ..instances.tables import write_table
 from ..instances.text.files import parts
 from .events import rates_from_events
@@ -39,14 +39,14 @@ def ingest(options: Options) -> Report:
     Where all paths are local, whatever can be checked without Spark is checked before it starts.
     """
     with session_for([options.out, *options.inputs], options.master):
-        require_replaceable(options.out, "instance", options.inputs)
+        require_replaceable(options.out, "instance", options.inputs, [SETTINGS])
         sources, held = _open_sources(options)
         latencies = options.latencies and read_latencies(options.latencies, options)
         files = [part.path for source in sources.values() for part in source.parts]
         files += parts(options.rates) if options.rates else []
         with (
             spark_session(options.master) as spark,
-            staged_folder(options.out, "instance", files) as folder,
+            staged_folder(options.out, "instance", files, [SETTINGS]) as folder,
             scratch_in(folder) as scratch,
         ):
             rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}

@@ -1,5 +1,6 @@
 """The Spark session of a command: quiet, on the loopback address if local and stopped after."""
 
+import math
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
+import pyspark
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
@@ -24,6 +26,8 @@ from ..instances.paths import AnyPath, is_remote
 _LOOPBACK = "127.0.0.1"
 _ON_THIS_MACHINE = re.compile(r"(?!yarn$|\w+://)|spark://(127\.0\.0\.1|localhost):")
 _OLDEST_JAVA = 17
+_NEWEST_JAVA = {(4, 0): 21, (4, 1): 21, (4, 2): 25, (4, 3): 25}
+"""By release of Spark, from its documentation. A later release is not held to any."""
 _QUERIES = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.parquet.nanosAsLong": "true",
@@ -62,12 +66,16 @@ def session_for(paths: Iterable[AnyPath], master: str | None) -> AbstractContext
 
 
 def require_java() -> None:
-    """Raise unless the Java that Spark would start is there and recent enough."""
+    """Raise unless the Java that Spark would start is there, and this PySpark supports it."""
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    major, minor = map(int, pyspark.__version__.split(".")[:2])
+    newest = _NEWEST_JAVA.get((major, minor))
+    supported = f"{_OLDEST_JAVA} to {newest}" if newest else f"{_OLDEST_JAVA} or later"
     advice = (
-        f"Spark needs Java {_OLDEST_JAVA} or later. Install it (Debian and Ubuntu: apt install "
-        "default-jre-headless; macOS: brew install --cask temurin), or point JAVA_HOME at it"
+        f"PySpark {major}.{minor} needs Java {supported}. "
+        "Install one (Debian and Ubuntu: apt install openjdk-21-jre-headless, or 17; macOS: "
+        "brew install --cask temurin@21), and point JAVA_HOME at it"
     )
     if java is None:
         where = f"in JAVA_HOME ({home})" if home else "on the PATH"
@@ -76,7 +84,7 @@ def require_java() -> None:
     version = re.search(r'version "(?:1\.)?(\d+)', said.stderr + said.stdout)
     if version is None:
         raise InputError(f"{java} does not run. {advice}")
-    if int(version[1]) < _OLDEST_JAVA:
+    if not _OLDEST_JAVA <= int(version[1]) <= (newest or math.inf):
         raise InputError(f"{java} is Java {version[1]}. {advice}")
 
 

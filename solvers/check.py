@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.table import Table
 from ..instances.memory import as_tables
-from ..instances.plans import read_plan_tables
+from ..instances.plans import read_plan_tables, read_result
 from ..instances.tables import find_table
 from ..problems.base import Instance, Verdict, require_instance
 from ..problems.replan.baseline import Placing, Terms, read_baseline
@@ -26,13 +26,22 @@ def check(
     start: PlanSource | None = None,
     max_moves: int | None = None,
     drain: str | Sequence[str] | None = None,
+    problem: str | None = None,
 ) -> Verdict:
     """Recompute a plan's objective and name each constraint that it breaks.
 
     The plan is a `Result`, a plan folder, or tables by name (Arrow, pandas, Spark or dicts).
     With a `start`, a placement's moves are counted and held to `max_moves` and `drain`.
+    A plan that was made for another problem is refused, unless `problem` names the instance's.
     """
     require_instance(instance, "check")
+    if problem not in (None, instance.problem):
+        raise InputError(f"problem={problem!r}, but the instance was loaded as {instance.problem}")
+    if problem is None and (other := _other_problem(instance, plan)):
+        raise InputError(
+            f"the plan was made for {other}, but the instance is one of {instance.problem}. Load "
+            f"the instance as {other}, or pass problem={instance.problem!r} to check it as it is"
+        )
     terms = Terms.parse(instance, start is not None, max_moves, drain)
     read, faults = read_plan(instance, plan)
     if names := instance.vm_types():
@@ -71,6 +80,25 @@ def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]
 
 
 def plan_tables(instance: Instance[Any], plan: PlanSource) -> dict[str, Table]:
+    """The plan of another problem will do where it has the same tables, as `b3m` and `fb3m` do."""
+    try:
+        return _tables(instance, plan)
+    except InputError as error:
+        if other := _other_problem(instance, plan):
+            cause = f"This plan was made for {other}, and the problem here is {instance.problem}"
+            raise InputError(f"{error}. {cause}") from error
+        raise
+
+
+def _other_problem(instance: Instance[Any], plan: PlanSource) -> str | None:
+    """The problem that a plan says it was made for, if that is not the instance's."""
+    made_for = plan.problem if isinstance(plan, Result) else None
+    if isinstance(plan, str | os.PathLike):
+        made_for = read_result(Path(plan)).get("problem")
+    return None if made_for == instance.problem else made_for
+
+
+def _tables(instance: Instance[Any], plan: PlanSource) -> dict[str, Table]:
     if isinstance(plan, Result):
         plan = plan.tables()
     if isinstance(plan, Mapping):

@@ -67,6 +67,11 @@ class Result:
     _plan: Any = field(repr=False, compare=False)
     _more_tables: Callable[[Any], Tables] = field(default=lambda _: {}, repr=False, compare=False)
 
+    @property
+    def finished(self) -> bool:
+        """Whether the run ended by itself or at its timeout, and with a plan that is valid."""
+        return self.stopped != "interrupted" and self.status in ("optimal", "feasible")
+
     def tables(self) -> dict[str, pa.Table]:
         """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
         if self._plan is None:

@@ -12,7 +12,7 @@ from ...core.numbers import plain
 from ...core.table import Table
 from ...instances.output import require_replaceable, staged_folder
 from ...instances.paths import AnyPath, is_remote
-from ...instances.settings import write_settings
+from ...instances.settings import SETTINGS, write_settings
 from ...instances.tables import write_table
 from ...instances.text.files import parts
 from ..held_rates import HeldRates, open_rates, read_rates, total_rate
@@ -38,9 +38,9 @@ def ingest_broker(options: Options, flags: BrokerOptions) -> BrokerReport:
     inputs = [*options.inputs, *filter(None, [flags.exchanges])]
     with _session([options.out, *inputs], options):
         files = [file for path in inputs for file in parts(path)]
-        require_replaceable(options.out, "instance", files)
+        require_replaceable(options.out, "instance", files, [SETTINGS])
         export = _READERS[flags.broker](options, flags)
-        with staged_folder(options.out, "instance", files) as folder:
+        with staged_folder(options.out, "instance", files, [SETTINGS]) as folder:
             rates = _logged(options, folder) if options.events else _tabled(options, flags)
             if not len(rates.topics):
                 raise InputError(f"{rates.read.path}: has no topics")

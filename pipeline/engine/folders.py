@@ -1,18 +1,13 @@
 """Instance and plan folders for the Spark engine, at a local path or at a URI."""
 
-import json
-import operator
 import os
 import re
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import AtomicType, FractionalType
@@ -20,11 +15,10 @@ from pyspark.sql.types import AtomicType, FractionalType
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ...instances.folders import require_folder
-from ...instances.output import staged_folder
-from ...instances.paths import parse_path, spark_path
-from ...instances.plans import RESULT
+from ...instances.paths import AnyPath, parse_path, spark_path
+from ...instances.plans import TableWriter
 from ...instances.settings import read_settings
-from ...instances.spreadsheets import FORMULA, with_formula_note
+from ...instances.spreadsheets import ESCAPES, FORMULA
 from ...instances.tables import find_table, read_table
 from ...instances.text.files import parts
 from ...instances.text.names import find_columns
@@ -122,24 +116,26 @@ def collected(frame: DataFrame, source: str, columns: Sequence[Column]) -> Table
     return Table(named_columns(frame, source, columns).toArrow(), source)
 
 
-def write_plan(
-    out: Location, tables: Mapping[str, DataFrame], result: dict[str, Any], format: str
-) -> None:
-    """Write the folder, and record in `result` the time that it took and any note on its ids."""
-    began, options = time.monotonic(), _EXACT_CSV if format == "csv" else _QUICK_PARQUET
-    with staged_folder(parse_path(out), "plan") as stage:
-        for name, frame in tables.items():
-            path = stage / f"{name}.{format}"
-            frame.write.format(format).options(**options).save(spark_path(path))
-            if not parts(path):
-                raise InputError(f"{out}: the executors do not share this folder. Give a URI")
-        found = {name: _a_formula(frame) for name, frame in tables.items() if format == "csv"}
-        result["notes"][:] = with_formula_note(result["notes"], found, escaped=False)
-        result["seconds"]["write"] = time.monotonic() - began
-        (stage / RESULT).write_text(json.dumps(result, indent=2) + "\n")
+def plan_writer(rows: int) -> TableWriter:
+    """For a plan whose longest table has about this many rows: counting them would take a job."""
+    return TableWriter(lambda _: rows, _first_formula, _write)
 
 
-def _a_formula(frame: DataFrame) -> pa.Table:
-    """A row with an id that a spreadsheet would run, if there is one."""
-    ids = [sql.col(name).rlike(FORMULA) for name, kind in frame.dtypes if kind == "string"]
-    return frame.filter(reduce(operator.or_, ids)).limit(1).toArrow()
+def _texts(frame: DataFrame) -> list[str]:
+    return [name for name, kind in frame.dtypes if kind == "string"]
+
+
+def _first_formula(frame: DataFrame) -> str | None:
+    formulas = (sql.when(sql.col(name).rlike(FORMULA), sql.col(name)) for name in _texts(frame))
+    row = frame.select(sql.coalesce(*formulas)).dropna().first()
+    return None if row is None else row[0]
+
+
+def _write(path: AnyPath, frame: DataFrame, format: str, escaped: bool) -> None:
+    for pattern in ESCAPES if escaped else ():
+        cells = {name: sql.regexp_replace(name, pattern, "$1'$2") for name in _texts(frame)}
+        frame = frame.withColumns(cells)
+    options = _EXACT_CSV if format == "csv" else _QUICK_PARQUET
+    frame.write.format(format).options(**options).save(spark_path(path))
+    if not parts(path):
+        raise InputError("the executors do not share the folder of the plan. Give --out a URI")

@@ -13,8 +13,8 @@ from ...core.arrays import Flags, Indices
 from ...core.errors import InputError
 from ...core.pieces import Pieces
 from ...core.table import Table
-from ...instances.folders import LARGEST_CSV
-from ...instances.plans import require_plan_format
+from ...instances.paths import parse_path
+from ...instances.plans import require_plan_format, write_plan
 from ...problems.b3m.instance import B3m
 from ...problems.base import Infeasibility, Instance, TableSource, Verdict
 from ...problems.delivery import dropped_tables, joined_losses, losses
@@ -26,7 +26,7 @@ from ...problems.units import Units
 from ..session import plain_errors
 from . import checking
 from .dealing import Dealt
-from .folders import Location, write_plan
+from .folders import Location, plan_writer
 from .shards import Shards
 from .workload import Shard
 
@@ -99,9 +99,9 @@ class OnSpark(Instance[Any], Generic[Held]):
         require_plan_format(format, self.engine)
         counts = ("pairs_served", "pairs_dropped", "topics_selected", "links")
         rows = max(result["metrics"].get(name, 0) for name in counts)
-        format = format or ("parquet" if rows > LARGEST_CSV else "csv")
+        tables = partial(self.plan_tables, plan)
         with plain_errors():
-            write_plan(out, self.plan_tables(plan), result, format)
+            write_plan(parse_path(out), tables, result, format, plan_writer(rows))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ...core.errors import InputError
 from ...core.text import visible
 from ...core.version import VERSION
+from ...instances.output import SEAL
 from ...solvers.result import Result
 from ..files import REPORT
 from ..gap import GapTable
@@ -54,7 +55,7 @@ def write_page(path: Path, sections: Sequence[Section]) -> None:
     )
     templates.filters["kind"] = lambda block: type(block).__name__
     page = templates.get_template("page.html")
-    REPORT.write(path, page.render(sections=sections, badges=_BADGES, version=VERSION))
+    REPORT.write(path, page.render(sections=sections, badges=_BADGES, version=VERSION, seal=SEAL))
 
 
 def _as_text(value: Any) -> Any:

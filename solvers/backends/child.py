@@ -1,4 +1,8 @@
-"""The parent's end of a backend's process."""
+"""The parent's end of a backend's process, and what passes over their pipes as pickles.
+
+The parent sends a `Request`. The child answers with any number of ``("solution", values)`` and
+``("bound", value)``, and then one ``("done", Outcome)``.
+"""
 
 import contextlib
 import os
@@ -9,11 +13,29 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...core.arrays import Floats
 from ...core.backend import Outcome
-from .protocol import Request
+from ...core.model import Model
+
+Report = Callable[[str, object], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A model to minimise by `finish_by`, a reading of ``time.monotonic()``."""
+
+    model: Model
+    finish_by: float
+    start: Floats | None
+    gap: float
+    threads: int
+    seed: int
+    pulp_solver: str
 
 
 class Child:

@@ -1,16 +1,27 @@
-"""A model as an MPS or LP file, for any other solver."""
+"""A model as an MPS or LP file, in the part of those formats that all solvers read alike."""
 
-import os
-import shutil
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.model import Model
-from ...instances.output import FileKind
+from ...instances.output import SEAL, FileKind
 
 _MODEL = FileKind("model", "Written by pubsubopt")
-_COMMENT_AND_END = {".mps": ("*", b"ENDATA"), ".lp": ("\\", b"end")}
+_COMMENT_AND_END = {".mps": ("*", "ENDATA"), ".lp": ("\\", "end")}
+_SECTIONS = {"bin": "binaries\n", "gen": "generals\n", "semi": ""}
+"""CBC takes the short names that HiGHS gives these sections for columns."""
+_SMALL = 1e-4
+"""Numbers below this come near a solver's absolute tolerances, which are about 1e-6."""
+_LARGE = 1e6
 
 
 def require_model_path(path: Path) -> None:
@@ -21,30 +32,72 @@ def require_model_path(path: Path) -> None:
     _MODEL.require_writable(path)
 
 
-def write_model(model: Model, path: Path) -> None:
-    """Write the model as it was built, with its columns named after their blocks."""
+def write_model(
+    model: Model, path: Path, columns: Iterable[str] | None = None, rows: Iterable[str] = ()
+) -> None:
+    """Write the model with these names. By default the columns are named after their blocks."""
     from . import with_highs
 
+    comment, end = _COMMENT_AND_END[path.suffix]
+    if columns is None:
+        columns = (f"{name}_{i}" for name, size in model.blocks for i in range(size))
+    portable, factor = _portable(model, minimise=path.suffix == ".mps")
     try:
-        highs: Any = with_highs.load(model)
-        names = (f"{name}_{i}" for name, size in model.blocks for i in range(size))
-        for column, name in enumerate(names):
+        highs: Any = with_highs.load(portable)
+        for column, name in enumerate(columns):
             highs.passColName(column, name)
-        with _MODEL.staged(path) as stage:
-            bare = stage.with_stem("a" if stage.stem != "a" else "b")
+        for row, name in enumerate(rows):
+            highs.passRowName(row, name)
+        if model.offset or not model.cost.any():  # solvers disagree on the sign of a constant
+            highs.addCol(model.offset * factor, 1, 1, 0, [], [])
+            highs.passColName(model.columns, "constant")
+        with TemporaryDirectory(prefix="pubsubopt-") as scratch:
+            bare = Path(scratch, f"model{path.suffix}")
             with_highs.require(highs.writeModel(str(bare)), "write the model")
-            _copy_with_mark(bare, stage)
-    except RuntimeError as error:
+            text = bare.read_text()
+    except (RuntimeError, OSError) as error:
         raise InputError(f"{path}: cannot write: {error}") from error
+    if not text.endswith(f"\n{end}\n"):  # HiGHS reports success on a full disk
+        raise InputError(f"{path}: cannot write: the file was cut short. The disk may be full")
+    text = re.sub(r"(?m)^(bin|gen|semi)\n", lambda section: _SECTIONS[section[1]], text)
+    text = text.replace("\n obj: \n", "\n obj: 0 constant\n", 1)  # CBC needs a term
+    remarks = [_MODEL.mark, SEAL]
+    if factor != 1:
+        remarks.append(f"Multiply this model's objective by {1 / factor:g} to get the instance's.")
+        logging.getLogger("pubsubopt").info("%s: %s", path, remarks[-1])
+    _MODEL.write(path, "".join(f"{comment} {remark}\n" for remark in remarks) + text)
 
 
-def _copy_with_mark(bare: Path, marked: Path) -> None:
-    """HiGHS reports success on a full disk, so the file must be seen to have its last line."""
-    comment, end = _COMMENT_AND_END[bare.suffix]
-    with bare.open("rb") as source, marked.open("wb") as target:
-        source.seek(max(source.seek(0, os.SEEK_END) - 16, 0))
-        if not source.read().rstrip().endswith(b"\n" + end):
-            raise OSError("the file was cut short. The disk may be full")
-        source.seek(0)
-        target.write(f"{comment} {_MODEL.mark}\n".encode())
-        shutil.copyfileobj(source, target)
+def _portable(model: Model, minimise: bool) -> tuple[Model, float]:
+    """The model without its constant and with no tiny numbers, and the factor on its objective.
+
+    Continuous columns, rows and the objective are each scaled by a power of ten where they need
+    it. CBC ignores the sense in an MPS file, so there a maximum becomes a minimum.
+    """
+    tiny = ~model.integer & (model.upper > 0) & (model.upper < _SMALL)
+    unit = _power_of_ten(np.where(tiny, model.upper, 1.0))
+    value, cost, row = model.value * unit[model.index], model.cost * unit, model.row_of_entries()
+    least, most = np.ones(model.rows), np.full(model.rows, 1e-290)
+    np.minimum.at(least, row, np.where(value != 0, np.abs(value), 1.0))
+    np.maximum.at(most, row, np.abs(value))
+    awkward = (least < _SMALL) | (most > 1000 * _LARGE)
+    scale = np.where(awkward, _power_of_ten(np.minimum(10 / least, _LARGE / most)), 1.0)
+    dearest = np.abs(cost).max(initial=0.0)
+    factor = float(_power_of_ten(1000 / dearest)) if 0 < dearest < _SMALL else 1.0
+    if minimise and model.maximize:
+        factor = -factor
+    scaled = replace(
+        model,
+        cost=cost * factor,
+        upper=model.upper / unit,
+        value=value * scale[row],
+        row_lower=model.row_lower * scale,
+        row_upper=model.row_upper * scale,
+        offset=0.0,
+        maximize=model.maximize and not minimise,
+    )
+    return scaled, factor
+
+
+def _power_of_ten(values: Floats) -> Floats:
+    return 10.0 ** np.floor(np.log10(values))

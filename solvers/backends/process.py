@@ -12,9 +12,8 @@ from ...core.backend import Outcome
 from ...core.deadline import Deadline
 from ...core.machine import cores
 from ...core.model import Model
-from .child import Child
+from .child import Child, Request
 from .conditioning import Conditioned, condition
-from .protocol import Request
 
 GRACE = 0.3
 """Seconds that a solver has to answer after its time limit, before it is killed."""
@@ -85,6 +84,8 @@ class ProcessBackend:
             raise
         if outcome.status == "failed":
             self.failures.append(f"the {self.name} backend failed: {outcome.reason}")
+        elif outcome.reason:
+            self.failures.append(outcome.reason)
         duals = None if outcome.duals is None else outcome.duals / progress.conditioned.scale
         return replace(outcome, values=progress.values, bound=progress.bound, duals=duals)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core.backend import Outcome
 from ...core.model import Model
+from .child import Report, Request
 from .conditioning import is_delicate
-from .protocol import Report, Request
 
 _STATUS = highspy.HighsModelStatus
 _BOUND_INTERVAL = 0.05

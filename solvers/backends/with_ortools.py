@@ -9,7 +9,7 @@ from ortools.sat.python import cp_model
 
 from ...core.backend import Outcome
 from ...core.model import Model
-from .protocol import Report, Request
+from .child import Report, Request
 
 _FEWEST_WORKERS = 8
 """With fewer, CP-SAT's portfolio lacks the search that raises the bound."""

@@ -1,5 +1,9 @@
-"""Any solver that PuLP reaches. The calls here work on both PuLP 3 and PuLP 4."""
+"""Any solver that PuLP reaches. The calls here work on both PuLP 3 and PuLP 4.
 
+Proofs and bounds are taken from HiGHS and CBC alone, whose status and gap the tests check.
+"""
+
+import inspect
 import math
 import re
 import tempfile
@@ -16,9 +20,11 @@ from ...core.backend import Outcome
 from ...core.model import Model
 from ...core.numbers import is_whole
 from . import with_highs
-from .protocol import Report, Request
+from .child import Report, Request
 
 _HAIR = 1e-7
+_LEAST_GAP = 1e-12
+"""PuLP takes a gap of 0 for none given, and the solver then keeps its own default."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,9 @@ class _Translation:
     variables: list[Any]
     origin: Ints
 
+    def values(self) -> Floats:
+        return np.array([variable.varValue or 0.0 for variable in self.variables])
+
     def duals(self, of_constraints: Floats, rows: int) -> Floats:
         return np.bincount(self.origin, of_constraints, rows).astype(np.float64)
 
@@ -37,7 +46,9 @@ def run(request: Request, report: Report) -> Outcome:
     translation = _translate(request.model)
     if request.pulp_solver == "HiGHS":
         return _run_highs(translation, request, report)
-    return _run_other(translation, request)
+    if request.pulp_solver in ("PULP_CBC_CMD", "COIN_CMD"):
+        return _run_cbc(translation, request)
+    return _run_for_plans(translation, request)
 
 
 def _translate(model: Model) -> _Translation:
@@ -103,26 +114,50 @@ def _run_highs(translation: _Translation, request: Request, report: Report) -> O
     return replace(outcome, duals=translation.duals(outcome.duals, request.model.rows))
 
 
-def _run_other(translation: _Translation, request: Request) -> Outcome:
-    """These solvers report only at their end, so they are told to finish a little early."""
-    model, problem = request.model, translation.problem
-    options: dict[str, Any] = {"msg": False, "gapRel": 0.0}
-    options["timeLimit"] = max(0.9 * (request.finish_by - time.monotonic()) - 0.2, 0.1)
+def _run_for_plans(translation: _Translation, request: Request) -> Outcome:
+    """PuLP calls some solvers' timeouts optimal and drops others' gap, so only the point counts."""
+    seconds = max(int(_seconds(request)), 1)  # GLPK takes no fraction
+    _, found, _ = _call(translation, request, timeLimit=seconds, gapRel=_LEAST_GAP)
+    reason = (
+        f"only plans are taken from {request.pulp_solver}, and no proof or bound, since PuLP does "
+        "not report its status reliably. HiGHS and CBC can prove a plan optimal"
+    )
+    return Outcome("stopped", translation.values() if found else None, reason=reason)
+
+
+def _seconds(request: Request) -> float:
+    """Solvers other than HiGHS report only at their end, so they are to finish a little early."""
+    return max(0.9 * (request.finish_by - time.monotonic()) - 0.2, 0.1)
+
+
+def _call(translation: _Translation, request: Request, **options: Any) -> tuple[bool, bool, bool]:
+    """Solve, with those options that the solver's class names. The rest it may choke on.
+
+    Returns whether it claims an optimum, has a solution, and claims that there is none.
+    """
+    problem, solver = translation.problem, type(pulp.getSolver(request.pulp_solver, msg=False))
     if request.start is not None:
         options["warmStart"] = True
         for variable, value in zip(translation.variables, request.start.tolist(), strict=True):
             variable.setInitialValue(value)
+    accepted = options.keys() & inspect.signature(solver).parameters
+    stats = problem.solve(solver(msg=False, **{name: options[name] for name in accepted}))
+    if isinstance(stats, int):  # PuLP 3, where only sol_status tells a timeout from a proof
+        return problem.sol_status == 1, problem.sol_status in (1, 2), stats == -1
+    return stats.status == 1, stats.has_solution, stats.status == -1
+
+
+def _run_cbc(translation: _Translation, request: Request) -> Outcome:
+    model, problem, seconds = request.model, translation.problem, _seconds(request)
     log = Path(tempfile.gettempdir()) / "solver.log"
     log.write_text("")
-    if request.pulp_solver in ("PULP_CBC_CMD", "COIN_CMD"):
-        options["logPath"] = str(log)
-    stats = problem.solve(pulp.getSolver(request.pulp_solver, **options))
-    proven, found, infeasible = _read_status(problem, stats)
+    options = {"timeLimit": seconds, "gapRel": 0.0, "logPath": str(log)}
+    proven, found, infeasible = _call(translation, request, **options)
     if not found:
         # CBC says "infeasible" too when its time runs out in preprocessing.
-        in_time = time.monotonic() < request.finish_by - 0.2 - 0.12 * options["timeLimit"]
+        in_time = time.monotonic() < request.finish_by - 0.2 - 0.12 * seconds
         return Outcome("infeasible" if infeasible and in_time else "stopped")
-    values = np.array([variable.varValue or 0.0 for variable in translation.variables])
+    values = translation.values()
     if not model.integer.any():
         prices = np.array([constraint.pi or 0.0 for constraint in problem.constraints()])
         duals = translation.duals(prices, model.rows) if proven else None
@@ -130,13 +165,6 @@ def _run_other(translation: _Translation, request: Request) -> Outcome:
     if proven:
         return Outcome("optimal", values, _proven_bound(model, values))
     return Outcome("stopped", values, _logged_bound(log, model.offset))
-
-
-def _read_status(problem: Any, stats: Any) -> tuple[bool, bool, bool]:
-    """Whether the solver proved an optimum, has a solution, and found the model infeasible."""
-    if isinstance(stats, int):  # PuLP 3, where only sol_status tells a timeout from a proof
-        return problem.sol_status == 1, problem.sol_status in (1, 2), stats == -1
-    return stats.status == 1, stats.has_solution, stats.status == -1
 
 
 def _proven_bound(model: Model, values: Floats) -> float:

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ...core.backend import Outcome
-from .protocol import Request
+from .child import Request
 
 
 def _listen(requests: "queue.SimpleQueue[Request]") -> None:

@@ -91,6 +91,7 @@ def test_the_summary_tells_of_formulas_and_spells_out_controls(run):
     pubsubopt.save(odd_fleet(["=[red]\x1b[2J\u202e"]), "odd")
     out = run("solve odd --method gs --out plan")[1]
     assert "would run as formulas in a spreadsheet, such as '=[red]\\x1b[2J\\u202e'" in out
+    assert run("check odd plan")[0] == 0
     assert run("solve odd --method gs --out plan --format spreadsheet")[0] == 0
     assert run("check odd plan")[0] == 0
 

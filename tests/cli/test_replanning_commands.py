@@ -1,14 +1,7 @@
-"""Re-planning from the command line, and the plan that a killed solve leaves behind."""
+"""Re-planning from the command line."""
 
 import json
-import subprocess
-import sys
-import time
 from pathlib import Path
-
-import pubsubopt
-from pubsubopt.cli import autosave
-from support.processes import wait_for
 
 
 def test_a_drain_from_plan_to_checked_plan(run):
@@ -49,44 +42,6 @@ def test_a_plan_for_a_listed_fleet_records_its_limits(run):
     Path("tiny/machines.csv").write_text("machine,capacity\neast,40")
     run("solve tiny --problem maxdatarcvd --method gs --headroom 50% --out plan")
     assert json.loads(Path("plan/result.json").read_text())["parameters"] == {"headroom": "50%"}
-    assert run("check tiny plan")[0] == 0
+    assert run("check tiny plan --problem maxdatarcvd")[0] == 0
     Path("tiny/machines.csv").write_text("machine,capacity\neast,20")
-    assert "over its capacity of 10" in run("check tiny plan")[1]
-
-
-def test_a_killed_solve_leaves_a_plan_to_resume_from(run):
-    hard = pubsubopt.generate("lambert", rates="low", machines=20, capacity=200)
-    pubsubopt.save(hard, "hard")
-    line = "solve hard --method ilp --formulation compact --timeout 3600 --out plan"
-    command = subprocess.Popen([sys.executable, "-m", "pubsubopt", *line.split()])
-    try:
-        give_up = time.monotonic() + 300
-        while not Path("plan/result.json").exists():
-            assert command.poll() is None and time.monotonic() < give_up
-            time.sleep(0.05)
-    finally:
-        command.kill()
-        command.wait()
-    saved = json.loads(Path("plan/result.json").read_text())
-    assert (saved["status"], saved["stopped"]) == ("feasible", "interrupted")
-    assert pubsubopt.check(hard, "plan").objective == saved["objective"] <= saved["bound"]
-    assert run("solve hard --start plan --out plan --timeout 0")[0] == 0
-    resumed = json.loads(Path("plan/result.json").read_text())
-    assert resumed["metrics"]["before"]["objective"] == saved["objective"] <= resumed["objective"]
-
-
-def test_each_better_plan_is_saved_and_a_failed_save_is_tried_again(tmp_path, monkeypatch):
-    instance, out, said = pubsubopt.example("maxdatarcvd-tiny"), tmp_path / "plan", []
-    monkeypatch.setattr(autosave, "_SHORTEST_PAUSE", 0.01)
-    monkeypatch.setattr(autosave, "_WRITING_SHARE", 1.0)
-    monkeypatch.setattr(autosave, "note", said.append)
-    result = out / "result.json"
-    out.write_text("in the way")
-    with autosave.autosaving(str(out), None, 0.0) as hear:
-        hear(pubsubopt.solve(instance, "mkpbs"))
-        assert "was not saved" in wait_for(lambda: said)[0]
-        out.unlink()
-        wait_for(result.exists)
-        hear(pubsubopt.solve(instance, "gs"))
-        wait_for(lambda: json.loads(result.read_text())["objective"] == 14)
-    assert pubsubopt.check(instance, out).objective == 14
+    assert "over its capacity of 10" in run("check tiny plan --problem maxdatarcvd")[1]

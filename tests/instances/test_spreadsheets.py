@@ -36,12 +36,18 @@ def machines_in(plan):
         return {row["machine"] for row in csv.DictReader(stream)}
 
 
-def test_csv_is_exact_and_says_so_and_a_spreadsheet_is_escaped(tmp_path):
+def test_formulas_are_escaped_unless_csv_is_asked_for_by_name(tmp_path):
     instance, plan = odd_fleet(IDS), tmp_path / "plan"
     result = pubsubopt.solve(instance, "gs")
     result.save(plan)
+    assert not any(map(runs, machines_in(plan)))
+    assert (plan / "assignments.csv").read_bytes().startswith(b"subscriber,")
+    assert pubsubopt.check(instance, plan).objective == len(IDS)
+    assert pubsubopt.solve(instance, start=plan, max_moves=0).metrics["before"]["valid"]
+
+    result.save(plan, "csv")
     assert machines_in(plan) == set(IDS)
-    assert len(result.notes) == 1 and "--format spreadsheet escapes them" in result.notes[0]
+    assert len(result.notes) == 1 and "written exactly" in result.notes[0]
     assert pubsubopt.check(instance, plan).valid
 
     result.save(plan, "spreadsheet")

@@ -42,6 +42,14 @@ def test_folders_at_uris_keep_awkward_ids(spark, command, tmp_path):
     )
     code, out, _ = command("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
     assert (code, json.loads(out)["objective"]) == (0, 2 * 3 * len(AWKWARD))
+    table = tmp_path / "plan" / "assignments.csv"
+    assert "\"'@Åsa" in "".join(part.read_text() for part in table.glob("part*"))
+    table.chmod(0o750)
+    assert command("solve", "viewfs://engine/data/in", *flags, "--format", "csv")[0] == 0
+    assert '"@Åsa' in "".join(part.read_text() for part in table.glob("part*"))
+    assert table.stat().st_mode & 0o777 == 0o750
+    (table / "mine.csv").write_text("subscriber,topic,machine")
+    assert "mine.csv was changed" in command("solve", "viewfs://engine/data/in", *flags)[2]
 
 
 def test_auto_on_the_callers_dataframes(spark):

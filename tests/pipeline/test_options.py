@@ -45,8 +45,18 @@ def test_flags_that_do_not_go_together(flags, message):
 
 def test_a_missing_or_old_java_gets_a_plain_message(monkeypatch, tmp_path, save):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
-    with pytest.raises(InputError, match=r"no java in JAVA_HOME .* Java 17 or later"):
+    with pytest.raises(InputError, match=r"no java in JAVA_HOME .* needs Java 17"):
         require_java()
     save("bin/java", "#!/bin/sh\necho 'openjdk version \"1.8.0_392\"' >&2\n").chmod(0o755)
     with pytest.raises(InputError, match=r"is Java 8\. "):
+        require_java()
+
+
+def test_java_25_needs_pyspark_4_2(monkeypatch, tmp_path, save):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    save("bin/java", "#!/bin/sh\necho 'openjdk version \"25.0.3\"' >&2\n").chmod(0o755)
+    monkeypatch.setattr("pyspark.__version__", "4.2.0")
+    require_java()
+    monkeypatch.setattr("pyspark.__version__", "4.1.1")
+    with pytest.raises(InputError, match=r"is Java 25\. PySpark 4\.1 needs Java 17 to 21"):
         require_java()

@@ -5,17 +5,20 @@ import resource
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pulp
 import pytest
 
 import pubsubopt
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.core.machine import cores
 from pubsubopt.core.model import ModelBuilder
-from pubsubopt.solvers.backends.child import Child
+from pubsubopt.solvers.backends import with_pulp
+from pubsubopt.solvers.backends.child import Child, Request
 from pubsubopt.solvers.backends.process import ProcessBackend
 from support import cbc_name
 from support.processes import workers_of
@@ -159,3 +162,48 @@ def test_the_child_runs_the_copy_that_is_first_on_the_module_path(tmp_path):
         [sys.executable, "-P", "-c", program], env=environment, capture_output=True, text=True
     )
     assert "the copy" in done.stdout
+
+
+@pytest.mark.parametrize("claim", ["optimal", "infeasible"])
+@pytest.mark.parametrize("integer", [True, False])
+def test_an_untested_solver_gives_plans_alone(monkeypatch, claim, integer):
+    class Boastful:
+        """It takes no gap and no start, and only whole seconds."""
+
+        def __init__(self, msg, timeLimit=0):
+            assert isinstance(timeLimit, int)
+
+    def solve(problem, solver):
+        for variable in problem.variables():
+            variable.varValue = float(variable.name.endswith("1"))
+        status = problem.sol_status = 1 if claim == "optimal" else -1
+        return status
+
+    monkeypatch.setattr(pulp, "getSolver", lambda _, msg: Boastful(msg))
+    monkeypatch.setattr(pulp.LpProblem, "solve", solve)
+    request = Request(knapsack(integer=integer), time.monotonic() + 9, np.zeros(4), 0, 1, 0, "SCIP")
+    outcome = with_pulp.run(request, print)
+    assert (outcome.status, outcome.bound, outcome.duals) == ("stopped", None, None)
+    assert np.array_equal(outcome.values, [0, 1, 0, 0] if claim == "optimal" else None)
+
+
+def test_cbc_proves_nothing_at_its_timeout():
+    """Rows that are split in halves, with a price on the excess: the bound stays at 0 for hours."""
+    weights, builder = np.random.default_rng(0).integers(1, 100, (6, 50)), ModelBuilder()
+    rows = builder.rows(6, lower=weights.sum(1) // 2, upper=weights.sum(1) // 2)
+    builder.add(rows[:, None], builder.columns("x", 50), weights)
+    builder.add(rows, builder.columns("excess", 6, cost=1, upper=5000))
+    with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
+        cbc.solve(knapsack(), Deadline(30))
+        outcome = cbc.solve(builder.build(), Deadline(1.5))
+    assert outcome.status == "stopped" and (outcome.bound or 0) == 0
+
+
+def test_cbc_closes_a_gap_below_the_usual_default():
+    weights = np.random.default_rng(1).integers(10**4, 10**5, 16)
+    builder, capacity = ModelBuilder(maximize=True), weights.sum() // 2
+    builder.add(builder.rows(1, upper=capacity), builder.columns("x", 16, cost=weights), weights)
+    sums = (np.arange(2**16)[:, None] >> np.arange(16) & 1) @ weights
+    with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
+        outcome = cbc.solve(builder.build(), Deadline(60))
+    assert outcome.bound == outcome.values @ weights == sums[sums <= capacity].max()

@@ -72,7 +72,8 @@ def test_a_written_model_has_the_instances_optimum(problem, formulation, suffix,
     highs.silent()
     highs.readModel(str(path))
     highs.run()
-    assert highs.getObjectiveValue() == pytest.approx(pubsubopt.solve(instance).objective)
+    sign = -1 if instance.maximize and suffix == ".mps" else 1
+    assert sign * highs.getObjectiveValue() == pytest.approx(pubsubopt.solve(instance).objective)
 
 
 @pytest.mark.parametrize(("problem", "formulation"), ALL_FORMULATIONS)
