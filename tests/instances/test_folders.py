@@ -136,7 +136,7 @@ def test_a_failed_write_leaves_the_earlier_output(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pubsubopt.instances.folders.write_table", full_disk)
+    monkeypatch.setattr("pubsubopt.instances.plans.write_csv", full_disk)
     with pytest.raises(InputError, match="No space left"):
         result.save(tmp_path / "plan")
     assert pubsubopt.check(instance, tmp_path / "plan").valid
