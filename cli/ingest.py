@@ -1,34 +1,33 @@
-"""``ingest``: raw files to an instance, on Spark."""
+"""``ingest``: its flags."""
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, fields
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from ..core.errors import InputError
 from ..core.units import parse_duration
-from ..instances.paths import parse_path
-from ..pipeline.brokers.options import Broker, BrokerOptions, Overlap
-from ..pipeline.brokers.report import BrokerReport
-from ..pipeline.options import Merge, Options, Statistic, Timing, parse_instant
-from ..pipeline.report import EventsRead, Input, LatenciesRead, Report
+from ..instances.paths import is_remote, parse_path
+from ..pipeline.options import (
+    Broker,
+    DollarQueue,
+    Merge,
+    Options,
+    Overlap,
+    Statistic,
+    Timing,
+    parse_instant,
+)
+from ..pipeline.report import ContentReport, Report
 from .flags import Master
-from .ingest_broker import about_filters
+from .ingest_summary import summary
 
 T = TypeVar("T")
 
-_REMARKS = {
-    "malformed": "malformed rows skipped",
-    "duplicates_merged": "duplicates merged",
-    "conflicts_merged": "topics with different rates merged",
-    "reverses_added": "reverse pairs added",
-    "outside_cut": "events outside --since and --until",
-    "windows": "windows",
-    "steps": "steps of the query",
-    "gaps": "steps without a topic's series, counted as zero",
-}
+_PATHS = ("out", "subscriptions", "rates", "events", "latencies", "byte_rates")
 
 
 def _file(help: str) -> Any:
@@ -58,6 +57,9 @@ def ingest(
         str | None, _file("Who subscribes to what: a file, folder or URI.")
     ] = None,
     rates: Annotated[str | None, _file("Topics' rates: a table, or a Prometheus result.")] = None,
+    byte_rates: Annotated[
+        str | None, _file("A Prometheus result of the topics' bytes, which gives their sizes.")
+    ] = None,
     events: Annotated[str | None, _file("A log with a row for each event.")] = None,
     latencies: Annotated[
         str | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
@@ -70,17 +72,36 @@ def ingest(
     problem: Annotated[str | None, typer.Option(help="The problem to record.")] = None,
     broker: Annotated[Broker | None, _export("Whose export --subscriptions is.", "--from")] = None,
     exchanges: Annotated[str | None, _export("RabbitMQ's exchanges.", metavar="PATH")] = None,
+    policies: Annotated[str | None, _export("RabbitMQ's policies.", metavar="PATH")] = None,
     exchange: Annotated[str | None, _export("The one published to.", metavar="NAME")] = None,
     vhost: Annotated[str | None, _export("RabbitMQ's virtual host.", metavar="NAME")] = None,
+    stream_readers: Annotated[
+        int | None, _export("How many read each RabbitMQ stream.", metavar="N")
+    ] = None,
     account: Annotated[str | None, _export("The NATS account.", metavar="NAME")] = None,
-    overlap: Annotated[Overlap | None, _export("MQTT: copies for filters that overlap.")] = None,
+    ignore_counters: Annotated[
+        bool, _export("NATS: go on where the counters contradict the rates.", "--ignore-counters")
+    ] = False,
+    overlap: Annotated[
+        Overlap | None, _export("MQTT: the copies for filters that overlap (default each).")
+    ] = None,
+    dollar_queue: Annotated[
+        DollarQueue | None, _export("EMQX: $queue/FILTER is shared, $queue/NAME/FILTER named.")
+    ] = None,
+    skip_subscriber: Annotated[
+        list[str] | None, _export("Leave out this one. May be repeated.", metavar="NAME")
+    ] = None,
+    skip_topic: Annotated[
+        list[str] | None, _export("Leave out such topics. May be repeated.", metavar="FILTER")
+    ] = None,
     subscriber_column: Annotated[str | None, _column("The subscriber in --subscriptions.")] = None,
     topic_column: Annotated[str | None, _column("The topic in --subscriptions.")] = None,
     rate_topic_column: Annotated[str | None, _column("The topic in --rates.")] = None,
     rate_column: Annotated[str | None, _column("The rate in --rates.")] = None,
-    size_column: Annotated[str | None, _column("The bytes of a message in --rates.")] = None,
-    bytes_column: Annotated[str | None, _column("The bytes of all messages in --rates.")] = None,
+    size_column: Annotated[str | None, _column("The bytes of one message.")] = None,
+    bytes_column: Annotated[str | None, _column("The bytes of all of a row's messages.")] = None,
     event_topic_column: Annotated[str | None, _column("The topic in --events.")] = None,
+    count_column: Annotated[str | None, _column("The events of a row in --events.")] = None,
     time_column: Annotated[str | None, _column("The time in --events.")] = None,
     period: Annotated[str | None, _time("Give rates per this long, as 1h.", "DURATION")] = None,
     since: Annotated[str | None, _time("Count events from this time on.", "TIME")] = None,
@@ -97,127 +118,72 @@ def ingest(
     ] = False,
     merge_rates: Annotated[Merge | None, _fault("How to merge a topic's several rates.")] = None,
     default_rate: Annotated[float | None, _fault("The rate of a topic that has none.")] = None,
+    values_are_rates: Annotated[
+        bool, _fault("Take series that look like counters as rates.", "--values-are-rates")
+    ] = False,
     header: Annotated[
         bool | None,
         _fault("Whether a first row without known names is a header.", "--header/--no-header"),
     ] = None,
-    decimal: Annotated[
-        str | None, _fault("The decimal mark of rates and latencies.", metavar=".|,")
-    ] = None,
+    decimal: Annotated[str | None, _fault("The decimal mark of numbers.", metavar=".|,")] = None,
     master: Master = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Turn raw files into an instance: subscriptions on Spark, or brokers and interests."""
+    flags = dict(locals())
     if brokers and interests:
-        from .ingest_content import ingest_content
-
-        return ingest_content(context, *map(parse_path, (brokers, interests, out)), as_json=as_json)
-    if brokers or interests or not subscriptions:
+        report = _ingest_content(context)
+    elif brokers or interests or not subscriptions:
         raise InputError("pass --subscriptions, or both --brokers and --interests")
-    export = BrokerOptions(
-        broker=broker,
-        exchanges=_parsed("--exchanges", exchanges, parse_path),
-        exchange=exchange,
-        vhost=vhost,
-        account=account,
-        overlap=overlap,
-    )
-    if broker and not rates and not events:
-        raise export.without_rates(subscriptions)
-    timing = Timing(
-        period=_parsed("--period", period, parse_duration),
-        since=_parsed("--since", since, lambda text: parse_instant(text, time_format)),
-        until=_parsed("--until", until, lambda text: parse_instant(text, time_format)),
-        window=_parsed("--window", window, parse_duration),
-        statistic=statistic,
-    )
-    options = Options(
-        subscriptions=parse_path(subscriptions),
-        out=parse_path(out),
-        rates=_parsed("--rates", rates, parse_path),
-        events=_parsed("--events", events, parse_path),
-        latencies=_parsed("--latencies", latencies, parse_path),
-        subscriber_column=subscriber_column,
-        topic_column=topic_column,
-        rate_topic_column=rate_topic_column,
-        rate_column=rate_column,
-        size_column=size_column,
-        bytes_column=bytes_column,
-        event_topic_column=event_topic_column,
-        time_column=time_column,
-        time_format=time_format,
-        timing=timing,
-        undirected=undirected,
-        header=header,
-        decimal=decimal,
-        skip_malformed=skip_malformed,
-        merge_rates=merge_rates,
-        default_rate=default_rate,
-        problem=problem,
-        master=master,
-    )
-    report = _run(options, export)
-    summary = _summary(report, options, export)
-    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(summary))
+    else:
+        report = _ingest(_options(flags))
+    print(json.dumps(asdict(report), indent=2) if as_json else "\n".join(summary(report)))
 
 
-def _run(options: Options, export: BrokerOptions) -> Report:
-    if export.broker:
+def _options(flags: dict[str, Any]) -> Options:
+    def parsed(name: str, parse: Callable[[str], T]) -> T | None:
+        try:
+            return None if flags[name] is None else parse(flags[name])
+        except InputError as error:
+            raise InputError(f"--{name.replace('_', '-')}: {error}") from None
+
+    flags |= {name: parsed(name, parse_path) for name in (*_PATHS, "exchanges", "policies")}
+    flags["timing"] = Timing(
+        period=parsed("period", parse_duration),
+        since=parsed("since", lambda text: parse_instant(text, flags["time_format"])),
+        until=parsed("until", lambda text: parse_instant(text, flags["time_format"])),
+        window=parsed("window", parse_duration),
+        statistic=flags["statistic"],
+    )
+    names = (field.name for field in fields(Options))
+    return Options(**{name: flags[name] for name in names if flags[name] is not None})
+
+
+def _ingest(options: Options) -> Report:
+    if options.broker:
         from ..pipeline.brokers.ingest import ingest_broker
 
-        return ingest_broker(options, export)
+        return ingest_broker(options)
     from ..pipeline.ingest import ingest as run
 
     return run(options)
 
 
-def _parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
-    try:
-        return None if text is None else parse(text)
-    except InputError as error:
-        raise InputError(f"{flag}: {error}") from None
+def _ingest_content(context: typer.Context) -> ContentReport:
+    from ..pipeline.content import ingest_content
 
+    given, paths = context.params, ("brokers", "interests", "out")
+    if given["problem"] not in (None, "sa"):
+        raise InputError("--brokers and --interests make an instance of sa, and no other problem")
+    for flag in context.command.params:
+        name = str(flag.name)
+        if name not in (*paths, "as_json", "problem") and given[name] not in (flag.default, ()):
+            raise InputError(f"{flag.opts[0]} has no effect with --brokers and --interests")
+    brokers, interests, out = (parse_path(given[name]) for name in paths)
+    session = nullcontext()
+    if is_remote(brokers, interests, out):
+        from ..pipeline.session import spark_session
 
-def _summary(report: Report, options: Options, export: BrokerOptions) -> Iterator[str]:
-    for name, read in report.read.items():
-        yield from _about_input(name, read)
-    period = f" per {report.period:,.10g} s" if report.period else ""
-    yield (
-        f"Wrote {report.out}: {report.pairs:,} pairs, {report.subscribers:,} subscribers, "
-        f"{report.topics:,} topics"
-    )
-    if not options.has_rates:
-        return
-    yield f"  rates sum to {report.total_rate:,.12g}{period}"
-    if isinstance(report, BrokerReport):
-        yield from about_filters(report, export)
-        return
-    yield f"  topics without subscribers: {report.topics_without_subscribers:,}"
-    given = f" (to {report.topics_without_rate:,} topics, given rate {report.default_rate:g})"
-    yield (
-        f"  subscriptions without a rate: {report.subscriptions_without_rate:,}"
-        f"{given if report.topics_without_rate else ''}"
-    )
-
-
-def _about_input(name: str, read: Input) -> Iterator[str]:
-    yield f"Read {name} from {read.path}: {read.rows:,} rows"
-    if read.columns:
-        yield "  " + ", ".join(f"{role} from column {at!r}" for role, at in read.columns.items())
-    if isinstance(read, LatenciesRead):
-        yield from _about_latencies(read)
-    if isinstance(read, EventsRead) and read.first:
-        yield f"  from {read.first} to {read.last}"
-    for key, count in asdict(read).items():
-        if key in _REMARKS and (count or key == "duplicates_merged"):
-            yield f"  {_REMARKS[key]}: {count:,}"
-
-
-def _about_latencies(read: LatenciesRead) -> Iterator[str]:
-    yield f"  a {read.form} of {read.nodes:,} nodes, which gives {read.links:,} links"
-    yield f"  links averaged over two directions: {read.averaged:,}"
-    yield f"  pairs of nodes without a link: {read.unmeasured_pairs:,}"
-    yield f"  unmeasured: {read.empty:,} empty, {read.zero:,} zero, {read.negative:,} negative"
-    yield f"  diagonal entries ignored: {read.diagonal:,}"
-    if read.repeated:
-        yield f"  repeated measurements averaged: {read.repeated:,}"
+        session = spark_session()
+    with session:
+        return ingest_content(brokers, interests, out)

@@ -10,7 +10,7 @@ from ..core.table import Column, Table
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.parquet import read_parquet
 from ..instances.paths import AnyPath
-from ..instances.settings import SETTINGS, write_settings
+from ..instances.settings import SETTINGS
 from ..instances.tables import read_table, write_table
 from ..instances.text.files import find_encoding, lines
 from ..instances.text.names import find_columns
@@ -18,6 +18,7 @@ from ..instances.text.reader import read_text
 from ..problems.sa.instance import Sa
 from .raw.source import format_of
 from .report import ContentReport, Input
+from .settings import Earlier
 
 
 def ingest_content(brokers: AnyPath, interests: AnyPath, out: AnyPath) -> ContentReport:
@@ -29,7 +30,7 @@ def ingest_content(brokers: AnyPath, interests: AnyPath, out: AnyPath) -> Conten
     with staged_folder(out, "instance", [brokers, interests], [SETTINGS]) as folder:
         for name, table in instance.tables().items():
             write_table(folder, name, table, "parquet")
-        write_settings(folder, {"problem": instance.problem})
+        Earlier.at(out).write(folder, instance.problem, None, measured=False)
     return ContentReport(
         out=str(out),
         subscribers=len(instance.interests),

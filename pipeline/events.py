@@ -1,166 +1,261 @@
 """From an event log to rates."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from pyspark.sql import Column, DataFrame, Window
+import numpy as np
+from pyspark.sql import Column, DataFrame, Row, Window
 from pyspark.sql import functions as sql
 
 from ..core.errors import InputError
+from ..core.table import Table
+from .coverage import Extent, bucket_width, grid, without_strays
+from .held_rates import HeldRates
 from .options import Options, Statistic, Timing
-from .rates import Rates
+from .raw.columns import Role
 from .raw.rows import RawRows
+from .raw.source import Source, open_source
 from .report import EventsRead
-from .times import parse_times
+from .times import DAY, MINUTE, SECOND, Times, about, parse_times
 
-_SECOND = 1_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_YEARS_1900_TO_2200 = range(-2_208_988_800 * 10**6, 7_258_118_400 * 10**6)
-_COMPACT_DATES = range(19_000_101 * 10**6, 21_001_232 * 10**6)
-_SPREADSHEET_DAYS = range(36_526 * 10**6, 54_789 * 10**6)
-"""The years 2000 to 2049, as a spreadsheet counts their days."""
+_YEARS_1900_TO_2200 = range(-2_208_988_800 * SECOND, 7_258_118_400 * SECOND)
+_YEARS_1990_TO_2100 = range(631_152_000 * SECOND, 4_102_444_800 * SECOND)
+_NAMES = {
+    "time": "tst",
+    "date": "date|day",
+    "count": "(message|msg|event)?count|(num)?(messages|msgs|events)",
+    "size": "(message|msg|payload)?size((in)?bytes)?|payloadlen(gth)?",
+    "bytes": "(total|payload)?bytes",
+}
+"""The columns that a log may have, by their names without case or punctuation."""
 
 
-@dataclass(frozen=True)
-class Extent:
-    """The times of the `first` and `last` event that count, in microseconds since 1970."""
-
-    first: int
-    last: int
-
-    def span(self, timing: Timing) -> float:
-        """The seconds that the log covers. A cut stands in for the event at its end."""
-        start = self.first if timing.since is None else timing.since
-        end = self.last if timing.until is None else timing.until
-        return (end - start) / _SECOND
-
-    def windows(self, timing: Timing) -> int:
-        """How many windows the log touches, the empty ones between included."""
-        origin, width = _grid(timing)
-        start = self.first if timing.since is None else timing.since
-        end = self.last if timing.until is None else timing.until - 1
-        return (end - origin) // width - (start - origin) // width + 1
-
-
-def count_events(events: DataFrame, timing: Timing) -> DataFrame:
-    """Reduce a log of ``topic`` and ``time`` (microseconds, or null) to a row a topic and window.
-
-    A row has the number of ``rows`` in the log, the number of ``events`` among them that are
-    inside the cut, and the times of the ``first`` and ``last`` of those.
-    """
-    time, inside, window = sql.col("time"), sql.lit(True), sql.lit(0)
-    if timing.since is not None:
-        inside &= time >= timing.since
-    if timing.until is not None:
-        inside &= time < timing.until
-    if timing.window is not None:
-        origin, width = _grid(timing)
-        window = sql.when(inside, time - sql.pmod(time - origin, sql.lit(width)))
-    return events.groupBy("topic", window.alias("window")).agg(
-        sql.count("*").alias("rows"),
-        sql.count_if(inside).alias("events"),
-        sql.min(sql.when(inside, time)).alias("first"),
-        sql.max(sql.when(inside, time)).alias("last"),
-    )
+def open_events(options: Options) -> Source:
+    """A column that is given as ``none`` is not looked for."""
+    assert options.events is not None
+    topic = Role("topic", "--event-topic-column", options.event_topic_column)
+    time = Role("time", "--time-column", options.time_column, optional=True)
+    source = open_source(options.events, [topic, time], options.header)
+    spare = [name for name in source.parts[0].names or () if name not in source.columns.values()]
+    given = {"count": options.count_column, "size": options.size_column}
+    given |= {"bytes": options.bytes_column, "time": source.columns.get("time")}
+    columns = {}
+    for role, pattern in _NAMES.items():
+        found = [
+            name for name in spare if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))
+        ]
+        found = [name for name in found if name not in given.values()]
+        columns[role] = given.get(role) or next(iter(found), None)
+    if options.bytes_column or columns["size"]:
+        del columns["size" if options.bytes_column else "bytes"]
+    if not columns["time"]:
+        del columns["date"]
+    roles = [
+        Role(role, f"--{role}-column", at) for role, at in columns.items() if at and at != "none"
+    ]
+    if not columns["time"] and (options.timing.needs_times or options.time_format):
+        roles.append(replace(time, optional=False))
+    return open_source(options.events, [topic, *roles], options.header)
 
 
-def event_rates(
-    counts: DataFrame, timing: Timing, extent: Extent | None
-) -> tuple[DataFrame, float | None]:
-    """Each ``topic`` with its ``rate``, from `count_events`, and the seconds that rates refer to.
-
-    That is the log's span, or the window, or the period asked for, to which they are rescaled.
-    A log without times has no `extent`, and is taken to cover the period asked for.
-    """
-    rate = sql.sum("events").cast("double")
-    if extent is None:
-        return counts.groupBy("topic").agg(rate.alias("rate")), timing.period
-    if timing.window is not None:
-        counts, rate = _per_window(counts, timing.statistic, extent.windows(timing))
-    period = timing.window or extent.span(timing) or None
-    if timing.period is not None:
-        if period is None:
-            raise InputError(
-                "--period cannot rescale a log whose events all have the same time. "
-                "Give its length with --since and --until"
-            )
-        rate, period = rate * timing.period / period, timing.period
-    return counts.groupBy("topic").agg(rate.alias("rate")), period
-
-
-def _per_window(counts: DataFrame, statistic: Statistic, windows: int) -> tuple[DataFrame, Column]:
-    """The aggregate that gives a topic's statistic, where a window with no row counts as 0."""
-    if statistic == Statistic.MEAN:
-        return counts, sql.sum("events") / windows
-    if statistic == Statistic.PEAK:
-        return counts, sql.max("events").cast("double")
-    # The nearest rank: the largest count that is left without the busiest 5% of the windows.
-    rank = sql.row_number().over(Window.partitionBy("topic").orderBy(sql.desc("events")))
-    left = sql.when(sql.col("rank") > windows // 20, sql.col("events")).otherwise(0)
-    return counts.withColumn("rank", rank), sql.max(left).cast("double")
-
-
-def _grid(timing: Timing) -> tuple[int, int]:
-    """Where a window starts, and its width. Without a cut, windows follow the UTC clock."""
-    assert timing.window is not None
-    return timing.since or 0, round(timing.window * _SECOND)
-
-
-def rates_from_events(rows: RawRows, options: Options) -> Rates:
+def rates_from_events(rows: RawRows, options: Options) -> HeldRates:
     """A topic's rate is its number of events, or a statistic of their numbers in windows."""
-    timing, time = options.timing, sql.lit(None).cast("long")
+    timing, path = options.timing, str(rows.source.path)
+    rows, amounts = _amounts(rows, options.decimal)
+    times = Times(rows, sql.lit(None).cast("long"))
     if "time" in rows.source.columns:
-        rows, time = parse_times(rows, options.time_format)
-    counts = count_events(rows.values(topic=sql.col("topic"), time=time), timing).localCheckpoint()
-    inside = sql.sum(sql.when(sql.col("topic").isNotNull(), sql.col("events")))
-    count, malformed, events, first, last = counts.agg(
-        *_row_counts(), sql.coalesce(inside, sql.lit(0)), sql.min("first"), sql.max("last")
-    ).head(1)[0]
-    rows.require_sound(malformed, count, options.skip_malformed)
-    if not events:
-        cut = " from --since to --until" if count else ""
-        raise InputError(f"{rows.source.path}: has no events{cut}")
-    extent = None if first is None else _plausible(Extent(first, last), rows, time, options)
-    frame, period = event_rates(counts.dropna(subset="topic"), timing, extent)
+        times = parse_times(rows, options.time_format)
+    while True:
+        log = times.rows.values(topic=sql.col("topic"), time=times.time, **amounts)
+        counts = _count_events(log, timing).localCheckpoint()
+        totals = _totals(counts)
+        times.rows.require_sound(totals["malformed"], totals["rows"], options.skip_malformed)
+        if not totals["inside"]:
+            cut = " from --since to --until" if totals["rows"] else ""
+            raise InputError(f"{path}: has no events{cut}")
+        if totals["first"] is None:
+            extent = None
+            break
+        stamps = log.where(_inside(timing)).select("time").dropna()
+        extent = _extent(stamps, totals, times)
+        bulk = without_strays(stamps, extent, totals["times"] / totals["inside"], timing)
+        if bulk == extent:
+            _require_plausible(extent, times)
+            break
+        times = _faulting_strays(times, bulk, timing)
+    frame, period = _event_rates(counts.dropna(subset="topic"), timing, extent)
     read = EventsRead(
-        path=str(rows.source.path),
+        path=path,
         columns=rows.source.columns,
-        rows=count,
-        malformed=malformed,
-        outside_cut=count - malformed - events,
+        rows=totals["rows"],
+        malformed=totals["malformed"],
+        outside_cut=totals["rows"] - totals["malformed"] - totals["inside"],
         first=extent and _iso(extent.first),
         last=extent and _iso(extent.last),
         windows=extent.windows(timing) if extent and timing.window else None,
+        resolution=extent and extent.resolution / SECOND,
     )
-    return Rates(frame.toArrow(), period, read)
+    if rows.source.columns.keys().isdisjoint({"size", "bytes"}):
+        frame = frame.drop("size")
+    return HeldRates.of(Table(frame.toArrow(), path, lambda _: path), period, read)
 
 
-def _row_counts() -> list[Column]:
-    """Of all rows, and of the malformed ones, which are grouped under the topic null."""
-    malformed = sql.when(sql.col("topic").isNull(), sql.col("rows"))
-    return [sql.coalesce(sql.sum(rows), sql.lit(0)) for rows in (sql.col("rows"), malformed)]
-
-
-def _plausible(extent: Extent, rows: RawRows, time: Column, options: Options) -> Extent:
-    """Refuse numbers that are more likely dates, such as 20240501 or 45413.4, than epoch times."""
-    ends = (extent.first, extent.last)
-    odd = [end for end in ends if end not in _YEARS_1900_TO_2200]
-    cause = (
-        "is an unlikely one for a log. Say how it is written with --time-format: s, ms, us, ns, "
-        "or a pattern such as yyyyMMdd"
-    )
-    if options.time_format is None and all(end in _COMPACT_DATES for end in ends):
-        odd = ends
-    if options.time_format is None and all(end in _SPREADSHEET_DAYS for end in ends):
-        odd = ends
+def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Column]]:
+    """The ``events`` that each row stands for, and their ``bytes``."""
+    found = {"count": sql.lit(1.0), "size": sql.lit(None).cast("double")}
+    for role in ("count", "size", "bytes"):
+        if role not in rows.source.columns:
+            continue
+        cell = sql.col(role)
+        if decimal:
+            cell = sql.translate(cell, ".," if decimal == "." else ",.", ".")
+        else:
+            cause = "has two readings. Pass --decimal . or --decimal ,"
+            doubtful = cell.rlike(r"^[1-9]\d{0,2}[.,]\d{3}$")
+            rows = rows.faulting(doubtful, about(role, cause))
+            cell = sql.translate(cell, ",", ".")
+        found[role] = cell.try_cast("double")
+        sound = sql.coalesce(found[role].between(0, 1e100), sql.lit(False))
         cause = (
-            "could be a spreadsheet's count of days. Save such times as dates, or pass "
-            "--time-format s if they are seconds"
+            f"is no number from 0 up. If the column means something else, pass --{role}-column none"
         )
-    if not odd:
-        return extent
-    row = rows.first(rows.frame.where(time == odd[0]))
-    raise InputError(f"{rows.place(row)}: time {row['time']!r} {cause}")
+        rows = rows.faulting(~sound, about(role, cause))
+    volume = found.get("bytes", found["count"] * found["size"])
+    return rows, {"events": found["count"], "bytes": volume}
+
+
+def _inside(timing: Timing) -> Column:
+    inside = sql.lit(True)
+    if timing.since is not None:
+        inside &= sql.col("time") >= timing.since
+    if timing.until is not None:
+        inside &= sql.col("time") < timing.until
+    return inside
+
+
+def _count_events(log: DataFrame, timing: Timing) -> DataFrame:
+    """Reduce a log to a row for each topic and window. Malformed rows have the topic null.
+
+    All but ``rows`` are about the rows ``inside`` the cut. ``unit`` divides all their times.
+    """
+    inside, window = _inside(timing), sql.lit(0)
+    time = sql.when(inside, sql.col("time"))
+    if timing.window is not None:
+        origin, width = grid(timing)
+        window = time - sql.pmod(time - origin, sql.lit(width))
+    units = [sql.when(time % unit == 0, unit) for unit in (MINUTE, SECOND, 1000, 1)]
+    return log.groupBy("topic", window.alias("window")).agg(
+        sql.count("*").alias("rows"),
+        sql.count_if(inside & sql.col("topic").isNotNull()).alias("inside"),
+        sql.sum(sql.when(inside, sql.col("events")).otherwise(0.0)).alias("events"),
+        sql.sum(sql.when(inside, sql.col("bytes"))).alias("bytes"),
+        sql.min(time).alias("first"),
+        sql.max(time).alias("last"),
+        sql.sum(time.cast("double")).alias("times"),
+        sql.min(sql.coalesce(*units)).alias("unit"),
+    )
+
+
+def _totals(counts: DataFrame) -> Row:
+    counts = counts.withColumn("malformed", sql.when(sql.isnull("topic"), sql.col("rows")))
+    sums = ("rows", "malformed", "inside", "times")
+    return counts.agg(
+        *(sql.coalesce(sql.sum(name), sql.lit(0)).alias(name) for name in sums),
+        sql.min("first").alias("first"),
+        sql.max("last").alias("last"),
+        sql.min("unit").alias("unit"),
+    ).head(1)[0]
+
+
+def _extent(stamps: DataFrame, totals: Row, times: Times) -> Extent:
+    """A time lasts as long as its last digit says, or as the bucket that it labels."""
+    resolution = max(times.resolution, min(totals["unit"], SECOND))
+    counted = "count" in times.rows.source.columns
+    if counted or (totals["unit"] == MINUTE and resolution < DAY):
+        resolution = max(resolution, bucket_width(stamps, totals["inside"], counted))
+    return Extent(totals["first"], totals["last"], resolution)
+
+
+def _require_plausible(extent: Extent, times: Times) -> None:
+    """Numbers such as 1500, 20240501 or 45413.4 are no epoch times, and do not show their unit."""
+    years = _YEARS_1990_TO_2100 if times.guessed else _YEARS_1900_TO_2200
+    if odd := [end for end in (extent.first, extent.last) if end not in years]:
+        row = times.rows.first(times.rows.frame.where(times.time == odd[0]))
+        raise InputError(
+            f"{times.rows.place(row)}: time {row['time']!r} is no likely time for a log. If it "
+            "counts from the log's start, pass its unit as --time-format s, ms, us or ns. If it is "
+            "a date, pass a pattern such as yyyyMMdd, or save a spreadsheet's days as dates"
+        )
+
+
+def _faulting_strays(times: Times, bulk: Extent, timing: Timing) -> Times:
+    first, last = (np.datetime64(end // SECOND, "s") for end in (bulk.first, bulk.last))
+    cause = (
+        f"is far from the rest of the log, which runs from {first} to {last}, and would thin out "
+        "every rate. If the log does cover that time, give its ends with --since and --until"
+    )
+    stray = ~times.time.between(bulk.first, bulk.last)
+    if timing.since is not None:
+        stray &= times.time >= timing.since
+    if timing.until is not None:
+        stray &= times.time < timing.until
+    return times._replace(rows=times.rows.faulting(stray, about("time", cause)))
+
+
+def _event_rates(
+    counts: DataFrame, timing: Timing, extent: Extent | None
+) -> tuple[DataFrame, float | None]:
+    """Each ``topic`` with its ``rate`` and ``size``, and the seconds that the rates refer to.
+
+    That is the log's span, or the window, or the period asked for, to which they are rescaled.
+    A log without times, or with one instant only, is taken to cover the period asked for.
+    """
+    rate, period = sql.sum("events"), timing.period
+    if extent and (extent.first < extent.last or extent.resolution >= DAY or timing.needs_times):
+        start, end = extent.covered(timing)
+        period = (end - start) / SECOND
+        if timing.window is not None:
+            rate, period = rate * timing.window / period, timing.window
+        if timing.statistic != Statistic.MEAN:
+            counts, rate = _busiest(counts, rate, timing, extent)
+        if timing.period is not None:
+            rate, period = rate * timing.period / period, timing.period
+    size = sql.try_divide(sql.sum("bytes"), sql.sum("events"))
+    return counts.groupBy("topic").agg(rate.alias("rate"), size.alias("size")), period
+
+
+def _busiest(
+    counts: DataFrame, mean: Column, timing: Timing, extent: Extent
+) -> tuple[DataFrame, Column]:
+    """The aggregate for a topic's peak or 95th percentile. A window without a row counts as 0.
+
+    A window that the log covers by half or more is scaled up to a whole one. A sliver is not, as
+    one event in its one second would make a peak; but no peak is below the mean.
+    """
+    (start, end), width = extent.covered(timing), grid(timing)[1]
+    if width % extent.resolution and width < 20 * extent.resolution:
+        raise InputError(
+            f"the log's times come in steps of {extent.resolution / SECOND:g} s, so windows of "
+            f"{timing.window:g} s would be filled unevenly. Pass a --window that is a multiple"
+        )
+    if 10 * (end - start) < width:
+        raise InputError(
+            f"the log covers {(end - start) / SECOND:g} s, too little to show the "
+            f"{timing.statistic} of windows of {timing.window:g} s. Pass a shorter --window"
+        )
+    window, events = sql.col("window"), sql.col("events")
+    covered = sql.least(window + width, sql.lit(end)) - sql.greatest(window, sql.lit(start))
+    whole = sql.when(covered.between(width / 2, width - 1), events * width / covered)
+    counts = counts.withColumn("whole", sql.coalesce(whole, events))
+    busiest = extent.windows(timing) // 20
+    if timing.statistic == Statistic.PEAK or not busiest:
+        return counts, sql.greatest(sql.max("whole"), mean)
+    # The nearest rank: the largest count that is left without the busiest 5% of the windows.
+    rank = sql.row_number().over(Window.partitionBy("topic").orderBy(sql.desc("whole")))
+    left = sql.when(sql.col("rank") > busiest, sql.col("whole")).otherwise(0.0)
+    return counts.withColumn("rank", rank), sql.max(left)
 
 
 def _iso(microseconds: int) -> str:

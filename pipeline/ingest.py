@@ -1,33 +1,34 @@
 """Raw files to an instance folder."""
 
-import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Observation, SparkSession
+from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as sql
 
-from ..core.arrow import from_numpy
+from ..core.arrays import Floats, Ints
+from ..core.arrow import compute, from_numpy, to_numpy
 from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, literal_path, size_of, spark_path
-from ..instances.settings import SETTINGS, write_settings
+from ..instances.settings import SETTINGS
 from ..instances.tables import write_table
 from ..instances.text.files import parts
-from .events import rates_from_events
-from .held_rates import HeldRates, open_rates
+from ..problems.ids import number_ids
+from .events import open_events, rates_from_events
+from .held_rates import HeldRates, open_rates, read_rates
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
-from .rates import Rates, rates_from_table
 from .raw.columns import Role
 from .raw.rows import RawRows
 from .raw.scratch import scratch_in
-from .raw.source import Source, open_source
+from .raw.source import open_source
 from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
-from .topics import Topics
+from .settings import Earlier
 
 _BYTES_PER_TASK = 16 << 20
 _PLAIN_PARQUET = {"parquet.enable.dictionary": False, "parquet.column.statistics.enabled": False}
@@ -40,114 +41,94 @@ def ingest(options: Options) -> Report:
     """
     with session_for([options.out, *options.inputs], options.master):
         require_replaceable(options.out, "instance", options.inputs, [SETTINGS])
-        sources, held = _open_sources(options)
+        earlier = Earlier.at(options.out)
+        roles = [
+            Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
+            Role("topic", "--topic-column", options.topic_column, 1),
+        ]
+        source = open_source(options.subscriptions, roles, options.header, options.undirected)
+        rates = open_rates(options) if options.rates else None
+        if rates and not isinstance(rates, HeldRates):
+            rates = read_rates(rates, options)
+        log = open_events(options) if options.events else None
         latencies = options.latencies and read_latencies(options.latencies, options)
-        files = [part.path for source in sources.values() for part in source.parts]
-        files += parts(options.rates) if options.rates else []
+        files = [file for path in options.inputs for file in parts(path)]
         with (
             spark_session(options.master) as spark,
             staged_folder(options.out, "instance", files, [SETTINGS]) as folder,
             scratch_in(folder) as scratch,
         ):
-            rows = {name: RawRows.read(spark, source, scratch) for name, source in sources.items()}
-            return _write_instance(spark, rows, held, latencies, folder, options)
-
-
-def _write_instance(
-    spark: SparkSession,
-    rows: dict[str, RawRows],
-    held: HeldRates | None,
-    latencies: Latencies | None,
-    folder: AnyPath,
-    options: Options,
-) -> Report:
-    report = _write_tables(spark, rows, held, folder, options)
-    if latencies:
-        _require_nodes(spark, rows["subscriptions"], latencies, options)
-        write_table(folder, "links", latencies.links, "parquet")
-        report.read["latencies"] = latencies.read
-    problem = options.problem or ("wtco" if latencies else None)
-    settings = {"problem": problem, "period": report.period}
-    settings["rates_are"] = "counts" if options.events and not report.period else None
-    write_settings(folder, {key: value for key, value in settings.items() if value is not None})
-    return report
-
-
-def open_events(options: Options) -> Source:
-    assert options.events is not None
-    timed = options.timing.needs_times or bool(options.time_format)
-    roles = [
-        Role("topic", "--event-topic-column", options.event_topic_column),
-        Role("time", "--time-column", options.time_column, optional=not timed),
-    ]
-    return open_source(options.events, roles, options.header)
-
-
-def _open_sources(options: Options) -> tuple[dict[str, Source], HeldRates | None]:
-    """What Spark is to read, and the rates if the driver has read them."""
-    header = options.header
-    roles = [
-        Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
-        Role("topic", "--topic-column", options.topic_column, 1),
-    ]
-    sources = {
-        "subscriptions": open_source(options.subscriptions, roles, header, options.undirected)
-    }
-    if options.rates:
-        if isinstance(rates := open_rates(options), HeldRates):
-            return sources, rates
-        sources["rates"] = rates
-    if options.events:
-        sources["events"] = open_events(options)
-    return sources, None
+            if log:
+                rates = rates_from_events(RawRows.read(spark, log, scratch), options)
+            rates = rates and earlier.settle(rates, options.timing.period)
+            rows = RawRows.read(spark, source, scratch)
+            report = _write_tables(spark, rows, rates, folder, options)
+            if latencies:
+                _require_nodes(rows, latencies, options)
+                write_table(folder, "links", latencies.links, "parquet")
+                report.read["latencies"] = latencies.read
+            problem = options.problem or ("wtco" if latencies else None)
+            kept = earlier.write(folder, problem, report.period, not options.timing.period)
+            return replace(report, kept=kept)
 
 
 def _write_tables(
-    spark: SparkSession,
-    rows: dict[str, RawRows],
-    held: HeldRates | None,
-    folder: AnyPath,
-    options: Options,
+    spark: SparkSession, rows: RawRows, rates: HeldRates | None, folder: AnyPath, options: Options
 ) -> Report:
-    read: dict[str, Input] = {"rates": held.read} if held else {}
-    rates = held and Rates(held.topics.data, held.period, held.read)
-    for name, find_rates in (("rates", rates_from_table), ("events", rates_from_events)):
-        if name in rows:
-            rates = find_rates(rows[name], options)
-            read[name] = rates.read
     path = folder / "subscriptions.parquet"
-    subscriptions, subscribers = _write_pairs(rows["subscriptions"], path, options)
-    read = {"subscriptions": subscriptions, **read}
-    pairs = spark.read.schema("topic string").parquet(literal_path(path))
-    topics, default = Topics.of(pairs, rates and rates.table), options.default_rate or 0.0
+    subscriptions, subscribers = _write_pairs(rows, path, options)
+    read: dict[str, Input] = {"subscriptions": subscriptions}
+    if rates:
+        read["events" if options.events else "rates"] = rates.read
+    written = spark.read.schema("topic string").parquet(literal_path(path))
+    ids, pairs, rate = _topics(written, rates and rates.topics.data)
     merged = subscriptions.malformed + subscriptions.duplicates_merged
-    if topics.pairs.sum() != subscriptions.rows + subscriptions.reverses_added - merged:
+    if pairs.sum() != subscriptions.rows + subscriptions.reverses_added - merged:
         raise InputError(f"{options.out}: the executors do not share this folder. Give a URI")
-    unrated = np.isnan(topics.rate)
-    rate = np.where(unrated, default, topics.rate)
+    unrated, default = np.isnan(rate), options.default_rate or 0.0
+    rate = np.where(unrated, default, rate)
     with np.errstate(over="ignore"):
         total_rate = float(rate.sum())
-    if not math.isfinite(total_rate):
+    if not np.isfinite(total_rate):
         raise InputError(f"{options.inputs[-1]}: the sum of the rates overflows. Rescale them")
-    if options.has_rates and options.default_rate is None and unrated.any():
-        _require_rates(rows["subscriptions"], topics, options)
+    # A log need not mention a quiet topic, but one that mentions none has the wrong column or ids.
+    quiet = options.events and pairs[~unrated].any()
+    if rates and options.default_rate is None and unrated.any() and not quiet:
+        raise _without_rate(rows, ids.take(from_numpy(np.flatnonzero(unrated))), options)
     if options.has_rates:
-        table = pa.Table.from_arrays([topics.ids, from_numpy(rate)], ["topic", "rate"])
-        write_table(folder, "topics", held.extend(table) if held else table, "parquet")
+        table = pa.Table.from_arrays([ids, from_numpy(rate)], ["topic", "rate"])
+        write_table(folder, "topics", rates.extend(table) if rates else table, "parquet")
     period = rates.period if rates else options.timing.period
     return Report(
         out=str(options.out),
-        pairs=int(topics.pairs.sum()),
+        pairs=int(pairs.sum()),
         subscribers=subscribers,
         topics=len(rate),
         total_rate=total_rate,
         period=period and plain(period),
-        topics_without_subscribers=int(np.count_nonzero(topics.pairs == 0)),
+        topics_without_subscribers=int(np.count_nonzero(pairs == 0)),
         topics_without_rate=int(unrated.sum()),
-        subscriptions_without_rate=int(topics.pairs[unrated].sum()),
+        subscriptions_without_rate=int(pairs[unrated].sum()),
         default_rate=default,
         read=read,
     )
+
+
+def _topics(pairs: DataFrame, rates: pa.Table | None) -> tuple[pa.Array, Ints, Floats]:
+    """Each topic that is subscribed to or has a rate, in order, with its pairs and rate, or NaN.
+
+    Topics are few beside the pairs, so the driver joins and sorts them.
+    """
+    counts = pairs.groupBy("topic").count().toArrow()
+    tables = [counts] if rates is None else [counts, rates]
+    named = [chunk for table in tables for chunk in table["topic"].cast(pa.large_string()).chunks]
+    ids, number = number_ids(pa.chunked_array(named))
+    count, rate = np.zeros(len(ids), np.int64), np.full(len(ids), np.nan)
+    count[number[: len(counts)]] = to_numpy(counts["count"])
+    if rates is not None:
+        rate[number[len(counts) :]] = to_numpy(rates["rate"])
+    order = to_numpy(compute.sort_indices(ids))
+    return ids.take(from_numpy(order)), count[order], rate[order]
 
 
 def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[SubscriptionsRead, int]:
@@ -190,45 +171,37 @@ def _bounds(rows: RawRows, undirected: bool) -> list[str]:
     return sorted({ids[len(ids) * task // tasks] for task in range(1, tasks) if ids})
 
 
-def _require_rates(rows: RawRows, topics: Topics, options: Options) -> None:
-    """Raise at the first subscription to a topic that has no rate.
-
-    A log need not mention a quiet topic, but one that mentions none has the wrong column or ids.
-    """
-    if options.events and topics.pairs[~np.isnan(topics.rate)].any():
-        return
-    unrated = topics.unrated()
-    ends = ["topic", "subscriber"] if options.undirected or rows.source.symmetric else ["topic"]
+def _mentions(rows: RawRows, role: str, ids: pa.Array, join: str, options: Options) -> DataFrame:
+    """Each ``id`` in this role, with its ``origin``, that is among the `ids` or, by `join`, not."""
+    ends = ["subscriber", "topic"] if options.undirected or rows.source.symmetric else [role]
     sound = rows.frame.where(sql.col("fault").isNull())
-    mentions = sound.select(sql.explode(sql.array(*ends)).alias("topic"), "origin")
-    row = rows.first(
-        mentions.join(rows.frame.sparkSession.createDataFrame(unrated), "topic", "semi")
+    listed = rows.frame.sparkSession.createDataFrame(pa.Table.from_arrays([ids], ["id"]))
+    return sound.select(sql.explode(sql.array(*ends)).alias("id"), "origin").join(
+        listed, "id", join
     )
+
+
+def _without_rate(rows: RawRows, topics: pa.Array, options: Options) -> InputError:
+    row = rows.first(_mentions(rows, "topic", topics, "semi", options))
     cause = (
         f"has no event in {options.events}, nor has any other subscribed topic. Check "
         "--event-topic-column"
         if options.events
         else f"has no rate in {options.rates}"
     )
-    raise InputError(
-        f"{rows.place(row)}: topic {row['topic']!r} {cause}. --default-rate R gives a rate to such "
-        f"topics ({len(unrated):,} in all)"
+    return InputError(
+        f"{rows.place(row)}: topic {row['id']!r} {cause}. --default-rate R gives a rate to such "
+        f"topics ({len(topics):,} in all)"
     )
 
 
-def _require_nodes(
-    spark: SparkSession, rows: RawRows, latencies: Latencies, options: Options
-) -> None:
+def _require_nodes(rows: RawRows, latencies: Latencies, options: Options) -> None:
     """Raise at the first subscriber that the latencies do not name."""
-    ends = (
-        ["subscriber", "topic"] if options.undirected or rows.source.symmetric else ["subscriber"]
-    )
-    sound = rows.frame.where(sql.col("fault").isNull())
-    mentions = sound.select(sql.explode(sql.array(*ends)).alias("node"), "origin")
-    strangers = mentions.join(spark.createDataFrame(latencies.nodes), "node", "anti")
+    names = latencies.nodes["node"].combine_chunks()
+    strangers = _mentions(rows, "subscriber", names, "anti", options)
     if not strangers.isEmpty():
-        row, names = rows.first(strangers), latencies.nodes["node"]
+        row = rows.first(strangers)
         raise InputError(
-            f"{rows.place(row)}: subscriber {row['node']!r} is not in {options.latencies}, "
+            f"{rows.place(row)}: subscriber {row['id']!r} is not in {options.latencies}, "
             f"whose nodes go from {names[0].as_py()!r} to {names[-1].as_py()!r}"
         )

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -33,6 +34,39 @@ class Merge(StrEnum):
     SUM = "sum"
 
 
+class Broker(StrEnum):
+    NATS = "nats"
+    RABBITMQ = "rabbitmq"
+    MQTT = "mqtt"
+
+
+class Overlap(StrEnum):
+    """How many copies an MQTT client gets of a message that several of its filters match."""
+
+    ONE = "one"
+    EACH = "each"
+
+
+class DollarQueue(StrEnum):
+    """Whether EMQX's ``$queue/`` is followed by a filter, or by a queue's name and a filter."""
+
+    SHARED = "shared"
+    NAMED = "named"
+
+
+_NEEDS = {
+    "--rates": "rate_topic_column rate_column merge_rates byte_rates values_are_rates",
+    "--events": "event_topic_column time_column time_format count_column",
+    "--rates or --events": "size_column bytes_column",
+    "--rates or --events or --latencies": "decimal",
+    "--from": "skip_subscriber skip_topic",
+    "--from nats": "account ignore_counters",
+    "--from rabbitmq": "exchanges policies exchange vhost stream_readers",
+    "--from mqtt": "overlap dollar_queue",
+}
+"""The flags that have an effect only beside another."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Timing:
     """How events become rates. Durations are seconds, and instants microseconds since 1970."""
@@ -56,13 +90,17 @@ class Timing:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The flags of ``ingest``, under the same names. A column is a name, or a position from 1."""
+    """The flags of ``ingest`` under their own names, but for `broker`, which is ``--from``.
+
+    A column is a name, or a position from 1.
+    """
 
     subscriptions: AnyPath
     out: AnyPath
     rates: AnyPath | None = None
     events: AnyPath | None = None
     latencies: AnyPath | None = None
+    byte_rates: AnyPath | None = None
     subscriber_column: str | None = None
     topic_column: str | None = None
     rate_topic_column: str | None = None
@@ -70,6 +108,7 @@ class Options:
     size_column: str | None = None
     bytes_column: str | None = None
     event_topic_column: str | None = None
+    count_column: str | None = None
     time_column: str | None = None
     time_format: str | None = None
     timing: Timing = field(default_factory=Timing)
@@ -79,8 +118,21 @@ class Options:
     skip_malformed: bool = False
     merge_rates: Merge | None = None
     default_rate: float | None = None
+    values_are_rates: bool = False
     problem: str | None = None
     master: str | None = None
+    broker: Broker | None = None
+    skip_subscriber: Sequence[str] = ()
+    skip_topic: Sequence[str] = ()
+    account: str | None = None
+    ignore_counters: bool = False
+    exchanges: AnyPath | None = None
+    policies: AnyPath | None = None
+    exchange: str | None = None
+    vhost: str | None = None
+    stream_readers: int | None = None
+    overlap: Overlap | None = None
+    dollar_queue: DollarQueue | None = None
 
     def __post_init__(self) -> None:
         if self.problem is not None and self.problem not in PROBLEMS:
@@ -89,6 +141,8 @@ class Options:
             raise InputError("sa is ingested from --brokers and --interests")
         if self.rates and self.events:
             raise InputError("pass --rates or --events, not both")
+        if self.broker and not self.rates and not self.events:
+            raise self.without_rates(self.subscriptions)
         if not self.has_rates and not self.latencies and self.problem != "wtco":
             raise InputError(
                 "topics need rates: pass --rates FILE, --events FILE, or --default-rate R for all"
@@ -97,33 +151,54 @@ class Options:
             raise InputError(f"--default-rate {self.default_rate:g} is negative or not finite")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}")
-        self._require("rates", "rate_topic_column", "rate_column", "merge_rates")
-        self._require("rates", "size_column", "bytes_column")
         if self.size_column and self.bytes_column:
             raise InputError("pass --size-column or --bytes-column, not both")
         statistic = self.timing.statistic
         if statistic != Statistic.MEAN and self.timing.window is None and not self.rates:
             raise InputError(f"--statistic {statistic} needs --window, such as --window 1h")
-        if not self.latencies:
-            self._require("rates", "decimal")
-        self._require("events", "event_topic_column", "time_column", "time_format")
         if self.timing.needs_times and not self.events:
             raise InputError("--since, --until and --window need --events")
+        self._refuse_idle_flags()
 
     @property
     def inputs(self) -> list[AnyPath]:
-        paths = (self.subscriptions, self.latencies, self.rates, self.events)
-        return [path for path in paths if path]
+        paths = (self.subscriptions, self.exchanges, self.policies, self.latencies)
+        return [path for path in (*paths, self.byte_rates, self.rates, self.events) if path]
 
     @property
     def has_rates(self) -> bool:
         """An overlay needs none."""
         return bool(self.rates or self.events) or self.default_rate is not None
 
-    def _require(self, needed: str, *dependents: str) -> None:
-        for name in dependents:
-            if getattr(self, name) is not None and getattr(self, needed) is None:
-                raise InputError(f"--{name.replace('_', '-')} needs --{needed}")
+    def without_rates(self, export: AnyPath) -> InputError:
+        topic = {"nats": "subject", "rabbitmq": "routing key"}.get(str(self.broker), "topic")
+        return InputError(
+            f"{export}: an export says neither which {topic}s are published nor how often. Pass "
+            f"--rates with a table of each {topic} and its rate, or with Prometheus's answer to "
+            "/api/v1/query_range for sum by (topic) (rate(COUNTER[5m])); or --events with a log "
+            "of the messages"
+        )
+
+    def given(self, names: str) -> str | None:
+        """The first of these options, which blanks separate, that is set, spelled as a flag."""
+        for name in names.split():
+            value = getattr(self, name)
+            if value is not False and value not in (None, (), []):
+                return f"--{name.replace('_', '-')}"
+        return None
+
+    def _refuse_idle_flags(self) -> None:
+        present = {self.given(name) for name in ("rates", "events", "latencies")}
+        if self.broker:
+            present |= {"--from", f"--from {self.broker}"}
+            idle = self.given("undirected latencies default_rate")
+            if self.broker != Broker.MQTT:
+                idle = idle or self.given("subscriber_column topic_column")
+            if idle:
+                raise InputError(f"{idle} has no effect with --from {self.broker}")
+        for needed, names in _NEEDS.items():
+            if present.isdisjoint(needed.split(" or ")) and (flag := self.given(names)):
+                raise InputError(f"{flag} needs {needed}")
 
 
 def parse_instant(text: str, time_format: str | None = None) -> int:

@@ -5,11 +5,13 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrow import from_numpy, text_column
+from ..core.arrays import Floats
+from ..core.arrow import from_numpy, to_numpy, text_column
 from ..core.errors import InputError, unknown_name
 from ..core.table import Table
 from ..instances.paths import AnyPath
@@ -19,8 +21,9 @@ from .raw.documents import Node, opening, read_documents
 from .raw.held import Faults
 from .report import QueryRead
 
-_FETCH = "Fetch /api/v1/query or query_range with query=sum by (topic) (rate(COUNTER[5m]))"
+_FETCH = "Fetch /api/v1/query_range with query=sum by (topic) (rate(COUNTER[5m]))"
 _RESULT = re.compile(rb'\{.*?"(resultType":"|errorType":"|result":\[\{"metric":)')
+_NAMES_A_RATE = re.compile(r"(?i)(?:(?<![a-z])i?|minute|mean)rate|per_?sec")
 _NEVER_A_TOPIC = {"__name__", "job", "instance"}
 _MERGES: dict[Merge, Callable[[list[float]], float]] = {
     Merge.MAX: max,
@@ -37,6 +40,27 @@ def is_query_result(path: AnyPath) -> bool:
 
 
 def read_query_result(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
+    """The topics' rates, with their sizes if ``--byte-rates`` has a second result."""
+    topics, read = _read(path, options)
+    if options.byte_rates is None:
+        return topics, read
+    # The peaks of messages and of bytes may fall at different times, so a size is of the means.
+    means = replace(options, timing=replace(options.timing, statistic=Statistic.MEAN))
+    messages = to_numpy(_read(path, means)[0].data["rate"]).tolist()
+    volume = dict(zip(*_read(options.byte_rates, means)[0].data.to_pydict().values(), strict=True))
+    names = topics.data["topic"].to_pylist()
+    if volume.keys().isdisjoint(names):
+        raise InputError(f"{options.byte_rates}: has none of the topics of {path}. Use one label")
+    sizes = [
+        volume[name] / rate if rate and volume.get(name) else None
+        for name, rate in zip(names, messages, strict=True)
+    ]
+    return replace(
+        topics, data=topics.data.append_column("size", pa.array(sizes, pa.float64()))
+    ), read
+
+
+def _read(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
     """A topic's series are merged step by step, and the statistic is taken after that."""
     kind, series = _series(path, options)
     label = _topic_label(path, series, options.rate_topic_column)
@@ -76,15 +100,19 @@ def read_query_result(path: AnyPath, options: Options) -> tuple[Table, QueryRead
 
 
 def _series(path: AnyPath, options: Options) -> tuple[str, list[Node]]:
-    for name in ("rate_column", "size_column", "bytes_column", "decimal"):
-        if getattr(options, name) is not None:
-            raise InputError(f"--{name.replace('_', '-')} has no effect on a Prometheus result")
+    if flag := options.given("rate_column size_column bytes_column decimal"):
+        raise InputError(f"{flag} has no effect on a Prometheus result. --byte-rates gives sizes")
     answer, *others = read_documents(path, _FETCH)
     if others:
         raise InputError(f"{path}: holds several results. Give one: a longer step covers more time")
     if answer.text("status") != "success":
         raise answer.error(f"Prometheus refused the query: {answer.text('error', 'no cause')}")
     for warning in answer.items("warnings") if answer.has("warnings") else ():
+        if not options.skip_malformed and not str(warning.value).startswith("PromQL info"):
+            raise answer.error(
+                f"Prometheus warned {warning.value!r}, so series may be missing or wrong. Fetch "
+                "it again, or pass --skip-malformed to take it as it is"
+            )
         logging.getLogger("pubsubopt").warning("%s: Prometheus warned: %r", path, warning.value)
     data = answer.object("data")
     kind = data.text("resultType")
@@ -95,11 +123,43 @@ def _series(path: AnyPath, options: Options) -> tuple[str, list[Node]]:
     series = data.items("result")
     if not series:
         raise answer.error("the query found no series. Check the metric's name and the time")
+    points = [np.array(list(_points(each, kind))) for each in series]
+    if not options.values_are_rates:
+        _refuse_counters(series, [own[:, 1] for own in points])
+    if kind == "matrix" and not _on_one_grid([own[:, 0] for own in points]):
+        raise answer.error(
+            "its series are not on one grid of times. A range selector, such as METRIC[1h], gives "
+            f"such raw samples, which cannot be added or compared. {_FETCH}"
+        )
+    return kind, series
+
+
+def _refuse_counters(series: list[Node], values: list[Floats]) -> None:
+    """A series has a name only if no function was applied. A counter falls only at a restart."""
+    advice = f"{_FETCH}, or pass --values-are-rates if these are rates"
     for each in series:
         name = each.object("metric").text("__name__", "")
-        if name.endswith("_total") and ":" not in name:
-            raise each.error(f"{name} is a counter, not a rate. {_FETCH.replace('COUNTER', name)}")
-    return kind, series
+        if name and not _NAMES_A_RATE.search(name):
+            raise each.error(
+                f"{name} is a metric as it was stored, and so most likely is a counter, not a "
+                f"rate. {advice.replace('COUNTER', name)}"
+            )
+    finite = [own[np.isfinite(own)] for own in values]
+    moving = [np.diff(own) for own in finite if len(own) and np.ptp(own)]
+    changes = np.concatenate([np.empty(0), *moving])
+    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    whole = all(np.array_equal(own, np.rint(own)) for own in finite)
+    if rises > 10 * falls and (whole or 2 * rises >= len(changes)):
+        raise InputError(
+            f"{series[0].file}: its series only rise, but for restarts, as counters do. {advice}"
+        )
+
+
+def _on_one_grid(times: list[Floats]) -> bool:
+    """Whether all times are whole steps apart, where a step is the least within any series."""
+    milliseconds = [np.unique(np.rint(own * 1000)) for own in times]
+    steps = [np.diff(own).min() for own in milliseconds if len(own) > 1]
+    return not steps or not np.any(np.diff(np.concatenate(milliseconds)) % min(steps))
 
 
 def _topic_label(path: AnyPath, series: list[Node], choice: str | None) -> str:

@@ -1,6 +1,6 @@
 """What `ingest` read and wrote. The fields are the keys of ``ingest --json``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,15 @@ class EventsRead(Input):
     first: str | None
     last: str | None
     windows: int | None
+    resolution: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NatsRead(Input):
+    """`counted` is the deliveries on the export's own counters."""
+
+    servers: int
+    counted: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +68,7 @@ class LatenciesRead(Input):
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """The instance's size, and what became of each input."""
+    """The instance's size, and what became of each input. `kept` are the user's own settings."""
 
     out: str
     pairs: int
@@ -68,10 +77,33 @@ class Report:
     total_rate: float
     period: float | None
     topics_without_subscribers: int
-    topics_without_rate: int
-    subscriptions_without_rate: int
-    default_rate: float
+    topics_without_rate: int = 0
+    subscriptions_without_rate: int = 0
+    default_rate: float = 0.0
     read: dict[str, Input]
+    kept: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """A filter that no topic reaches. Only a binding of RabbitMQ has an `exchange`."""
+
+    subscriber: str
+    filter: str
+    exchange: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BrokerReport(Report):
+    """What ``--from`` adds. `deliveries` is the sum of the pairs' rates."""
+
+    broker: str
+    deliveries: float
+    further_subscribers: int
+    overlaps_merged: int
+    unmatched_filters: list[Unmatched]
+    untaken_topics: list[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,14 +10,11 @@ import pyarrow as pa
 from scipy import sparse
 
 from ...core.arrays import Indices, Ints, offsets, ranks_within
-from ...core.arrow import compute, text_column, to_numpy
-from ...core.errors import InputError
-from ...core.machine import memory_bytes
+from ...core.arrow import compute, to_numpy, text_column
 from ...problems.workload import pair_keys
-from .export import Export, Matches, Receiver
-from .report import Unmatched
-
-_BYTES_PER_PAIR = 64
+from ..report import Unmatched
+from .export import Export, Receiver
+from .wildcards import require_room
 
 
 @dataclass(frozen=True)
@@ -36,9 +33,9 @@ class Expansion:
     unmatched: list[Unmatched]
 
 
-def expand(export: Export, matches: Matches, topics: int) -> Expansion:
+def expand(export: Export, topics: int) -> Expansion:
     receivers = list(dict.fromkeys(each.receiver for each in export.subscriptions))
-    copies = _count_copies(export, receivers, matches, topics)
+    copies = _count_copies(export, receivers, topics)
     owner = np.repeat(np.arange(len(receivers)), np.diff(copies.indptr))
     once = np.array([each.once for each in receivers], np.bool_)[owner]
     sent = np.where(once, 1, copies.data)
@@ -62,24 +59,19 @@ def expand(export: Export, matches: Matches, topics: int) -> Expansion:
         unmatched=[
             Unmatched(name_of[receiver], *its_filter)
             for receiver, its_filter in dict.fromkeys(export.subscriptions)
-            if not len(matches.get(its_filter, ()))
+            if not len(export.matches.get(its_filter, ()))
         ],
     )
 
 
-def _count_copies(
-    export: Export, receivers: list[Receiver], matches: Matches, topics: int
-) -> sparse.csr_array:
+def _count_copies(export: Export, receivers: list[Receiver], topics: int) -> sparse.csr_array:
+    matches = export.matches
     row_of = {receiver: row for row, receiver in enumerate(receivers)}
     column_of = {each: column for column, each in enumerate(matches)}
     cells = [(row_of[who], column_of[it]) for who, it in export.subscriptions if it in column_of]
     rows, columns = np.array(cells, np.int64).reshape(-1, 2).T
     sizes = np.array([len(found) for found in matches.values()], np.int64)
-    if (pairs := int(sizes[columns].sum())) * _BYTES_PER_PAIR > memory_bytes():
-        raise InputError(
-            f"{export.read.path}: its filters expand to as many as {pairs:,} pairs, too many for "
-            "this machine's memory. Give rates for fewer, coarser topics"
-        )
+    require_room(int(sizes[columns].sum()))
     shape = (len(receivers), len(matches))
     holds = sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
     matched = np.concatenate([np.empty(0, np.int32), *matches.values()])

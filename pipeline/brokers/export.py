@@ -1,15 +1,15 @@
-"""What each broker's reader gives: who has which filter, and a way to match the filters."""
+"""What each broker's reader gives: who has which filter, and the topics that reach each filter."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
 from ...core.arrays import Indices
-from ...core.errors import InputError
-from ...core.table import Table
+from ...core.errors import InputError, unknown_name
 from ...instances.paths import AnyPath
+from ..options import Options
 from ..report import Input
 from .wildcards import Syntax, match
 
@@ -46,19 +46,34 @@ class Export:
     """The `notes` say what was left out, or assumed."""
 
     subscriptions: list[Subscription]
-    route: Callable[[Table], Matches]
+    matches: Matches
     read: Input
     notes: list[str] = field(default_factory=list)
 
 
-def route_by(syntax: Syntax, subscriptions: Sequence[Subscription], topics: Table) -> Matches:
+def without_skipped(
+    subscriptions: Iterable[Subscription], syntax: Syntax, options: Options
+) -> list[Subscription]:
+    """Less those of ``--skip-subscriber``, and those whose filter is under ``--skip-topic``."""
+    listed = list(subscriptions)
+    names = {each.receiver.name for each in listed}
+    if unknown := [name for name in options.skip_subscriber if name not in names]:
+        raise InputError(
+            f"--skip-subscriber: {unknown_name('subscriber', unknown[0], sorted(names)[:30])}"
+        )
+    listed = [each for each in listed if each.receiver.name not in options.skip_subscriber]
+    heads = tuple(skip[:-1] for skip in options.skip_topic if skip.endswith(str(syntax.many)))
+    return [
+        each
+        for each in listed
+        if not each.filter.pattern.startswith(heads)
+        and each.filter.pattern not in options.skip_topic
+    ]
+
+
+def route_by(syntax: Syntax, subscriptions: Iterable[Subscription], topics: list[str]) -> Matches:
     """For a broker that offers every message to every filter."""
-    names = topics.data.column("topic").to_pylist()
-    for row, name in enumerate(names):
-        if syntax.has_wildcard(name):
-            cause = "holds a wildcard. Rates are for the topics that messages are published to"
-            raise topics.error(row, f"topic {name!r} {cause}")
-    found = match(syntax, (each.filter.pattern for each in subscriptions), names)
+    found = match(syntax, (each.filter.pattern for each in subscriptions), topics)
     return {Filter(pattern): rows for pattern, rows in found.items()}
 
 

@@ -2,53 +2,78 @@
 
 import re
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrow import from_numpy
+from ...core.arrow import from_numpy, to_numpy
 from ...core.errors import InputError
 from ...core.numbers import plain
 from ...core.table import Table
 from ...instances.output import require_replaceable, staged_folder
 from ...instances.paths import AnyPath, is_remote
-from ...instances.settings import SETTINGS, write_settings
+from ...instances.settings import SETTINGS
 from ...instances.tables import write_table
 from ...instances.text.files import parts
 from ..held_rates import HeldRates, open_rates, read_rates, total_rate
-from ..options import Options
+from ..options import Broker, Options
 from ..prometheus import is_query_result
 from ..raw.documents import opening
+from ..report import BrokerReport
+from ..settings import Earlier
 from .expansion import Expansion, expand
 from .export import Export
 from .mqtt import read_mqtt
 from .nats import read_nats
-from .options import Broker, BrokerOptions
 from .rabbitmq import read_rabbitmq
-from .report import BrokerReport
+from .wildcards import AMQP, MQTT, NATS, match
 
-_READERS = {Broker.NATS: read_nats, Broker.RABBITMQ: read_rabbitmq, Broker.MQTT: read_mqtt}
+_SYNTAX = {Broker.NATS: NATS, Broker.RABBITMQ: AMQP, Broker.MQTT: MQTT}
 _AN_EXPORT = re.compile(rb'[\[{].*"(server_id|vhost|rabbit_version)":')
 
 
-def ingest_broker(options: Options, flags: BrokerOptions) -> BrokerReport:
+def ingest_broker(options: Options) -> BrokerReport:
     """Write the instance: each subscriber with the topics that the broker would send it."""
-    assert flags.broker is not None
-    flags.refuse_idle_flags(options)
-    inputs = [*options.inputs, *filter(None, [flags.exchanges])]
-    with _session([options.out, *inputs], options):
-        files = [file for path in inputs for file in parts(path)]
+    with _session([options.out, *options.inputs], options):
+        files = [file for path in options.inputs for file in parts(path)]
         require_replaceable(options.out, "instance", files, [SETTINGS])
-        export = _READERS[flags.broker](options, flags)
         with staged_folder(options.out, "instance", files, [SETTINGS]) as folder:
-            rates = _logged(options, folder) if options.events else _tabled(options, flags)
-            if not len(rates.topics):
-                raise InputError(f"{rates.read.path}: has no topics")
-            expansion = expand(export, export.route(rates.topics), len(rates.topics))
+            earlier = Earlier.at(options.out)
+            rates = _logged(options, folder) if options.events else _tabled(options)
+            rates = _published(earlier.settle(rates, options.timing.period), options)
+            export = _read_export(rates, options)
+            expansion = expand(export, len(rates.topics))
             _require_pairs(export, rates, expansion)
-            report = _report(options, flags.broker, export, rates, expansion)
-            _write(folder, options, rates, expansion)
-    return report
+            _write(folder, rates, expansion)
+            kept = earlier.write(folder, options.problem, rates.period, not options.timing.period)
+            return replace(_report(options, export, rates, expansion), kept=kept)
+
+
+def _published(rates: HeldRates, options: Options) -> HeldRates:
+    """Less the topics of ``--skip-topic``. None of the others may be a filter."""
+    assert options.broker is not None
+    syntax, topics = _SYNTAX[options.broker], rates.topics
+    names, wanted = topics.data.column("topic").to_pylist(), np.ones(len(topics), np.bool_)
+    for pattern in options.skip_topic:
+        if fault := syntax.fault(pattern):
+            raise InputError(f"--skip-topic {pattern!r} is not valid: {fault}")
+        wanted[match(syntax, [pattern], names)[pattern]] = False
+    rows = np.flatnonzero(wanted)
+    if not len(rows):
+        raise InputError(f"{rates.read.path}: has no topics")
+    for row in rows.tolist():
+        if syntax is not AMQP and syntax.has_wildcard(names[row]):
+            cause = "holds a wildcard. Rates are for the topics that messages are published to"
+            raise topics.error(row, f"topic {names[row]!r} {cause}")
+    return replace(rates, topics=Table(topics.data.take(from_numpy(rows)), topics.source))
+
+
+def _read_export(rates: HeldRates, options: Options) -> Export:
+    topics = rates.topics.data.column("topic").to_pylist()
+    if options.broker == Broker.NATS:
+        return read_nats(options, topics, to_numpy(rates.topics.data.column("rate")))
+    return (read_mqtt if options.broker == Broker.MQTT else read_rabbitmq)(options, topics)
 
 
 def _session(paths: list[AnyPath], options: Options) -> AbstractContextManager[object]:
@@ -59,13 +84,13 @@ def _session(paths: list[AnyPath], options: Options) -> AbstractContextManager[o
     return spark_session(options.master)
 
 
-def _tabled(options: Options, flags: BrokerOptions) -> HeldRates:
+def _tabled(options: Options) -> HeldRates:
     assert options.rates is not None
     try:
         rates = open_rates(options)
     except InputError:
         if _is_export(options.rates):
-            raise flags.without_rates(options.rates) from None
+            raise options.without_rates(options.rates) from None
         raise
     return rates if isinstance(rates, HeldRates) else read_rates(rates, options)
 
@@ -77,24 +102,21 @@ def _is_export(path: AnyPath) -> bool:
 
 
 def _logged(options: Options, folder: AnyPath) -> HeldRates:
-    from ..events import rates_from_events
-    from ..ingest import open_events
+    from ..events import open_events, rates_from_events
     from ..raw.rows import RawRows
     from ..raw.scratch import scratch_in
     from ..session import spark_session
 
     source = open_events(options)
     with spark_session(options.master) as spark, scratch_in(folder) as scratch:
-        rates = rates_from_events(RawRows.read(spark, source, scratch), options)
-    data, path = rates.table.select(["topic", "rate"]), rates.read.path
-    return HeldRates.of(Table(data, path, lambda _: path), rates.period, rates.read)
+        return rates_from_events(RawRows.read(spark, source, scratch), options)
 
 
 def _require_pairs(export: Export, rates: HeldRates, expansion: Expansion) -> None:
     if len(expansion.topic):
         return
     if not export.subscriptions:
-        raise InputError(f"{export.read.path}: no binding leads from the exchange to a queue")
+        raise InputError(f"{export.read.path}: no binding leads to a queue, or all were skipped")
     raise InputError(
         f"{export.read.path}: no filter, such as {export.subscriptions[0].filter.pattern!r}, "
         f"matches any topic of {rates.read.path}, such as "
@@ -102,23 +124,17 @@ def _require_pairs(export: Export, rates: HeldRates, expansion: Expansion) -> No
     )
 
 
-def _write(folder: AnyPath, options: Options, rates: HeldRates, expansion: Expansion) -> None:
+def _write(folder: AnyPath, rates: HeldRates, expansion: Expansion) -> None:
     topic_ids = rates.topics.data.column("topic").combine_chunks()
     ends = ((expansion.subscriber, expansion.subscriber_ids), (expansion.topic, topic_ids))
     columns = [pa.DictionaryArray.from_arrays(from_numpy(rows), ids) for rows, ids in ends]
     pairs = pa.Table.from_arrays(columns, ["subscriber", "topic"])
     write_table(folder, "subscriptions", pairs, "parquet")
     write_table(folder, "topics", rates.topics.data, "parquet")
-    settings = {
-        "problem": options.problem,
-        "period": rates.period and plain(rates.period),
-        "rates_are": "counts" if options.events and not rates.period else None,
-    }
-    write_settings(folder, {key: value for key, value in settings.items() if value is not None})
 
 
 def _report(
-    options: Options, broker: Broker, export: Export, rates: HeldRates, expansion: Expansion
+    options: Options, export: Export, rates: HeldRates, expansion: Expansion
 ) -> BrokerReport:
     audience = np.bincount(expansion.topic, minlength=len(rates.topics))
     untaken = rates.topics.data.column("topic").take(from_numpy(np.flatnonzero(audience == 0)))
@@ -130,11 +146,8 @@ def _report(
         total_rate=total_rate(rates),
         period=rates.period and plain(rates.period),
         topics_without_subscribers=len(untaken),
-        topics_without_rate=0,
-        subscriptions_without_rate=0,
-        default_rate=0.0,
         read={"subscriptions": export.read, "events" if options.events else "rates": rates.read},
-        broker=broker.value,
+        broker=str(options.broker),
         deliveries=total_rate(rates, audience.astype(np.float64)),
         further_subscribers=expansion.further_subscribers,
         overlaps_merged=expansion.overlaps_merged,

@@ -1,21 +1,19 @@
-"""MQTT: a table of clients and their filters, or EMQX's list of subscriptions."""
+"""MQTT: a table of clients and their filters, or EMQX's or NanoMQ's list of subscriptions."""
 
 import re
-from functools import partial
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
-from ..options import Options
+from ..options import DollarQueue, Options, Overlap
 from ..raw.columns import Role
 from ..raw.documents import Node, opening, read_documents
 from ..raw.held import Faults, HeldRows
 from ..raw.source import open_source
 from ..report import SubscriptionsRead
-from .export import Export, Filter, Receiver, Subscription, require_pages, route_by
-from .options import BrokerOptions, Overlap
-from .wildcards import MQTT
+from .export import Export, Filter, Receiver, Subscription, require_pages, route_by, without_skipped
+from .wildcards import MQTT, match
 
 _URL = "http://HOST:18083/api/v5/subscriptions"
 _FETCH = f"Fetch '{_URL}?page=1&limit=10000'"
@@ -25,13 +23,17 @@ _Rows = tuple[list[tuple[str, str]], dict[str, str], int]
 """Each client and filter, the columns that they came from, and the number of malformed rows."""
 
 
-def read_mqtt(options: Options, flags: BrokerOptions) -> Export:
+def read_mqtt(options: Options, topics: list[str]) -> Export:
     path = options.subscriptions
     rows, columns, malformed = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
     if not rows:
         raise InputError(f"{path}: has no subscriptions")
-    once = flags.overlap != Overlap.EACH
-    subscriptions = list(dict.fromkeys(_subscription(*row, once) for row in rows))
+    queues = _named_queues(
+        {text for _, text in rows if text.startswith("$queue/")}, topics, options
+    )
+    once = options.overlap == Overlap.ONE
+    listed = (_subscription(client, queues.get(text, text), once) for client, text in rows)
+    subscriptions = without_skipped(dict.fromkeys(listed), MQTT, options)
     read = SubscriptionsRead(
         path=str(path),
         columns=columns,
@@ -40,7 +42,37 @@ def read_mqtt(options: Options, flags: BrokerOptions) -> Export:
         duplicates_merged=len(rows) - len(set(rows)),
         reverses_added=0,
     )
-    return Export(subscriptions, partial(route_by, MQTT, subscriptions), read)
+    return Export(subscriptions, route_by(MQTT, subscriptions, topics), read)
+
+
+def _named_queues(texts: set[str], topics: list[str], options: Options) -> dict[str, str]:
+    """Each ``$queue/NAME/FILTER`` of EMQX 6 as a shared subscription, if that is what they are.
+
+    Before EMQX 6, all that follows ``$queue/`` is the filter. The topics may rule out one reading.
+    """
+    if not texts or options.dollar_queue == DollarQueue.SHARED:
+        return {}
+    shared = {text: text.removeprefix("$queue/") for text in sorted(texts)}
+    named = {text: rest.partition("/")[::2] for text, rest in shared.items()}
+    filters = {name: pattern for name, pattern in named.values() if pattern}
+    if options.dollar_queue is None:
+        found = match(MQTT, [*shared.values(), *filters.values()], topics)
+        as_shared = any(len(found[pattern]) for pattern in shared.values())
+        as_named = any(len(found[pattern]) for pattern in filters.values())
+        if as_shared and not as_named:
+            return {}
+        if as_shared or not as_named:
+            raise InputError(
+                f"{options.subscriptions}: {min(texts)!r} has two readings. Pass --dollar-queue "
+                "shared if all after $queue/ is the filter, as up to EMQX 5, or --dollar-queue "
+                "named if a queue's name comes first, as in EMQX 6"
+            )
+    if bare := [text for text, (name, _) in named.items() if name not in filters]:
+        raise InputError(
+            f"{options.subscriptions}: {bare[0]!r} names a queue, but not the topics that it "
+            f"takes. Write it as {bare[0]}/FILTER"
+        )
+    return {text: f"$share/{name}/{filters[name]}" for text, (name, _) in named.items()}
 
 
 def _subscription(client: str, text: str, once: bool) -> Subscription:
@@ -58,7 +90,9 @@ def _shared(text: str) -> tuple[str | None, str]:
     if mark == "$share":
         group, _, pattern = rest.partition("/")
         return group, pattern
-    return (mark, rest) if text.startswith("$queue/") else (None, text)
+    if mark in ("$queue", "$q") and mark != text:
+        return mark, rest
+    return None, text.removeprefix("$exclusive/")
 
 
 def _fault(text: str) -> str | None:
@@ -86,7 +120,8 @@ def _listed(options: Options) -> _Rows:
     if options.subscriber_column or options.topic_column:
         raise InputError("--subscriber-column and --topic-column have no effect on EMQX's JSON")
     pages = read_documents(options.subscriptions, _FETCH)
-    _require_all(options.subscriptions, [page.object("meta") for page in pages])
+    if any(page.has("meta") or not page.has("code") for page in pages):  # NanoMQ has no pages
+        _require_all(options.subscriptions, [page.object("meta") for page in pages])
     rows, faults = [], Faults()
     for entry in (entry for page in pages for entry in page.items("data")):
         client, text = entry.text("clientid"), entry.text("topic")

@@ -1,51 +1,135 @@
 """NATS: the monitoring endpoint ``connz``, of one server or of all in a cluster."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
 from ..options import Options
 from ..raw.documents import Node, read_documents
-from ..report import Input
-from .export import Export, Filter, Receiver, Subscription, choose, route_by
-from .options import BrokerOptions
+from ..report import NatsRead
+from .export import Export, Filter, Receiver, Subscription, choose, route_by, without_skipped
 from .wildcards import NATS
 
 _URL = "http://HOST:8222/connz?subs=detail&auth=1"
 _FETCH = f"Fetch '{_URL}' from each server"
 _GLOBAL_ACCOUNT = "$G"
+_SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_BEYOND_CHANCE = 5
+"""A subscription that should have got this many messages is unlikely to have got none."""
+_TOLERANCE = 0.01
+"""The share of all deliveries that the counters and the rates may disagree about."""
 
 
-def read_nats(options: Options, flags: BrokerOptions) -> Export:
+def read_nats(options: Options, topics: list[str], rates: Floats) -> Export:
     path = options.subscriptions
     servers = _connections(path)
     accounts: dict[str, list[Subscription]] = defaultdict(list)
+    received: Counter[tuple[str, Subscription]] = Counter()
+    uptime: Counter[Receiver] = Counter()
     for server, connections in servers.items():
         for connection in connections:
-            for each in _subscriptions(connection, f" on {server}" if len(servers) > 1 else ""):
-                accounts[connection.text("account", _GLOBAL_ACCOUNT)].append(each)
+            account = connection.text("account", _GLOBAL_ACCOUNT)
+            spans = re.findall(r"(\d{1,9})([ydhms])", connection.text("uptime", "1s"))
+            seconds = max(1, sum(int(count) * _SECONDS[unit] for count, unit in spans))
+            for each, msgs in _subscriptions(
+                connection, f" on {server}" if len(servers) > 1 else ""
+            ):
+                accounts[account].append(each)
+                received[account, each] += msgs
+                uptime[each.receiver] = max(uptime[each.receiver], seconds)
     if not accounts:
         raise InputError(f"{path}: has no subscriptions")
-    own = accounts[choose("account", flags.account, accounts, path)]
+    account = choose("account", options.account, accounts, path)
+    own = without_skipped(accounts[account], NATS, options)
     of_groups = dict.fromkeys(each for each in own if each.receiver.once)
     subscriptions = [*(each for each in own if not each.receiver.once), *of_groups]
-    read = Input(path=str(path), columns={}, rows=sum(map(len, accounts.values())), malformed=0)
-    others = read.rows - len(own)
+    matches = route_by(NATS, subscriptions, topics)
+    flow = {each: float(rates[rows].sum()) for each, rows in matches.items()}
+    counted = {each: received[account, each] for each in own}
+    if not options.ignore_counters and any(flow.values()):
+        planned = {each: flow[each.filter] * uptime[each.receiver] for each in own}
+        _require_agreement(path, counted, planned)
+    rows = sum(map(len, accounts.values()))
+    read = NatsRead(
+        path=str(path),
+        columns={},
+        rows=rows,
+        malformed=0,
+        servers=len(servers),
+        counted=sum(counted.values()),
+    )
+    others = rows - len(accounts[account])
     notes = [f"subscriptions of other accounts, left out: {others:,}"] if others else []
-    return Export(subscriptions, partial(route_by, NATS, subscriptions), read, notes)
+    return Export(subscriptions, matches, read, notes)
+
+
+def _require_agreement(
+    path: AnyPath, counted: dict[Subscription, int], planned: dict[Subscription, float]
+) -> None:
+    """Raise where a subscription has messages on the server's counter or by the rates, not both.
+
+    The rates may be a peak's, or for any period, so they are first scaled to the counters' total.
+    """
+    total = sum(counted.values())
+    scale = total / sum(planned.values())
+    silent = {
+        each: planned[each] * scale
+        for each, msgs in counted.items()
+        if not msgs and planned[each] * scale >= _BEYOND_CHANCE
+    }
+    unexplained = {each: msgs for each, msgs in counted.items() if msgs and not planned[each]}
+    causes = []
+    if sum(silent.values()) > _TOLERANCE * total:
+        causes.append(
+            f"{_most(silent)} got no message, although the rates say that it should. It may be "
+            "in another account, which auth=1 shows, or lack the permission"
+        )
+    if sum(unexplained.values()) > _TOLERANCE * total:
+        causes.append(
+            f"{_most(unexplained)} got {max(unexplained.values()):,} messages that no rate "
+            "explains. They may be replies, or come from JetStream, another account or a "
+            "mapped subject: add their subjects to the rates"
+        )
+    if causes:
+        raise InputError(
+            f"{path}: the server's own counters contradict the rates. {'. '.join(causes)}. "
+            "--skip-subscriber NAME and --skip-topic FILTER leave out such subscriptions, and "
+            "--ignore-counters plans by the rates alone"
+        )
+
+
+def _most(messages: Mapping[Subscription, float]) -> str:
+    receiver, subject = max(messages, key=messages.__getitem__)
+    others = f" (one of {len(messages):,} such subscriptions)" if len(messages) > 1 else ""
+    return f"Subscriber {receiver.name!r} on {subject.pattern!r}{others}"
 
 
 def _connections(path: AnyPath) -> dict[str, list[Node]]:
-    """By server."""
+    """By server. A ``varz`` or ``routez`` among the documents tells which servers there must be."""
     pages: dict[str, list[Node]] = defaultdict(list)
-    for page in read_documents(path, _FETCH):
+    witnesses = []
+    for document in read_documents(path, _FETCH):
+        page = document.object("data") if document.has("server") else document  # by nats request
         if page.has("num_subscriptions"):
             raise page.error(f"is from subsz, which names no clients. {_FETCH}")
-        if not page.has("num_connections"):
+        if page.has("num_routes") or page.has("remotes"):
+            witnesses.append(page)
+        elif page.has("num_connections"):
+            pages[page.text("server_id")].append(page)
+        else:
             raise page.error(f"is not from a NATS server's connz. {_FETCH}")
-        pages[page.text("server_id")].append(page)
+    for page in witnesses:
+        routes = page.items("routes") if page.whole("num_routes", 0) else []
+        known = {page.text("server_id"), *(route.text("remote_id") for route in routes)}
+        size = max(len(known), page.whole("remotes", 0) + 1)
+        if missing := max(len(known - pages.keys()), size - len(pages)):
+            raise page.error(
+                f"shows a cluster of {size} servers, and the connz of {missing} of them is "
+                f"missing. {_FETCH}, and pass a folder that holds them all"
+            )
     return {server: _all_of(path, server, own) for server, own in pages.items()}
 
 
@@ -65,7 +149,9 @@ def _all_of(path: AnyPath, server: str, pages: list[Node]) -> list[Node]:
             f"{path}: the connections of server {server} changed between its pages. Fetch them "
             f"at once with {at_once}"
         )
-    if len(connections) < total:
+    # Under user= or acc=, the total includes connections that no page lists.
+    ended = len(pages) == 1 and not pages[0].whole("offset")
+    if len(connections) < total and not (ended and len(connections) < pages[0].whole("limit", 0)):
         raise InputError(
             f"{path}: a page is missing: server {server} has {total:,} connections. Fetch "
             f"'{_URL}&offset={len(connections)}' too and pass a folder that holds all pages, or "
@@ -74,7 +160,8 @@ def _all_of(path: AnyPath, server: str, pages: list[Node]) -> list[Node]:
     return connections
 
 
-def _subscriptions(connection: Node, server: str) -> Iterator[Subscription]:
+def _subscriptions(connection: Node, server: str) -> Iterator[tuple[Subscription, int]]:
+    """Each with the number of messages that it has got."""
     if connection.has("stop"):
         raise connection.error(f"is a closed connection. {_FETCH}, without state=")
     if not connection.has("subscriptions_list_detail"):
@@ -88,4 +175,4 @@ def _subscriptions(connection: Node, server: str) -> Iterator[Subscription]:
         if fault := NATS.fault(subject):
             raise each.error(f"subject {subject!r} is not valid: {fault}")
         receiver = Receiver(group, "group", once=True) if group else client
-        yield Subscription(receiver, Filter(subject))
+        yield Subscription(receiver, Filter(subject)), each.whole("msgs", 0)

@@ -11,7 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Indices
+from ...core.errors import InputError
+from ...core.machine import memory_bytes
 
+_BYTES_PER_PAIR = 64
+_ENOUGH_TO_JUDGE = 1 << 18
 _ONE, _MANY = 1, 2
 """The edges for one word and for any number of words. No word of a topic can equal them."""
 
@@ -75,11 +79,15 @@ class _Node:
 
 
 def match(syntax: Syntax, patterns: Iterable[str], topics: Sequence[str]) -> dict[str, Indices]:
-    """For each pattern, the positions of the topics that it matches, ascending."""
+    """For each pattern, the positions of the topics that it matches, ascending.
+
+    The topics are taken in random order, so the first of them show whether all would be too many.
+    """
     root = _Node()
     found = {pattern: _insert(root, syntax.edges(pattern)) for pattern in set(patterns)}
-    start = _entered([root])
-    for position, topic in enumerate(topics):
+    start, matches, judged = _entered([root]), 0, 0
+    for done, position in enumerate(np.random.default_rng(0).permutation(len(topics)).tolist(), 1):
+        topic = topics[position]
         words, nodes = topic.split(syntax.separator), start
         if syntax.hidden and topic.startswith(syntax.hidden):
             nodes = _entered([root.children.get(words.pop(0))])
@@ -88,7 +96,19 @@ def match(syntax: Syntax, patterns: Iterable[str], topics: Sequence[str]) -> dic
         for node in nodes:
             if node.topics is not None:
                 node.topics.append(position)
-    return {pattern: np.array(positions, np.int32) for pattern, positions in found.items()}
+                matches += 1
+        if done >= 16 and matches > judged + _ENOUGH_TO_JUDGE:
+            require_room(matches * len(topics) // done)
+            judged = matches
+    return {pattern: np.sort(np.array(rows, np.int32)) for pattern, rows in found.items()}
+
+
+def require_room(pairs: int) -> None:
+    if pairs * _BYTES_PER_PAIR > memory_bytes():
+        raise InputError(
+            f"the filters of --subscriptions expand to about {pairs:,} pairs, and this machine has "
+            f"memory for {memory_bytes() // _BYTES_PER_PAIR:,}. Give rates for fewer topics"
+        )
 
 
 def _insert(node: _Node, edges: Iterable[str | int]) -> "array[int]":

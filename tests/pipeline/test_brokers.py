@@ -12,8 +12,9 @@ import pytest
 
 import pubsubopt
 from pubsubopt.core.errors import InputError
-from pubsubopt.pipeline.brokers import expansion
-from support.importing import EXPORTS, printed, reported, table
+from pubsubopt.pipeline.brokers import wildcards
+from support.importing import EXPORTS, case, printed, reported, table
+from support import shared_file
 
 NATS, RABBITMQ, MOSQUITTO = (EXPORTS / name for name in ("nats", "rabbitmq", "mosquitto"))
 COUNTED = {
@@ -146,12 +147,12 @@ def test_rabbitmq_gives_the_exchanges_own_2442_deliveries(counted, out):
     assert counted("rabbitmq", exchange=None) == report
 
 
-@pytest.mark.parametrize(("protocol", "overlap"), [("311", None), ("5", "each")])
+@pytest.mark.parametrize(("protocol", "overlap"), [("311", "one"), ("5", None)])
 def test_mqtt_gives_what_mosquitto_delivered(counted, out, protocol, overlap):
     report = counted("mqtt", overlap=overlap)
     assert planned(out) == received(MOSQUITTO / f"received_{protocol}.csv")
     assert [each["filter"] for each in report["unmatched_filters"]] == ["a/*", "nothing/#"]
-    assert report["overlaps_merged"] == (0 if overlap else 3)
+    assert report["overlaps_merged"] == (3 if overlap else 0)
     assert report["read"]["subscriptions"]["duplicates_merged"] == 1
 
 
@@ -178,10 +179,9 @@ def test_the_summary_names_what_is_left_over_and_spark_is_not_loaded(out):
         assert part in done.stdout
 
 
-def test_the_summary_of_mqtt_says_what_was_assumed(out):
+def test_the_summary_says_that_a_table_has_no_period(out):
     text = printed(broker="mqtt", out=out, rate_column="count", **COUNTED["mqtt"])
-    assert "pass --overlap each" in text
-    assert "taken as per second" in text
+    assert "in a time that is not known" in text
 
 
 def test_rates_from_a_log(spark, save, out):
@@ -190,7 +190,7 @@ def test_rates_from_a_log(spark, save, out):
     report = reported(broker="mqtt", subscriptions=clients, events=log, out=out)
     assert table(out, "topics") == [("a/b", 2), ("a/c", 1), ("x", 1)]
     assert (report["deliveries"], report["untaken_topics"]) == (3, ["x"])
-    assert tomllib.loads((out / "instance.toml").read_text())["rates_are"] == "counts"
+    assert "period" not in tomllib.loads((out / "instance.toml").read_text())
 
 
 def test_nats_pages_are_joined_and_a_missing_one_is_named(counted, save, tmp_path):
@@ -342,8 +342,8 @@ def test_a_filter_in_the_rate_table_is_refused(made_up):
 
 
 def test_an_expansion_beyond_the_memory_is_refused(counted, monkeypatch):
-    monkeypatch.setattr(expansion, "memory_bytes", lambda: 1000)
-    with pytest.raises(InputError, match="as many as 30 pairs"):
+    monkeypatch.setattr(wildcards, "memory_bytes", lambda: 1000)
+    with pytest.raises(InputError, match="about 30 pairs"):
         counted("nats")
 
 

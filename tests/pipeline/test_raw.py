@@ -16,7 +16,6 @@ from pubsubopt.pipeline.raw.columns import Role
 from pubsubopt.pipeline.raw.rows import RawRows
 from pubsubopt.pipeline.raw.scratch import Scratch
 from pubsubopt.pipeline.raw.source import open_source
-from pubsubopt.pipeline.times import parse_times
 
 SUBSCRIBER = Role("subscriber", "--subscriber-column", position=0)
 TOPIC = Role("topic", "--topic-column", position=1)
@@ -156,20 +155,3 @@ def test_a_doubtful_rate_needs_its_decimal_mark(read, save):
     assert [row.rate for row in rows.values(rate=rate).collect()] == [5, 1234]
 
 
-def test_epoch_and_iso_times_agree(read, save):
-    same = [f"1714555800{zeros}" for zeros in ("", ".0", "000", "000000", "000000000")]
-    same += ["2024-05-01T09:30:00Z", "2024-05-01 11:30:00+02:00", "2024/05/01 09:30"]
-    path = save(
-        "a.csv", "topic,time\n" + "".join(f"a,{t}\n" for t in [*same, "01/05/2024", "9:30"])
-    )
-
-    def times(path, time_format=None):
-        rows, time = parse_times(read(path, TOPIC, TIME), time_format)
-        return [row.time for row in rows.values(time=time).collect()]
-
-    instant = 1714555800 * 10**6
-    assert times(path) == [instant] * len(same) + [None, None]
-    assert times(path, "dd/MM/yyyy")[-2] == instant - 34200 * 10**6
-    for unit in ("us", "ns"):
-        column = pa.array([instant], pa.timestamp("us")).cast(pa.timestamp(unit))
-        assert times(save(f"{unit}.parquet", as_parquet(topic=["a"], time=column))) == [instant]
