@@ -177,7 +177,10 @@ def _ingest_content(context: typer.Context) -> ContentReport:
         raise InputError("--brokers and --interests make an instance of sa, and no other problem")
     for flag in context.command.params:
         name = str(flag.name)
-        if name not in (*paths, "as_json", "problem") and given[name] not in (flag.default, ()):
+        if name not in (*paths, "as_json", "problem") and given.get(name, ()) not in (
+            flag.default,
+            (),
+        ):
             raise InputError(f"{flag.opts[0]} has no effect with --brokers and --interests")
     brokers, interests, out = (parse_path(given[name]) for name in paths)
     session = nullcontext()

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrays import Floats
-from ..core.arrow import from_numpy, to_numpy, text_column
+from ..core.arrow import from_numpy, text_column, to_numpy
 from ..core.errors import InputError, unknown_name
 from ..core.table import Table
 from ..instances.paths import AnyPath
@@ -141,8 +141,8 @@ def _refuse_counters(series: list[Node], values: list[Floats]) -> None:
         name = each.object("metric").text("__name__", "")
         if name and not _NAMES_A_RATE.search(name):
             raise each.error(
-                f"{name} is a metric as it was stored, and so most likely is a counter, not a "
-                f"rate. {advice.replace('COUNTER', name)}"
+                f"{name} is a stored metric, so it most likely is a counter and not a rate. "
+                f"{advice.replace('COUNTER', name)}"
             )
     finite = [own[np.isfinite(own)] for own in values]
     moving = [np.diff(own) for own in finite if len(own) and np.ptp(own)]

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from ...core.arrays import Indices, Ints, offsets, ranks_within
-from ...core.arrow import compute, to_numpy, text_column
+from ...core.arrow import compute, text_column, to_numpy
 from ...problems.workload import pair_keys
 from ..report import Unmatched
 from .export import Export, Receiver

@@ -1,6 +1,7 @@
 """``ingest --from``, against what real brokers delivered. Only the test of a log needs Spark."""
 
 import csv
+import itertools
 import json
 import re
 import subprocess
@@ -13,8 +14,8 @@ import pytest
 import pubsubopt
 from pubsubopt.core.errors import InputError
 from pubsubopt.pipeline.brokers import wildcards
-from support.importing import EXPORTS, case, printed, reported, table
 from support import shared_file
+from support.importing import EXPORTS, case, printed, reported, table
 
 NATS, RABBITMQ, MOSQUITTO = (EXPORTS / name for name in ("nats", "rabbitmq", "mosquitto"))
 COUNTED = {
@@ -353,3 +354,116 @@ def test_sizes_and_required_topics_reach_the_solver(save, out):
     reported(broker="mqtt", subscriptions=clients, rates=rates, out=out)
     workload = pubsubopt.load(out, "mcss", capacity=1000).workload
     assert (workload.size[0], workload.required.tolist()) == (100, [True, False])
+
+
+def test_emqx_sends_a_copy_for_each_filter_and_has_named_queues(out):
+    reported(broker="mqtt", out=out, **case("emqx", subscriptions="emqx.json", rates="r.csv"))
+    expected = {
+        ("dash", "sensors/1/heat"): 200,
+        ("jobs", "orders/new"): 10,
+        ("x", "orders/new"): 10,
+    }
+    assert planned(out) == expected
+
+
+def test_a_dollar_queue_with_two_readings_is_asked_about(made_up):
+    rows = "client,filter\nw1,$queue/a/#\nw2,$queue/a\n"
+    with pytest.raises(InputError, match=r"two readings\. Pass --dollar-queue"):
+        made_up("mqtt", rows, "a/1 b")
+    assert made_up("mqtt", rows, "a/1 b", dollar_queue="shared") == {"$queue": "a/1"}
+    assert made_up("mqtt", rows, "a/1 b", dollar_queue="named") == {"a": "a/1 b"}
+
+
+@pytest.mark.parametrize(
+    ("broker", "files"),
+    [
+        ("rabbitmq", case("rabbit-amq-topic", subscriptions="d.json", rates="r.csv")),
+        ("rabbitmq", case("rabbitmqctl", subscriptions="b.txt", exchanges="e.txt", rates="r.csv")),
+        ("nats", case("nats-sys", subscriptions="connz.json", rates="r.csv")),
+        ("mqtt", case("nanomq", subscriptions="s.json", rates="r.csv")),
+    ],
+    ids=["amq.topic", "rabbitmqctl", "nats-sys", "nanomq"],
+)
+def test_other_forms_of_export(out, broker, files):
+    assert reported(broker=broker, out=out, **files)["pairs"] == 3
+
+
+def test_a_policy_sets_an_alternate_exchange(out, made_up, save):
+    files = case("rabbit-policy", subscriptions="definitions.json", rates="rates.csv")
+    assert reported(broker="rabbitmq", exchange="events", out=out, **files)["deliveries"] == 4
+    export = definitions(["e topic", "spare fanout"], "e a q", "spare x rest")
+    export["exchanges"][0]["policy"] = "high"
+    with pytest.raises(InputError, match=r"has the policy 'high'.* --policies"):
+        made_up("rabbitmq", [export], "a b", exchange="e")
+    low = {"pattern": "^e", "priority": 0, "definition": {"alternate-exchange": "spare"}}
+    high = {"pattern": "e$", "priority": 1, "definition": {}}
+    for policies, rest in (([low], {"rest": "b"}), ([low, high], {})):
+        path = save("policies.json", json.dumps(policies))
+        assert (
+            made_up("rabbitmq", [export], "a b", exchange="e", policies=path) == {"q": "a"} | rest
+        )
+
+
+def test_rabbitmqctl_s_arguments_are_followed(made_up, save):
+    header = "source_name\tdestination_name\tdestination_kind\trouting_key\n"
+    exchanges = (
+        'name\ttype\targuments\ne\ttopic\t[{"alternate-exchange","spare"}]\nspare\tfanout\t[]\n'
+    )
+    bindings = header + "e\tq\tqueue\ta\nspare\trest\tqueue\t\n"
+    taken = made_up("rabbitmq", bindings, "a b", exchanges=save("e.txt", exchanges))
+    assert taken == {"q": "a", "rest": "b"}
+
+
+def test_each_reader_of_a_stream_gets_a_copy(made_up):
+    export = definitions(["e topic"], "e a log")
+    export["queues"] = [{"name": "log", "arguments": {"x-queue-type": "stream"}}]
+    with pytest.raises(InputError, match=r"is a stream.* --stream-readers"):
+        made_up("rabbitmq", [export], "a")
+    assert len(made_up("rabbitmq", [export], "a", stream_readers=3)) == 3
+
+
+def test_nats_counters_that_contradict_the_rates(out):
+    def run(export, *switches):
+        files = case("nats-unexplained", subscriptions=export, rates="rates.csv")
+        return reported(*switches, broker="nats", out=out, **files)
+
+    with pytest.raises(InputError, match=r"'tenantB' .* no message.* 'pull' .* got 10 messages"):
+        run("noauth.json")
+    with pytest.raises(InputError, match=r"contradict the rates\. Subscriber 'pull'"):
+        run("user.json")
+    assert run("user.json", "--ignore-counters")["pairs"] == 3
+    report = run("noauth.json", "--skip-subscriber=tenantB", "--skip-topic=_INBOX.>")
+    assert (report["pairs"], report["unmatched_filters"]) == (7, [])
+
+
+def test_a_tap_and_the_replies_that_it_saw_are_left_out(made_up):
+    export = [connz(("tap", ">"), ("app", "a", "_INBOX.x.*"), ("audit", ">"))]
+    flags = {"skip_subscriber": "tap", "skip_topic": "_INBOX.>"}
+    assert made_up("nats", export, "a _INBOX.x.1", **flags) == {"app": "a", "audit": "a"}
+    with pytest.raises(InputError, match="Did you mean 'tap'"):
+        made_up("nats", export, "a", skip_subscriber="tapp")
+
+
+@pytest.mark.parametrize("witness", ["varz", "routez"])
+def test_a_part_of_a_real_cluster_is_refused(out, save, tmp_path, witness):
+    cluster = shared_file("brokers/nats-cluster/published.csv").parent
+    flags = {"rates": cluster / "published.csv", "rate_topic_column": "subject"}
+    flags |= {"rate_column": "count", "merge_rates": "sum", "subscriptions": tmp_path / "all"}
+    for name in (f"{witness}/n1", "connz/n1", "connz/n2"):
+        save(f"all/{name.replace('/', '-')}.json", (cluster / f"{name}.json").read_bytes())
+    with pytest.raises(InputError, match="cluster of 3 servers, and the connz of 1 of them"):
+        reported(broker="nats", out=out, **flags)
+    save("all/connz-n3.json", (cluster / "connz/n3.json").read_bytes())
+    report = reported(broker="nats", out=out, **flags)
+    read = report["read"]["subscriptions"]
+    assert (read["servers"], read["counted"]) == (3, report["deliveries"])
+
+
+def test_too_many_matches_are_refused_after_a_few_topics(monkeypatch):
+    monkeypatch.setattr(wildcards, "memory_bytes", lambda: 2_500_000_000)
+    steps, step = [], wildcards._after
+    monkeypatch.setattr(wildcards, "_after", lambda *given: steps.append(1) or step(*given))
+    filters = ["/".join(words) + "/#" for words in itertools.product("a+", repeat=14)]
+    with pytest.raises(InputError, match="about 491,520,000 pairs"):
+        wildcards.match(wildcards.MQTT, filters, [f"{'a/' * 14}{at}" for at in range(30_000)])
+    assert len(steps) < 20 * 15

@@ -84,7 +84,7 @@ def test_series_are_added_before_the_peak_and_a_skipped_sample_is_no_zero(save, 
     ("name", "flags", "message"),
     [
         ("by_instance", {}, r"result\[4\]: topic 'orders' has another series.*sum by \(topic\)"),
-        ("counter", {}, r"messages_total is a counter.*rate\(messages_total\[5m\]\)"),
+        ("counter", {}, r"messages_total .* is a counter.*rate\(messages_total\[5m\]\)"),
         ("nan", {}, r"result\[1\]: rate nan of topic 'idle' is not finite. --skip-malformed"),
         ("infinite", {}, "rate inf of topic 'idle' is not finite"),
         ("unlabelled", {}, "no label names a topic"),

@@ -153,5 +153,3 @@ def test_a_doubtful_rate_needs_its_decimal_mark(read, save):
         parse_rates(rows, None)
     rows, rate = parse_rates(rows, ".")
     assert [row.rate for row in rows.values(rate=rate).collect()] == [5, 1234]
-
-

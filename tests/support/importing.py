@@ -33,3 +33,8 @@ def reported(*switches, **flags):
 
 def table(out, name):
     return [tuple(row.values()) for row in parquet.read_table(out / f"{name}.parquet").to_pylist()]
+
+
+def case(name, **files):
+    """The flags that name these files of a folder in ``exports/cases``."""
+    return {flag: EXPORTS / "cases" / name / file for flag, file in files.items()}
