@@ -1,6 +1,7 @@
 """The times of a log, from text: epoch times, dates with only one reading, or a given pattern."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from pyspark.errors import PySparkException
@@ -17,6 +18,8 @@ MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 _SAMPLE = 200
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DAY_OR_MONTH_FIRST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+_ISO = r"^\d{4}-\d\d?-\d"
+_NAMED_MONTH = r"^[\d\W]{0,5}[A-Za-z]{3}"
 _SPELLINGS = {
     r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +": "",
     r"^(\d{4})[/.](\d\d?)[/.](\d\d?)": "$1-$2-$3",
@@ -71,7 +74,12 @@ def parse_times(rows: RawRows, time_format: str | None) -> Times:
             else _by_pattern(rows, cell, time_format)
         )
         cause = f"does not fit --time-format {time_format}"
-    return times._replace(rows=rows.faulting(times.time.isNull(), about("time", cause)))
+    # As a column of its own, the time is parsed once however often a query uses it.
+    rows, time = (
+        replace(rows, frame=rows.frame.withColumn("instant", times.time)),
+        sql.col("instant"),
+    )
+    return times._replace(rows=rows.faulting(time.isNull(), about("time", cause)), time=time)
 
 
 def about(role: str, cause: str) -> Column:
@@ -82,21 +90,20 @@ def about(role: str, cause: str) -> Column:
 def _as_written(rows: RawRows, cell: Column) -> Times:
     sample = [row[0] for row in rows.values(time=cell).dropna().head(_SAMPLE)]
     dates = [text for text in sample if not re.match(_NUMBER, text)]
+    time = sql.unix_micros(sql.when(cell.rlike(_ISO), cell.try_cast("timestamp")))
+    if 2 * len(dates) <= len(sample):
+        return Times(rows, sql.coalesce(_epoch(cell, None), time), guessed=True)
     text = cell
-    if 2 * sum(bool(re.match(_DAY_OR_MONTH_FIRST, text)) for text in dates) > len(dates):
+    if 2 * sum(bool(re.match(_DAY_OR_MONTH_FIRST, date)) for date in dates) > len(dates):
         text = sql.regexp_replace(cell, _DAY_OR_MONTH_FIRST, _order_of_day_and_month(rows, cell))
     for spelling, plain in _SPELLINGS.items():
         text = sql.regexp_replace(text, spelling, plain)
-    month = sql.when(text.rlike(r"^\d{4}-\d"), "yyyy-M-d").otherwise("yyyy-MMM-d")
-    clock = sql.when(text.rlike(r"(?i)\d[ap]m"), "[ h:mm[:ss[.SSSSSSSSS]]a[ ]").otherwise(
+    month = sql.when(cell.rlike(_NAMED_MONTH), "yyyy-MMM-d").otherwise("yyyy-M-d")
+    clock = sql.when(cell.rlike(r"(?i)\d\h*[ap]m"), "[ h:mm[:ss[.SSSSSSSSS]]a[ ]").otherwise(
         "[ H:mm[:ss[.SSSSSSSSS]]"
     )
-    pattern = sql.concat(month, clock, sql.lit("[XXX][XX][X][z]]"))
-    iso = sql.when(cell.rlike(r"^\d{4}-\d\d?-\d"), cell.try_cast("timestamp"))
-    other = sql.when(text.rlike(r"^\d{4}-"), sql.try_to_timestamp(text, pattern))
-    time = sql.coalesce(sql.unix_micros(iso), _epoch(cell, None), sql.unix_micros(other))
-    if 2 * len(dates) <= len(sample):
-        return Times(rows, time, guessed=True)
+    other = sql.try_to_timestamp(text, sql.concat(month, clock, sql.lit("[XXX][XX][X][z]]")))
+    time = sql.coalesce(time, _epoch(cell, None), sql.unix_micros(other))
     if any(re.search(r":\d\d:\d\d", text) for text in dates):
         return Times(rows, time)
     return Times(rows, time, MINUTE if any(":" in text for text in dates) else DAY)

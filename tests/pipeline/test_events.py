@@ -96,7 +96,7 @@ def test_a_time_of_zero_is_asked_about_or_skipped(ingested):
 
 
 @pytest.mark.parametrize(
-    "strays", [[-1] * 150, [0, "9999-12-31", TEN + 86400]], ids=["most", "mixed"]
+    "strays", [[-1] * 150, [0, 253402214400000, TEN + 86400]], ids=["most", "mixed"]
 )
 def test_other_stray_times(ingested, strays):
     log = [("a", time) for time in [*range(TEN, TEN + 100), *strays]]
