@@ -103,7 +103,9 @@ def rates_from_events(rows: RawRows, options: Options) -> HeldRates:
 
 
 def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Column]]:
-    """The ``events`` that each row stands for, and their ``bytes``."""
+    """The ``events`` that each row stands for, and their ``bytes``, which may be unknown."""
+    fault = sql.when(~sql.col("fault").isin("size is empty", "bytes is empty"), sql.col("fault"))
+    rows = replace(rows, frame=rows.frame.withColumn("fault", fault))
     found = {"count": sql.lit(1.0), "size": sql.lit(None).cast("double")}
     for role in ("count", "size", "bytes"):
         if role not in rows.source.columns:
@@ -117,7 +119,7 @@ def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Col
             rows = rows.faulting(doubtful, about(role, cause))
             cell = sql.translate(cell, ",", ".")
         found[role] = cell.try_cast("double")
-        sound = sql.coalesce(found[role].between(0, 1e100), sql.lit(False))
+        sound = sql.coalesce(found[role].between(0, 1e100), cell == "", cell.isNull())
         cause = (
             f"is no number from 0 up. If the column means something else, pass --{role}-column none"
         )
@@ -151,6 +153,7 @@ def _count_events(log: DataFrame, timing: Timing) -> DataFrame:
         sql.count_if(inside & sql.col("topic").isNotNull()).alias("inside"),
         sql.sum(sql.when(inside, sql.col("events")).otherwise(0.0)).alias("events"),
         sql.sum(sql.when(inside, sql.col("bytes"))).alias("bytes"),
+        sql.sum(sql.when(inside & sql.isnotnull("bytes"), sql.col("events"))).alias("sized"),
         sql.min(time).alias("first"),
         sql.max(time).alias("last"),
         sql.sum(time.cast("double")).alias("times"),
@@ -222,7 +225,7 @@ def _event_rates(
             counts, rate = _busiest(counts, rate, timing, extent)
         if timing.period is not None:
             rate, period = rate * timing.period / period, timing.period
-    size = sql.try_divide(sql.sum("bytes"), sql.sum("events"))
+    size = sql.try_divide(sql.sum("bytes"), sql.sum("sized"))
     return counts.groupBy("topic").agg(rate.alias("rate"), size.alias("size")), period
 
 

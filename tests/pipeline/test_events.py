@@ -113,7 +113,7 @@ def test_a_long_silence_is_accepted_with_the_log_s_ends(ingested):
 def test_counts_and_sizes(ingested):
     assert ingested(logged("count-column")) == ({"x": 12000, "y": 10, "z": 3}, 120)
     assert ingested(logged("count-column"), count_column="none")[0] == {"x": 2, "y": 1, "z": 1}
-    assert ingested("topic,count,size\na,1,100\na,3,20\n")[0] == {"a": (4, 40)}
+    assert ingested("topic,count,size\na,1,100\na,3,20\na,2,\n")[0] == {"a": (6, 40)}
     assert ingested("topic,Messages,Bytes\na,1,100\na,3,20\n")[0] == {"a": (4, 30)}
     with pytest.raises(InputError, match=r"line 2: count '1\.234' has two readings"):
         ingested("topic,count\na,1.234\n")

@@ -152,7 +152,7 @@ def test_a_row_of_totals_is_no_topic(run, save, header):
 
 def test_a_spreadsheet_s_days_are_not_taken_for_seconds(run, save):
     events = save("events.csv", "topic,time\nnews,45413.4\nsport,45414.9\n")
-    with pytest.raises(InputError, match=r"line 2: time '45413.4' could be a spreadsheet's"):
+    with pytest.raises(InputError, match=r"line 2: time '45413.4' is no likely.* spreadsheet's"):
         run(subscriptions=save("follows.csv", FOLLOWS), events=events)
 
 
