@@ -32,9 +32,7 @@ def ranged(*series, name=None):
 def test_a_rate_is_per_second_and_a_stored_metric_is_asked_about(run):
     report = run(**case("prometheus-counter", rates="ok.json"))
     assert (report["deliveries"], report["period"]) == (pytest.approx(300, rel=0.001), 1)
-    with pytest.raises(
-        InputError, match=r"emqx_in .* counter.*rate\(emqx_in.* --values-are-rates"
-    ):
+    with pytest.raises(InputError, match=r"emqx_in .* counter.*rate\(emqx_in.* --values-are-rates"):
         run(**case("prometheus-counter", rates="named.json"))
 
 
