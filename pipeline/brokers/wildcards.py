@@ -86,7 +86,8 @@ def match(syntax: Syntax, patterns: Iterable[str], topics: Sequence[str]) -> dic
     root = _Node()
     found = {pattern: _insert(root, syntax.edges(pattern)) for pattern in set(patterns)}
     start, matches, judged = _entered([root]), 0, 0
-    for done, position in enumerate(np.random.default_rng(0).permutation(len(topics)).tolist(), 1):
+    order: list[int] = np.random.default_rng(0).permutation(len(topics)).tolist()
+    for done, position in enumerate(order, 1):
         topic = topics[position]
         words, nodes = topic.split(syntax.separator), start
         if syntax.hidden and topic.startswith(syntax.hidden):
