@@ -139,7 +139,7 @@ def _refuse_counters(series: list[Node], values: list[Floats]) -> None:
     advice = f"{_FETCH}, or pass --values-are-rates if these are rates"
     for each in series:
         name = each.object("metric").text("__name__", "")
-        if name and not _NAMES_A_RATE.search(name):
+        if name.endswith("_total") or (name and not _NAMES_A_RATE.search(name)):
             raise each.error(
                 f"{name} is a stored metric, so it most likely is a counter and not a rate. "
                 f"{advice.replace('COUNTER', name)}"

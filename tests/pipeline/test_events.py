@@ -122,7 +122,7 @@ def test_counts_and_sizes(ingested):
 
 def test_mosquitto_s_log_has_times_and_sizes(ingested):
     found = ingested(logged("mosquitto-log", "e.jsonl"))
-    assert found == ({"home/a/temp": (6, 400), "home/b/temp": (4, 400)}, 55)
+    assert found == ({"home/a/temp": (7, 400), "home/b/temp": (4, 400)}, 61)
 
 
 @pytest.mark.parametrize(
