@@ -10,18 +10,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .core.errors import InputError
     from .core.version import VERSION as __version__
-    from .instances.bundled import example
-    from .instances.folders import load, save
-    from .instances.generators.families import generate
-    from .instances.memory import from_tables
-    from .pipeline.engine.loading import on_spark
-    from .pipeline.sample.samples import sample
+    from .instances.folders import save
     from .problems.base import Verdict
     from .reports.gap import GapTable, gap
     from .reports.page.document import report
     from .solvers.check import check
+    from .solvers.generating import generate, sample
+    from .solvers.loading import example, from_tables, load
     from .solvers.result import Result
     from .solvers.solve import solve
+    from .solvers.spark.loading import on_spark
 
 __all__ = [
     "GapTable",
@@ -48,14 +46,14 @@ _HOMES = {
     "Result": "solvers.result",
     "Verdict": "problems.base",
     "check": "solvers.check",
-    "example": "instances.bundled",
-    "from_tables": "instances.memory",
+    "example": "solvers.loading",
+    "from_tables": "solvers.loading",
     "gap": "reports.gap",
-    "generate": "instances.generators.families",
-    "load": "instances.folders",
-    "on_spark": "pipeline.engine.loading",
+    "generate": "solvers.generating",
+    "load": "solvers.loading",
+    "on_spark": "solvers.spark.loading",
     "report": "reports.page.document",
-    "sample": "pipeline.sample.samples",
+    "sample": "solvers.generating",
     "save": "instances.folders",
     "solve": "solvers.solve",
 }

@@ -26,7 +26,8 @@ from scipy.sparse import csr_matrix
 
 import pubsubopt
 from pubsubopt.core.deadline import clock
-from pubsubopt.problems.registry import instance_class
+from pubsubopt.core.pieces import whole
+from pubsubopt.solvers.problem import find_problem
 
 Rows = Iterator[list[object]]
 
@@ -40,7 +41,7 @@ def spotify_workload(scale: float) -> Any:
 
 
 def posed(workload: Any, problem: str, tau: float, budget: str) -> Any:
-    return instance_class(problem).from_workload(workload, {"tau": tau, "budget": budget})
+    return find_problem(problem).instance.from_workload(workload, {"tau": tau, "budget": budget})
 
 
 def spent(result: Any) -> float:
@@ -131,7 +132,10 @@ def apricot() -> Rows:
     for copying, scale in ((True, 0.002), (True, 0.003), (False, 0.01), (False, 0.04)):
         instance = posed(spotify_workload(scale), "fb3m", 27, "10%")
         selected, seconds = _apricot_selection(instance, copying)
-        theirs, ours = instance.check(selected), pubsubopt.solve(instance, "greedy")
+        theirs, ours = (
+            pubsubopt.check(instance, whole(instance.plan_tables(selected))),
+            pubsubopt.solve(instance, "greedy"),
+        )
         assert theirs.valid, theirs.violations
         times = [f"{seconds:.1f} s", f"{spent(ours):.3f} s", f"{seconds / spent(ours):,.0f}"]
         objectives = [f"{theirs.objective:,.2f}", f"{ours.objective:,.2f}"]

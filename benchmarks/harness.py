@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import pubsubopt
-from pubsubopt.solvers.methods import methods_of
+from pubsubopt.problems.registry import PROBLEMS
 from pubsubopt.solvers.result import work_seconds as work_seconds
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -25,7 +25,7 @@ MOST_MEMORY = 21e9
 
 
 def compile_kernels(problem: str) -> None:
-    for method in methods_of(problem):
+    for method in ("auto", "ilp", *PROBLEMS[problem].baselines):
         pubsubopt.solve(pubsubopt.example(problem), method)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import compile_kernels, numpy_pass, print_table, run_command, run_parts
 
 import pubsubopt
-from pubsubopt.solvers.methods import methods_of
+from pubsubopt.problems.registry import PROBLEMS
 
 REPEATS = 3
 
@@ -18,9 +18,7 @@ def at_full_size(scratch: Path) -> Iterator[list[str]]:
         compile_kernels(problem)
         instance, folder = pubsubopt.generate("spotify", problem), scratch / problem
         pubsubopt.save(instance, folder, "parquet")
-        for name, method in methods_of(problem).items():
-            if method.searches:
-                continue
+        for name in PROBLEMS[problem].baselines:
             one_pass = numpy_pass(instance.workload)
             results = [pubsubopt.solve(instance, name) for _ in range(REPEATS)]
             solve = statistics.median(result.seconds["solve"] for result in results)

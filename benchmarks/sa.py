@@ -11,7 +11,7 @@ import numpy as np
 from harness import compile_kernels, print_table, run_command, run_parts, work_seconds
 
 import pubsubopt
-from pubsubopt.solvers.methods import methods_of
+from pubsubopt.problems.registry import PROBLEMS
 
 TREE = {"brokers": 200, "out_degree": 15}
 LOOSE = {**TREE, "max_delay": 1, "lbf": 1.3, "max_lbf": 1.5}
@@ -136,7 +136,7 @@ def comparison() -> None:
         cut_short = method == "slp" and result.stopped == "timeout"
         return text + _mark(result.to_dict()) + " ‡" * cut_short
 
-    methods = [name for name in methods_of("sa") if name != "ilp"]
+    methods = ["auto", *PROBLEMS["sa"].baselines]
     rows = ([f"`{name}`", *(cell(instance, name) for instance in instances)] for name in methods)
     print_table("Bandwidth / RMS delay / deviation of loads", ["Method", *cases], rows)
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..reports.wording import figure
 from . import exits
 from .flags import Json, with_flag_groups
 from .operating import print_operations
-from .printing import figure, metric_facts, note, print_facts, print_json, say
+from .printing import metric_facts, note, print_facts, print_json, say
 
 
 @with_flag_groups
@@ -26,19 +27,23 @@ def check(
     Parameters that neither a flag nor the instance sets are those that the plan was made with.
     """
     from ..core.numbers import plain
-    from ..instances.folders import load_with_defaults
     from ..instances.plans import RESULT, read_result
     from ..instances.settings import read_settings
-    from ..problems.parameters import flag, parse_parameters
-    from ..problems.registry import instance_class
+    from ..problems.parameters import flag
+    from ..problems.registry import parse_parameters
+    from ..problems.units import Units
     from ..solvers.check import check
+    from ..solvers.loading import load_with_defaults
+    from ..solvers.problem import find_problem
 
     recorded = read_result(plan)
     made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
+    if Units(made_with).timed and "rates_are" not in made_with:
+        made_with.setdefault("period", 1)  # the first release took an unknown period for a second
     problem = parameters.pop("problem", None)
     if problem is None:
         named, made_for = read_settings(instance).get("problem"), recorded.get("problem")
-        if named and made_for and instance_class(named) is not instance_class(made_for):
+        if named and made_for and find_problem(named) is not find_problem(made_for):
             raise InputError(
                 f"{plan} is a plan for {made_for}, but the problem of {instance} is {named}. "
                 f"Say which to check it as, with --problem {made_for} or --problem {named}"

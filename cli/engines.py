@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError
 from ..problems.parameters import flag
-from ..problems.registry import instance_class
-from ..solvers.methods import find_method, require_known_engine
-from .flags import TERMS
+from ..solvers.problem import find_problem, require_known_engine
+from .flags import MOVE_LIMITS
 
 if TYPE_CHECKING:
     from ..instances.paths import AnyPath
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 def engine_for(engine: str | None, method: str, arguments: Mapping[str, Any]) -> str:
     """The one that was named, or the method's own. Spark cannot re-plan, and says so at once."""
     engine = engine or ("spark" if method == "coreset" else "local")
-    for name in ("start", *TERMS) if engine == "spark" else ():
-        if name in arguments:
-            raise InputError(f"{flag(name)} needs --engine local, and --method auto or ilp")
+    if engine == "spark" and (
+        local := [name for name in ("start", *MOVE_LIMITS) if name in arguments]
+    ):
+        raise InputError(f"{flag(local[0])} needs --engine local, and --method auto or ilp")
     return engine
 
 
@@ -39,10 +39,10 @@ def loader(
 
     Whatever can be refused without reading the instance is refused first.
     """
-    from ..instances.folders import load
     from ..instances.footprint import require_memory
     from ..instances.paths import is_remote, parse_path
     from ..instances.settings import read_settings
+    from ..solvers.loading import load
 
     require_known_engine(engine)
     source, plan = parse_path(folder), None if out is None else parse_path(out)
@@ -54,17 +54,20 @@ def loader(
             raise InputError("--master and --partitions need --engine spark")
         _require_folders(source, plan)
         if (named := problem or read_settings(source).get("problem")) is not None:
-            kind = instance_class(named).problem
-            require_memory(source, kind, method is not None and find_method(kind, method).searches)
+            record = find_problem(named)
+            require_memory(
+                source, record.footprint, bool(method and record.method(method).searches)
+            )
         yield partial(load, str(source))
         return
-    from ..pipeline.engine.loading import on_spark
     from ..pipeline.session import session_for, spark_session
+    from ..solvers.spark.engine import record_on_spark
+    from ..solvers.spark.loading import on_spark
 
     with session_for(remote, master):
         _require_folders(source, plan)
         if method and (named := problem or read_settings(source).get("problem")) is not None:
-            find_method(instance_class(named).problem, method).require_engine(engine)
+            record_on_spark(named, method)
         with spark_session(master) as spark:
             yield partial(on_spark, spark, folder, partitions=partitions)
 

@@ -2,17 +2,17 @@
 
 import functools
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Mapping
+from itertools import starmap
 from typing import Annotated, Any
 
 import typer
 
 from ..core.errors import InputError
-from ..instances.generators.families import KNOBS
-from ..problems.parameters import PARAMETERS, flag
-from ..problems.registry import PROBLEMS
+from ..problems.parameters import Knob, flag
+from ..problems.registry import FAMILIES, PARAMETERS, PROBLEMS
 from ..solvers.backends.choice import BACKENDS
-from ..solvers.methods import METHODS
 
 Group = Mapping[str, tuple[Any, str]]
 """By name, each flag's type and help. A flag that is not given is left out of the result."""
@@ -25,12 +25,29 @@ Master = Annotated[
     str | None, typer.Option(help="The Spark master. The default is spark-submit's, or local[*].")
 ]
 
-_FORMULATIONS = dict.fromkeys(name for method in METHODS for name in method.formulations)
 
-TERMS: Group = {
+MOVE_LIMITS: Group = {
     "max_moves": (int, "The most pairs that may leave their machines in --start."),
     "drain": (list[str], "A machine to empty, beside --max-moves. May be repeated."),
 }
+
+
+def _knobs() -> Group:
+    """Families may share a flag, each with its own meaning and default."""
+    uses: dict[str, dict[Knob, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for family, knobs in FAMILIES.items():
+        for name, knob in knobs.items():
+            uses[name][knob].append(family)
+
+    def help(knob: Knob, families: list[str]) -> str:
+        default = f" (default {knob.default})" if knob.default else ""
+        return f"{', '.join(families)}: {knob.help}{default}."
+
+    return {
+        name: (next(iter(own)).kind, " ".join(starmap(help, own.items())))
+        for name, own in uses.items()
+    }
+
 
 GROUPS: dict[str, tuple[str, Group]] = {
     "parameters": (
@@ -49,14 +66,17 @@ GROUPS: dict[str, tuple[str, Group]] = {
             "threads": (int, "The default is one for each core."),
             "option": (list[str], "KEY=VALUE: one of the method's own options. May be repeated."),
             "start": (str, "A plan folder to start from. It is mended if the workload changed."),
-            **TERMS,
+            **MOVE_LIMITS,
             "backend": (str, f"One of {', '.join(BACKENDS)} (default highs)."),
             "pulp_solver": (str, "What PuLP drives: HiGHS (default), CBC, Gurobi, CPLEX, ..."),
-            "formulation": (str, f"For ilp: one of {', '.join(_FORMULATIONS)} (default auto)."),
+            "formulation": (
+                str,
+                "For ilp: auto (default), paper, or another of the problem's models.",
+            ),
         },
     ),
-    "terms": ("Re-planning", {"start": (str, "The plan to count moves from."), **TERMS}),
-    "knobs": ("Workload", KNOBS),
+    "terms": ("Re-planning", {"start": (str, "The plan to count moves from."), **MOVE_LIMITS}),
+    "knobs": ("Workload", _knobs()),
 }
 
 

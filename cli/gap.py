@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..solvers.methods import require_known_engine
+from ..reports.wording import figure, gap_percent, outcome
+from ..solvers.problem import require_known_engine
 from . import exits
 from .engines import loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .gap_samples import gap_on_samples, print_estimates
 from .jobs import Jobs, Tasks
 from .outputs import Csv, Outputs, Report
-from .printing import figure, note, percent, print_json, print_remarks, print_table, say
+from .printing import note, print_json, print_remarks, print_table, say
 
 if TYPE_CHECKING:
     from ..reports.page.blocks import Section
@@ -99,7 +100,7 @@ def _sample_seeds(
         if engine == "spark":
             raise InputError("--engine spark needs --samples. To solve on Spark, give --tasks")
         return range(0)
-    from ..pipeline.sample.samples import require_drawable
+    from ..pipeline.sample.draw import require_drawable
 
     if not 1 <= samples <= _MOST_SAMPLES:
         raise InputError(f"--samples {samples}: must be from 1 to {_MOST_SAMPLES:,}")
@@ -118,21 +119,13 @@ def _gap_in(
     outputs: Outputs,
     number: int,
 ) -> Compared:
-    from ..instances.folders import load
     from ..reports.gap import gap
+    from ..solvers.loading import load
 
     loaded = load(folder, **parameters)
     note(f"{folder}: {loaded.describe()}")
     table = gap(loaded, methods, **arguments)
     return table.to_dict(), outputs.section(table, folder, number)
-
-
-def _remark(row: dict[str, Any]) -> str:
-    if row["status"] == "violated":
-        return "violated"
-    if "concessions" in row["metrics"]:
-        return "over the cap"
-    return "" if row["stopped"] == "done" else row["stopped"]
 
 
 def _print(table: dict[str, Any]) -> None:
@@ -152,15 +145,15 @@ def _print(table: dict[str, Any]) -> None:
                 "to our bound",
                 "to paper's bound",
                 "seconds",
-                "",
+                "outcome",
             ],
             [
                 [
                     row["method"],
                     figure(row["objective"]),
-                    *(percent(row[key]) for key in gaps),
+                    *(gap_percent(row[key]) for key in gaps),
                     f"{row['seconds']:.2f}",
-                    _remark(row),
+                    outcome(row),
                 ]
                 for row in table["methods"]
             ],

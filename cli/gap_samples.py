@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..reports.wording import figure, gap_percent
 from .jobs import Jobs
-from .printing import figure, note, percent, print_remarks, print_table, say
+from .printing import note, print_remarks, print_table, say
 
 if TYPE_CHECKING:
     from ..problems.base import Instance
@@ -14,9 +15,9 @@ if TYPE_CHECKING:
 def gap_on_samples(
     instance: "Instance[Any]", size: int, seeds: Sequence[int], methods: str | None, jobs: Jobs
 ) -> dict[str, Any]:
-    from ..pipeline.sample.samples import samples
     from ..reports.estimates import summary
     from ..reports.gap import gap_of, was_interrupted
+    from ..solvers.generating import samples
 
     drawn, tables = samples(instance, size, seeds), []
     solves = [partial(gap_of, own, methods, **jobs.arguments) for own in drawn]
@@ -41,9 +42,9 @@ def print_estimates(summary: dict[str, Any]) -> None:
         [
             [
                 row["method"],
-                percent(row["mean_gap"]),
-                " to ".join(map(percent, row["interval"] or [None])),
-                percent(row["worst_gap"]),
+                gap_percent(row["mean_gap"]),
+                " to ".join(map(gap_percent, row["interval"] or [None])),
+                gap_percent(row["worst_gap"]),
                 figure(row["samples"]),
                 f"{row['seconds']:.2f}",
             ]

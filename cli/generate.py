@@ -5,16 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..instances.generators import families
 from ..instances.paths import is_remote, parse_path
-from ..solvers.methods import require_known_engine
+from ..problems.registry import FAMILIES
+from ..solvers.problem import require_known_engine
 from .flags import Format, Master, with_flag_groups
 from .printing import say
 
 
 @with_flag_groups
 def generate(
-    family: Annotated[str, typer.Argument(help=f"One of {', '.join(families.FAMILIES)}.")],
+    family: Annotated[str, typer.Argument(help=f"One of {', '.join(FAMILIES)}.")],
     *,
     out: Annotated[str, typer.Option(help="The instance folder to write.")],
     seed: Annotated[int, typer.Option(help="The same seed gives the same instance.")] = 0,
@@ -27,6 +27,7 @@ def generate(
     """Write one of the papers' workloads as an instance."""
     from ..instances.folders import require_format, write_instance
     from ..instances.output import require_replaceable
+    from ..solvers.generating import generate
 
     require_format(format)
     folder, given = parse_path(out), knobs | parameters
@@ -36,13 +37,13 @@ def generate(
     if not is_remote(folder):
         require_replaceable(folder, "instance")
     if engine == "spark":
-        from ..pipeline.generate import generate_on_spark
         from ..pipeline.session import spark_session
+        from ..solvers.spark.generating import generate_on_spark
 
         with spark_session(master) as spark:
             written = generate_on_spark(spark, folder, family, seed=seed, format=format, **given)
     else:
-        instance = families.generate(family, seed=seed, **given)
+        instance = generate(family, seed=seed, **given)
         write_instance(instance, folder, format)
         written = f"{instance.problem}, {instance.describe()}"
     say(f"Wrote {out}: {written}.")

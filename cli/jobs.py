@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from ..core.errors import InputError
-from ..solvers.methods import SPARK_METHODS
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -25,10 +24,10 @@ class Jobs:
     def __init__(self, arguments: Mapping[str, Any], tasks: bool, methods: Iterable[str]) -> None:
         self.arguments, self._tasks = dict(arguments), tasks
         self._spark: SparkSession | None = None
-        self._spark_methods = {name.strip() for name in methods} & {m.name for m in SPARK_METHODS}
+        self._coreset = "coreset" in map(str.strip, methods)
         if tasks:
-            for name in self._spark_methods:
-                raise InputError(f"{name} runs on Spark itself, so it cannot be one of --tasks")
+            if self._coreset:
+                raise InputError("coreset runs on Spark itself, so it cannot be one of --tasks")
             self.arguments.setdefault("threads", 1)
             if "start" in arguments:
                 self.arguments["start"] = self.path(arguments["start"])
@@ -47,7 +46,7 @@ class Jobs:
     @contextmanager
     def session(self, master: str | None, needed: bool = False) -> Iterator[None]:
         """One Spark session for the block, if the jobs need one or it is `needed` anyway."""
-        if not (needed or self._tasks or self._spark_methods):
+        if not (needed or self._tasks or self._coreset):
             if master is not None:
                 raise InputError("--master has no effect, as nothing here runs on Spark")
             yield

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .printing import figure, print_table, say
+from ..reports.wording import figure
+from .printing import print_table, say
 
 _MOST_LOSSES = 3
 

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from ..core.text import visible
 from ..core.units import show_bytes
+from ..reports.wording import figure, percent, sentence
 
 
 def say(text: str = "") -> None:
@@ -27,21 +28,6 @@ def print_json(content: object) -> None:
     print(json.dumps(content, indent=2))
 
 
-def figure(value: Any) -> str:
-    from ..core.numbers import show
-
-    if value is None:
-        return "-"
-    return show(value) if isinstance(value, int | float) else str(value)
-
-
-def percent(share: float | None) -> str:
-    """Never rounds a gap that is open down to nothing."""
-    if share is None:
-        return "-"
-    return "0%" if share == 0 else f"{share:.3%}" if share >= 1e-5 else f"{100 * share:.1e}%"
-
-
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:
     facts = [(visible(name), visible(value)) for name, value in facts]
     width = max((len(name) for name, _ in facts), default=0)
@@ -59,10 +45,6 @@ def _fact(name: str, value: Any) -> tuple[str, str]:
     if name.startswith("bytes_"):
         return f"traffic {name.split('_')[1]}", show_bytes(value)
     return name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value)
-
-
-def sentence(remark: str) -> str:
-    return f"{remark[0].upper()}{remark[1:]}."
 
 
 def print_remarks(remarks: Iterable[str]) -> None:

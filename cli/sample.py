@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..solvers.problem import find_problem
 from .engines import loader
 from .flags import Format, Master, with_flag_groups
 from .printing import note, print_remarks, say
@@ -26,7 +27,8 @@ def sample(
     from ..instances.folders import require_format, write_instance
     from ..instances.output import require_replaceable
     from ..instances.paths import is_remote, parse_path
-    from ..pipeline.sample.samples import require_drawable, sample
+    from ..pipeline.sample.draw import require_drawable
+    from ..solvers.generating import sample
 
     require_format(format)
     require_drawable(subscribers, [seed])
@@ -44,5 +46,5 @@ def sample(
     if settings := ", ".join(f"{name} {value}" for name, value in drawn.settings().items()):
         say(f"  {settings}")
     print_remarks(whole.notes)
-    if (infeasibility := drawn.infeasibility()) is not None:
+    if (infeasibility := find_problem(drawn.problem).infeasibility(drawn)) is not None:
         note(f"The sample is infeasible: {infeasibility.message}.")

@@ -9,29 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..problems.registry import PROBLEMS, instance_class
-from ..solvers.methods import DEFAULT_METHOD, METHODS, every_method_of
+from ..problems.registry import BASELINES, PROBLEMS, require_problem
+from ..reports.wording import figure, gap_percent, sentence
+from ..solvers.problem import DEFAULT_METHOD
 from . import exits
 from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
-from .printing import (
-    figure,
-    metric_facts,
-    note,
-    percent,
-    print_facts,
-    print_json,
-    print_table,
-    say,
-    sentence,
-)
+from .printing import metric_facts, note, print_facts, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..solvers.result import Result
 
-_METHOD_HELP = " ".join(f"{name}: {', '.join(every_method_of(name))}." for name in PROBLEMS)
+_METHOD_HELP = "auto, ilp, coreset, or one from the problem's paper. " + " ".join(
+    f"{name}: {', '.join(outline.baselines)}." for name, outline in PROBLEMS.items()
+)
 _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
 
 
@@ -93,10 +86,9 @@ def solve(
 
 
 def _example_for(problem: str | None, method: str) -> Path:
-    from ..instances.bundled import example_folder
+    from ..solvers.loading import example_folder
 
-    problem = problem or next((row.problem for row in METHODS if row.name == method), "mcss")
-    folder = example_folder(instance_class(problem).problem)
+    folder = example_folder(require_problem(problem or BASELINES.get(method, "mcss")))
     note(f"No instance was given, so this solves the bundled example {folder.name!r}.")
     return folder
 
@@ -111,7 +103,7 @@ def _summarise(result: "Result") -> None:
             [
                 ("objective", figure(result.objective)),
                 ("bound", f"{figure(result.bound)} ({result.bound_source})"),
-                ("gap", percent(result.gap)),
+                ("gap", gap_percent(result.gap)),
                 *metric_facts(result.metrics),
                 ("seconds", ", ".join(times) or "0.00"),
             ]

@@ -7,21 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ..solvers.methods import DEFAULT_METHOD
+from ..reports.wording import figure, gap_percent, outcome
+from ..solvers.problem import DEFAULT_METHOD
 from . import exits
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .jobs import Jobs, Tasks
 from .outputs import Csv, Outputs, Report
-from .printing import (
-    figure,
-    metric_facts,
-    note,
-    percent,
-    print_json,
-    print_remarks,
-    print_table,
-    say,
-)
+from .printing import metric_facts, note, print_json, print_remarks, print_table, say
 
 
 @with_flag_groups
@@ -92,10 +84,10 @@ def _print(folder: str, rows: list[dict[str, Any]]) -> None:
         [
             [
                 *map(figure, [*row["vary"].values(), row["objective"], row["bound"]]),
-                percent(row["gap"]),
+                gap_percent(row["gap"]),
                 *(text for _, text in metric_facts({n: row["metrics"].get(n) for n in shown})),
                 f"{work_seconds(row['seconds']):.2f}",
-                row["status"] + f", {row['stopped']}" * (row["stopped"] not in ("done", None)),
+                outcome(row),
             ]
             for row in rows
         ],

@@ -85,6 +85,10 @@ class Deadline:
     def expired(self) -> bool:
         return self.remaining <= 0
 
+    @property
+    def ran_out(self) -> bool:
+        return self.expired and not self.stopped
+
     def stop(self) -> None:
         self._stopped = True
 

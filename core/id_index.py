@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .arrays import Indices, Ints
-from .prefetch import prefetch
+from .kernels import prefetch
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]

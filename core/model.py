@@ -97,7 +97,7 @@ def require_room(name: str, nonzeros: float, instead: str, or_more: bool = False
     if not fits_in_memory(nonzeros):
         raise ModelTooLargeError(
             f"the {name} model would have about {nonzeros:,.0f} non-zeros"
-            f"{' or more' * or_more} and need "
+            f"{' or more' if or_more else ''} and need "
             f"{nonzeros * BYTES_PER_NONZERO / 1e9:,.0f} GB, and this machine has "
             f"{memory_bytes() / 1e9:,.0f} GB. Use --method {instead}"
         )

@@ -67,12 +67,6 @@ def round_up_to(value: float, step: float | None) -> float:
     return max(value, math.ceil(steps - 1e-6 - 1e-12 * abs(steps)) * step)
 
 
-def show(value: float) -> str:
-    """A number for people: all the digits of a whole one, ten of a fraction."""
-    whole = math.isfinite(value) and value == math.floor(value) and abs(value) < LARGEST_EXACT
-    return f"{value:,.0f}" if whole else f"{value:,.10g}"
-
-
 def plain(value: float) -> int | float:
     """A number for JSON and TOML: a whole one has no decimal point."""
     return int(value) if abs(value) < LARGEST_EXACT and value == int(value) else float(value)

@@ -1,4 +1,6 @@
-"""A user's text, made fit to be shown."""
+"""Numbers and a user's text, made fit to be shown."""
+
+import math
 
 _CONTROLS = [*range(32), *range(127, 160)]
 _LAYOUT = [0x61C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
@@ -13,3 +15,9 @@ _ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROLS} | {
 def visible(text: str) -> str:
     """One line, in which each character that a terminal or browser would obey is spelled out."""
     return text.translate(_ESCAPES)
+
+
+def show(value: float) -> str:
+    """A number for people: all the digits of a whole one, ten of a fraction."""
+    whole = math.isfinite(value) and value == math.floor(value) and abs(value) < 2**53
+    return f"{value:,.0f}" if whole else f"{value:,.10g}"

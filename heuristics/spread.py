@@ -4,8 +4,7 @@ import numpy as np
 from numba import njit
 
 from ..core.arrays import Flags, Indices, Ints
-from ..core.prefetch import prefetch
-from ..core.sparse_pass import STRIDE, flagged
+from ..core.kernels import STRIDE, flagged, prefetch
 from ..problems.placement import UNSERVED, Chunks, Placement
 from ..problems.workload import Workload
 

@@ -12,8 +12,10 @@ import pyarrow as pa
 from ..core.arrow import text_column
 from ..core.errors import InputError, unknown_name
 from ..core.table import Column, Table
+from ..core.units import parse_bandwidth
 from ..problems.ids import unique_ids
-from ..problems.parameters import BEST, parse_parameters
+from ..problems.parameters import BEST
+from ..problems.registry import parse_parameters
 from ..problems.units import LIMITS
 from .paths import AnyPath
 from .tables import read_table
@@ -23,6 +25,9 @@ from .text.reader import read_text
 from .text.totals import TOTAL, find_total
 
 BUNDLED = Path(__file__).with_name("catalogue.csv")
+_INTERNET = "5 Gbit/s"
+"""The most that EC2 lets a machine of fewer than 32 vCPUs send to the internet."""
+
 _COLUMNS = (Column("vm"), Column("vm_price"), *(Column(name, optional=True) for name in LIMITS))
 _QUANTITY = re.compile(r"(\$?)(\d(?:[\d.,'’\s]*\d)?)(.*)", re.DOTALL)
 
@@ -73,22 +78,32 @@ def _restated(cell: str, style: NumberFormat) -> str:
 
 def with_vm(
     stored: Mapping[str, Any], given: Mapping[str, Any], recorded: Mapping[str, Any]
-) -> dict[str, Any]:
-    """All the parameters, with those that `vm` stands for. For "best", each type's are in `vms`.
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """All the parameters, with those that `vm` stands for. For "best", also those of each type.
 
     What is `given` wins over what is `stored`, and within each, a parameter wins over its `vm`.
     What a plan has `recorded` comes last. Under a `vm`, the figures of its own type are left out.
     """
     merged = {**recorded, **stored, **given}
     if "vm" not in merged:
-        return merged
+        return merged, {}
     types = read_catalogue(Path(merged.get("catalogue", BUNDLED)))
-    listed = {figure for own in types.values() for figure in own.items()}
+    listed = {figure for own in types.values() for figure in own.items()} | {("max_out", _INTERNET)}
     under = {**dict(figure for figure in recorded.items() if figure not in listed), **stored}
+    if "catalogue" not in merged and merged.get("out_price"):
+        types = {name: _to_the_internet(own) for name, own in types.items()}
     over = given if "vm" in given else {**stored, **given}
     vms = {name: {**under, **own, **over, "vm": name} for name, own in types.items()}
     if merged["vm"] == BEST:
-        return {**under, **given, "vms": vms}
+        return {**under, **given}, vms
     if merged["vm"] not in vms:
         raise InputError(unknown_name("vm", merged["vm"], [*types, BEST]))
-    return vms[merged["vm"]]
+    return vms[merged["vm"]], {}
+
+
+def _to_the_internet(bundled: dict[str, Any]) -> dict[str, Any]:
+    """Traffic that has a price leaves the region."""
+    capped = "max_out" in bundled and parse_bandwidth(bundled["max_out"]) > parse_bandwidth(
+        _INTERNET
+    )
+    return bundled | {"max_out": _INTERNET} if capped else bundled

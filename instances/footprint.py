@@ -12,19 +12,23 @@ from .paths import AnyPath, size_of
 from .tables import find_table
 from .text.files import is_gzip, open_bytes, parts
 
-_BYTES = {
-    "mcss": ((10, 55), (17, 55)),
-    "maxdatarcvd": ((11, 55), (18, 55)),
-    "b3m": ((11, 55), (18, 55)),
-    "fb3m": ((11, 55), (18, 55)),
-}
-"""For a pair and for an id: with the papers' heuristics, and with a search."""
-
-_OTHERWISE = (40, 0)
 _HELD_WHOLE = "For this problem the driver of --engine spark holds it all too: use a larger machine"
 _BYTES_PER_TEXT_ROW = 12
 _SAMPLE_ROWS, _SAMPLE_BYTES = 1 << 16, 1 << 20
 _SUBSCRIBER = Column("subscriber")
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The bytes for each row of the largest `table`: with a paper's `heuristic`, and a `search`.
+
+    A problem that Spark splits by subscriber also has the bytes for each topic or subscriber.
+    """
+
+    heuristic: int
+    search: int
+    per_id: int = 0
+    table: str = "subscriptions"
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,13 @@ class Size:
         return cls(rows * stored, text * stored)
 
 
-def require_memory(folder: AnyPath, problem: str, searches: bool = False) -> None:
+def require_memory(folder: AnyPath, footprint: Footprint, searches: bool = False) -> None:
     """Raise where the instance cannot be loaded and solved in this machine's memory."""
-    name = "interests" if problem == "sa" else "subscriptions"
+    name, per_id = footprint.table, footprint.per_id
     path = find_table(folder, name)
     pairs = Size.of(path)
-    topics = Size.of(find_table(folder, "topics") if problem in _BYTES else None)
-    per_pair, per_id = _BYTES[problem][searches] if problem in _BYTES else _OTHERWISE
+    topics = Size.of(find_table(folder, "topics") if per_id else None)
+    per_pair = footprint.search if searches else footprint.heuristic
 
     def needed(subscribers: float) -> float:
         reading = pairs.text + _BYTES_PER_TEXT_ROW * pairs.rows if pairs.text else 0
@@ -61,7 +65,7 @@ def require_memory(folder: AnyPath, problem: str, searches: bool = False) -> Non
     if path is None or needed(pairs.rows) <= memory_bytes():
         return
     if (need := needed(pairs.rows * _subscribers_per_row(path))) > memory_bytes():
-        advice = "Use --engine spark" if problem in _BYTES else _HELD_WHOLE
+        advice = "Use --engine spark" if per_id else _HELD_WHOLE
         raise InputError(
             f"{folder}: its {'' if not pairs.text else 'roughly '}{pairs.rows:,.0f} {name} take "
             f"about {need / 1e9:,.2f} GB to solve, and this machine has "

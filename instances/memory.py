@@ -1,37 +1,14 @@
-"""Instances and plans from tables in memory: Arrow, pandas, Spark, or dicts of columns."""
+"""Tables in memory: Arrow, pandas, Spark, or dicts of columns."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError
 from ..core.table import Column, Table
-from ..problems.base import Instance, Schema
-from ..problems.parameters import PARAMETERS
-from ..problems.registry import instance_class
-from .folders import with_parameters
+from ..problems.base import Schema
 from .text.names import find_columns
-
-
-def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
-    """Build an instance from its tables and parameters, named as in an instance folder.
-
-    A table is an Arrow table, a pandas or Spark DataFrame, or a dict of columns.
-    """
-    kind = instance_class(problem)
-    tables, parameters = {}, {}
-    for name, value in tables_and_parameters.items():
-        if name in kind.schema and not isinstance(value, numbers.Number | str | None):
-            tables[name] = as_table(name, value, kind.schema[name])
-        elif name in PARAMETERS:
-            parameters[name] = value
-        elif name in kind.schema:
-            raise InputError(f"{name} must be a table, not {value!r}")
-        else:
-            raise InputError(unknown_name("table or parameter", name, [*kind.schema, *PARAMETERS]))
-    return with_parameters(lambda parsed: kind.from_tables(tables.get, parsed), parameters)
 
 
 def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:

@@ -1,19 +1,17 @@
 """The range of amounts in which our sums and products neither overflow nor vanish."""
 
-import numpy as np
-
-from ..core.arrays import Floats
+from ..core.arrays import Floats, first_of
 from ..core.table import Table
 from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 
 
 def refuse_tiny(table: Table, what: str, values: Floats) -> None:
-    for row in np.flatnonzero((values > 0) & (values < SMALLEST_AMOUNT))[:1].tolist():
+    if (row := first_of((values > 0) & (values < SMALLEST_AMOUNT))) is not None:
         raise table.error(row, f"{what} {values[row]:g} is too small. Use 0, or another unit")
 
 
 def refuse_huge(table: Table, what: str, values: Floats) -> None:
-    for row in np.flatnonzero(values > LARGEST_AMOUNT)[:1].tolist():
+    if (row := first_of(values > LARGEST_AMOUNT)) is not None:
         raise table.error(row, f"{what} is above {LARGEST_AMOUNT:g}. Use a larger unit")
 
 

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import pyarrow as pa
 
 from ..core.arrays import Ints
 from ..core.errors import InputError
-from ..core.pieces import Tables
+from ..core.pieces import Tables, whole
 from ..core.table import Column, Table
 
 Plan = TypeVar("Plan")
@@ -71,10 +71,22 @@ def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list
     return [*named, f"and {rest:,} more {kind}"] if rest else named
 
 
+class Solvable(Protocol):
+    """What an instance on Spark shares with an `Instance`: all that a search reads."""
+
+    problem: str
+    maximize: bool
+    objective_step: float | None
+    whole_objective: bool
+    notes: list[str]
+    recorded: Callable[[], dict[str, Any]]
+
+    def costly_metrics(self, plan: Any) -> dict[str, Any]: ...
+
+
 class Instance(ABC, Generic[Plan]):
     """One problem's data, as arrays, with the meaning of a plan for it."""
 
-    engine: ClassVar[str] = "local"
     problem: ClassVar[str]
     maximize: ClassVar[bool]
     schema: ClassVar[Schema]
@@ -99,37 +111,26 @@ class Instance(ABC, Generic[Plan]):
         return self.settings()
 
     @abstractmethod
-    def tables(self) -> dict[str, pa.Table]: ...
-
     def tables_in_pieces(self) -> Tables:
-        """As `tables`, for a writer."""
-        return self.tables()
+        """The tables for a writer, which holds no large one whole."""
+
+    def tables(self) -> dict[str, pa.Table]:
+        return whole(self.tables_in_pieces())
+
+    @abstractmethod
+    def plan_tables(self, plan: Plan) -> Tables: ...
 
     @abstractmethod
     def describe(self) -> str:
         """The size, in a few words."""
-
-    @abstractmethod
-    def check(self, plan: Plan) -> Verdict: ...
 
     def costly_metrics(self, plan: Plan) -> dict[str, Any]:
         """Measures of a valid plan that are taken once, and not at each check of a search."""
         return {}
 
     @abstractmethod
-    def plan_tables(self, plan: Plan) -> dict[str, pa.Table]: ...
-
-    def plan_in_pieces(self, plan: Plan) -> Tables:
-        """As `plan_tables`, for a writer."""
-        return self.plan_tables(plan)
-
-    @abstractmethod
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Plan, list[str]]:
         """The plan that these tables hold, and a violation for each row that is part of none."""
-
-    def check_extras(self, plan: Plan, tables: Mapping[str, Table]) -> list[str]:
-        """The violations in some tables of `extra_schema`."""
-        return []
 
     @cached_property
     @abstractmethod
@@ -146,21 +147,17 @@ class Instance(ABC, Generic[Plan]):
         """What reading the input did that its owner should know."""
         return []
 
-    def vm_types(self) -> list[str]:
-        """The machine types to choose among, the most promising first. Mostly there are none."""
-        return []
-
-    def on_vm(self, name: str) -> "Instance[Plan]":
-        """This instance on one of its `vm_types`."""
-        raise KeyError(name)
-
-    def infeasibility(self) -> Infeasibility | None:
-        return None
+    def require_answers(self) -> None:
+        """Raise for a question that the tables and parameters leave open, such as the period."""
 
     def __repr__(self) -> str:
         return f"<{self.problem} instance: {self.describe()}>"
 
 
-def require_instance(given: object, function: str) -> None:
-    if not isinstance(given, Instance):
+def require_instance(given: Any, function: str, on_spark_too: bool = False) -> None:
+    if not hasattr(given, "require_answers"):
         raise InputError(f"{function} takes an instance, as load() returns, not {given!r}")
+    if hasattr(given, "on_driver") and not on_spark_too:
+        raise InputError(
+            f"{function} needs an instance from load() or from_tables(), and this one is on Spark"
+        )

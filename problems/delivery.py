@@ -9,9 +9,9 @@ from numba import njit
 
 from ..core.arrays import Flags, Floats, Indices, Ints
 from ..core.arrow import compute, from_numpy
+from ..core.kernels import AHEAD, prefetch
 from ..core.numbers import plain
 from ..core.pieces import Pieces
-from ..core.prefetch import AHEAD, prefetch
 from .placement import UNSERVED, Chunks, Placement
 from .workload import Workload
 

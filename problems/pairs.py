@@ -64,7 +64,7 @@ def group_pairs(runs: list[Runs], topic: Indices, subscribers: int) -> tuple[Int
     if latest < 0:
         grouped, free, done = np.empty_like(topic), start[:-1].copy(), 0
         for batch in runs:
-            done = _deal_rows(*batch, topic, done, free, grouped)
+            done = _place_rows(*batch, topic, done, free, grouped)
         topic = grouped
     for first, last in row_blocks(start):
         _sort_block(start[first : last + 1], topic)
@@ -96,7 +96,7 @@ def _count_rows(subscriber: Indices, length: Indices, rows: Ints, latest: int) -
 
 
 @njit(cache=True)
-def _deal_rows(
+def _place_rows(
     subscriber: Indices, length: Indices, topic: Indices, row: int, free: Ints, grouped: Indices
 ) -> int:
     for run, v in enumerate(subscriber):

@@ -9,9 +9,8 @@ from numba import njit
 
 from ..core.arrays import Flags, Indices, Ints, offsets
 from ..core.arrow import compute, from_numpy, numbered
+from ..core.kernels import STRIDE, flagged, prefetch
 from ..core.pieces import Pieces
-from ..core.prefetch import prefetch
-from ..core.sparse_pass import STRIDE, flagged
 from ..core.table import Column, Table
 from .base import name_each
 from .ids import number_ids, positions

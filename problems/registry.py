@@ -1,25 +1,39 @@
-"""The problems by name. Their modules are imported on first use."""
+"""The problems by name. Importing this module loads their outlines, and nothing heavy."""
 
+from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.errors import InputError, unknown_name
+from .parameters import SHARED, Outline
 
-if TYPE_CHECKING:
-    from .base import Instance
+_NAMES = ("mcss", "maxdatarcvd", "b3m", "fb3m", "wtco", "sa")
+"""A new problem adds its name here. Each layer then finds the module of that name."""
 
-PROBLEMS = {
-    "mcss": "Mcss",
-    "maxdatarcvd": "MaxDataRcvd",
-    "b3m": "B3m",
-    "fb3m": "Fb3m",
-    "wtco": "Wtco",
-    "sa": "Sa",
+PROBLEMS: dict[str, Outline] = {
+    name: import_module(f".{name}", __package__).OUTLINE for name in _NAMES
 }
-"""Each problem's instance class, which lives in ``problems/NAME/instance.py``."""
+PARAMETERS = SHARED | {k: v for own in PROBLEMS.values() for k, v in own.parameters.items()}
+FAMILIES = {name: knobs for own in PROBLEMS.values() for name, knobs in own.families.items()}
+BASELINES = {name: problem for problem in reversed(_NAMES) for name in PROBLEMS[problem].baselines}
+"""Each paper's method, with the first problem that has it."""
 
 
-def instance_class(problem: object) -> "type[Instance[Any]]":
-    if not isinstance(problem, str) or problem not in PROBLEMS:
-        raise InputError(unknown_name("problem", problem, PROBLEMS))
-    return getattr(import_module(f".{problem}.instance", __package__), PROBLEMS[problem])
+def require_problem(name: object) -> str:
+    if not isinstance(name, str) or name not in PROBLEMS:
+        raise InputError(unknown_name("problem", name, PROBLEMS))
+    return name
+
+
+def parse_parameters(given: Mapping[str, Any], source: str = "") -> dict[str, Any]:
+    """Check names and values. `source` is the file they came from, if any."""
+    prefix = f"{source}: " if source else ""
+    parsed = {}
+    for name, value in given.items():
+        if name not in PARAMETERS:
+            raise InputError(prefix + unknown_name("parameter", name, PARAMETERS))
+        try:
+            parsed[name] = PARAMETERS[name].parse(value)
+        except (ValueError, InputError) as error:
+            raise InputError(f"{prefix}{name} is {value!r}: {error}") from None
+    return parsed

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, first_of
 from ..core.errors import InputError
-from ..core.numbers import plain, show
+from ..core.numbers import plain
+from ..core.text import show
 from ..core.units import exactly, parse_bandwidth, parse_frequency, show_bytes
-from .parameters import LARGEST_AMOUNT, flag
+from .parameters import LARGEST_AMOUNT, UNLIMITED, flag
 from .workload import Workload
 
 TIMING = ("period", "rates_are")
@@ -30,31 +31,34 @@ class Units:
 
     @property
     def limits(self) -> list[str]:
-        return [name for name in LIMITS if name in self.parameters]
+        return [name for name in LIMITS if self.parameters.get(name, UNLIMITED) != UNLIMITED]
 
     @property
     def timed(self) -> list[str]:
         """The parameters that are per second or per hour, and so need the period."""
-        return [name for name in (*LIMITS[1:], *PRICES) if name in self.parameters]
+        return [
+            name
+            for name in (*self.limits, *PRICES)
+            if name != "capacity" and name in self.parameters
+        ]
 
     @cached_property
     def period(self) -> Fraction:
-        if "period" not in self.parameters and self.parameters.get("rates_are") == "counts":
-            raise InputError(
-                f"{self.timed[0]} needs the period: the rates are counts from a log without "
-                "times. Say how long it ran with --period, such as 1h"
-            )
+        """1 stands in for a missing one, so that a folder opens. Nothing is solved with that."""
         return exactly(self.parameters.get("period", 1))
+
+    def require_period(self) -> None:
+        known = "period" in self.parameters or self.parameters.get("rates_are") == "rates"
+        if self.timed and not known:
+            raise InputError(
+                f"{self.timed[0]} needs the period, which is the time that the rates refer to. "
+                "Give --period: 1s for rates a second, or how long a log of counts ran, such as 1h"
+            )
 
     @cached_property
     def usable(self) -> Fraction:
         """The share of each limit that the headroom leaves."""
         return 1 - exactly(self.parameters.get("headroom", "0%").removesuffix("%")) / 100
-
-    @property
-    def notes(self) -> list[str]:
-        assumed = self.timed and "period" not in self.parameters
-        return ["rates and tau are taken as per second; --period says otherwise"] * bool(assumed)
 
     def allowance(self, limit: str) -> float:
         """The load that a machine may carry."""
@@ -82,7 +86,7 @@ class Units:
         """Each topic's bytes in a period."""
         if (size := self.sizes_of(workload)) is None:
             return None
-        for topic in np.flatnonzero(size > LARGEST_AMOUNT)[:1].tolist():
+        if (topic := first_of(size > LARGEST_AMOUNT)) is not None:
             raise InputError(f"topic {workload.topic_id(topic)!r}: size is over {LARGEST_AMOUNT:g}")
         return size * workload.rate
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ..core.arrays import Flags, Floats, Indices, Ints
+from ..core.arrays import Flags, Floats, Indices, Ints, first_of
 from ..core.arrow import compute, from_numpy
 from ..core.errors import InputError
 from ..core.id_index import IdIndex
@@ -117,7 +117,7 @@ class Workload:
         return replace(self, size=size, required=required)
 
     def refuse_required(self, problem: str) -> None:
-        for topic in np.flatnonzero(self.must_serve)[:1].tolist():
+        if (topic := first_of(self.must_serve)) is not None:
             raise InputError(
                 f"topic {self.topic_id(topic)!r} is required, and {problem} cannot promise a "
                 "topic. Use mcss, or remove the required column from the topics table"

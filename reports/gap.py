@@ -6,7 +6,8 @@ from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, unknown_name
 from ..problems.base import Instance, require_instance
-from ..solvers.methods import DEFAULT_FORMULATION, Method, find_method, methods_of
+from ..problems.registry import PROBLEMS
+from ..solvers.problem import DEFAULT_FORMULATION, Method, find_problem
 from ..solvers.result import Result, relative_gap
 from ..solvers.solve import solve
 
@@ -84,14 +85,15 @@ def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **setting
     among the methods. `settings` are those of `solve`; each method takes what applies to it.
     Ctrl-C ends the comparison with the results so far.
     """
-    require_instance(instance, "gap")
-    known = methods_of(instance.problem)
+    require_instance(instance, "gap", on_spark_too=True)
+    problem = find_problem(instance.problem)
     if isinstance(methods, str):
         methods = methods.split(",")
-    names = methods or [name for name, method in known.items() if not method.searches]
-    chosen = [find_method(instance.problem, name) for name in dict.fromkeys(map(str.strip, names))]
+    names = methods or PROBLEMS[problem.name].baselines
+    chosen = [problem.method(name) for name in dict.fromkeys(map(str.strip, names))]
     needs_reference = not any(method.name in ("auto", "ilp") for method in chosen)
-    chosen += [known["ilp"]] if needs_reference else []
+    if needs_reference:
+        chosen.append(problem.method("ilp"))
     _require_known_options(settings.get("options") or {}, chosen)
     formulation = settings.get("formulation", DEFAULT_FORMULATION)
     if formulation != DEFAULT_FORMULATION and not any(method.formulations for method in chosen):
@@ -103,7 +105,9 @@ def gap(instance: Instance[Any], methods: Sequence[str] | None = None, **setting
         except ModelTooLargeError:
             if not needs_reference:
                 raise
-            results.append(solve(instance, "auto", **_settings_for(known["auto"], settings)))
+            results.append(
+                solve(instance, "auto", **_settings_for(problem.method("auto"), settings))
+            )
         if results[-1].status == "infeasible" or results[-1].stopped == "interrupted":
             break
     return GapTable(results, instance.maximize)
@@ -125,13 +129,13 @@ def _settings_for(method: Method, settings: Mapping[str, Any]) -> dict[str, Any]
     own = {**settings, "options": {key: options[key] for key in options if key in method.options}}
     if not method.formulations:
         own |= {"formulation": DEFAULT_FORMULATION, "write_model": None}
-    return own if method.searches and method.entry else own | {"start": None}
+    return own if method.searches and method.run else own | {"start": None}
 
 
 def _require_known_options(options: Mapping[str, Any], methods: Sequence[Method]) -> None:
     known = [name for method in methods for name in method.options]
-    for name in options.keys() - set(known):
-        raise InputError(unknown_name("option", name, dict.fromkeys(known)))
+    if unknown := options.keys() - set(known):
+        raise InputError(unknown_name("option", min(unknown), dict.fromkeys(known)))
 
 
 def keeps_limits(result: Result) -> bool:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, unknown_name
-from ..instances.folders import load, require_folder
+from ..instances.folders import require_folder
 from ..instances.settings import read_settings
-from ..problems.parameters import PARAMETERS, flag, parse_parameters
-from ..problems.registry import instance_class
-from ..solvers.methods import METHODS, SPARK_METHODS, find_method
+from ..problems.parameters import flag
+from ..problems.registry import BASELINES, PARAMETERS, parse_parameters
+from ..solvers.loading import load
+from ..solvers.problem import find_problem
 from ..solvers.result import work_seconds
 from ..solvers.solve import solve
 
@@ -59,7 +60,7 @@ def require_solvable(
     require_folder(folder, "an instance")
     if problem := parameters.get("problem") or read_settings(folder).get("problem"):
         for name in dict.fromkeys(point.get("method", settings["method"]) for point in grid):
-            find_method(instance_class(problem).problem, name).parse_options(settings["options"])
+            find_problem(problem).method(name).parse_options(settings["options"])
 
 
 def solve_point(
@@ -101,7 +102,7 @@ def flat(row: Row) -> Row:
 
 def _parsed(name: str, value: str) -> Any:
     if name == "method":
-        known = dict.fromkeys(method.name for method in (*METHODS, *SPARK_METHODS))
+        known = ["auto", "ilp", "coreset", *BASELINES]
         if value not in known:
             raise InputError(f"--vary: {unknown_name('method', value, known)}")
         return value

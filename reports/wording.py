@@ -1,65 +1,21 @@
-"""The words and figures of a report, for a reader who has not seen the papers."""
+"""The words and figures of a summary or a report, for a reader who has not seen the papers."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from ..core.numbers import show
-from ..problems.registry import instance_class
+from ..core.text import show
+from ..solvers.problem import find_problem
 
 _DIGITS = 6
 _LABELS = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"}
 
 
-@dataclass(frozen=True)
-class Words:
-    """What a problem asks, the name of its objective, and what a plan of that `value` does."""
-
-    question: str
-    objective: str
-    achieves: str
-
-
-WORDS = {
-    "mcss": Words(
-        "What does it cost to satisfy every subscriber?",
-        "cost",
-        "satisfies every subscriber{detail} at a cost of {value}",
-    ),
-    "maxdatarcvd": Words(
-        "How much can the fleet deliver?",
-        "rate delivered",
-        "delivers a total rate of {value}{detail}",
-    ),
-    "b3m": Words(
-        "How many subscribers can the budget satisfy?",
-        "number satisfied",
-        "satisfies {value} of the subscribers within the budget",
-    ),
-    "fb3m": Words(
-        "How much of the subscribers' needs can the budget meet?",
-        "need met",
-        "meets {value} subscribers' worth of needs within the budget",
-    ),
-    "wtco": Words(
-        "Which links connect every topic at the least weight?",
-        "link weight",
-        "connects every topic{detail} at a total weight of {value}",
-    ),
-    "sa": Words(
-        "Which broker should each subscriber join?",
-        "bandwidth",
-        "serves every subscriber with a total bandwidth of {value}",
-    ),
-}
-
-
 def figure(value: Any) -> str:
     """A whole number in full. A fraction has six digits, or all those before its point."""
     if value is None:
-        return "–"
+        return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
@@ -73,7 +29,7 @@ def bound_figure(outcome: Mapping[str, Any], bound: float | None) -> str:
     """Rounded away from the plans, unless the `outcome` is optimal and so shows the same figure."""
     if bound is None or outcome["status"] == "optimal":
         return figure(bound)
-    outward = ROUND_CEILING if instance_class(outcome["problem"]).maximize else ROUND_FLOOR
+    outward = ROUND_CEILING if find_problem(outcome["problem"]).instance.maximize else ROUND_FLOOR
     digits = Decimal(f"{bound:.16g}")
     return figure(float(Context(max(_DIGITS, digits.adjusted() + 1), outward).plus(digits)))
 
@@ -81,7 +37,7 @@ def bound_figure(outcome: Mapping[str, Any], bound: float | None) -> str:
 def percent(share: float | None) -> str:
     """Three digits. Only all is 100%."""
     if share is None:
-        return "–"
+        return "-"
     text = figure(float(f"{100 * share:.3g}"))
     return "99.9%" if text == "100" and share < 1 else f"{text}%"
 
@@ -107,7 +63,7 @@ def capital(text: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return capital(text) + "." * (not text.endswith("."))
+    return f"{capital(text).removesuffix('.')}."
 
 
 def label(key: str) -> str:
@@ -117,3 +73,8 @@ def label(key: str) -> str:
 def shortened(text: str, most: int) -> str:
     """Ids often differ only at their ends, so the middle goes."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def outcome(row: Mapping[str, Any]) -> str:
+    status = "over the load cap" if "concessions" in row["metrics"] else row["status"]
+    return status if row["stopped"] in ("done", None) else f"{status}, {row['stopped']}"

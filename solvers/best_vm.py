@@ -7,24 +7,38 @@ from typing import Any
 from ..core.deadline import Deadline, clock
 from ..core.errors import InputError
 from ..core.text import visible
-from ..problems.base import Instance
 from .check import PlanSource, plan_tables
-from .history import Moment, condensed
-from .progress import log
+from .incumbent import Moment, condensed
+from .log import log
+from .machine_types import EachType, require_plausible_messages
+from .problem import find_problem
 from .result import Result, relative_gap
 from .settings import Settings
 
-_STAGES = ("load", "solve", "bound", "check", "compile")
+STAGES = ("load", "solve", "bound", "check", "write", "compile")
 _NOT_TRIED = {"status": "unknown", "objective": None, "bound": 0, "machines": None}
 _ONE_TYPE = "the status and the bound are those for fleets of one type"
 
 
-def best_vm(
-    instance: Instance[Any],
-    settings: Settings,
-    start: PlanSource | None,
-    run: Callable[[Instance[Any], Settings, PlanSource | None], Result],
+Run = Callable[[Any, Settings, PlanSource | None], Result]
+
+
+def asking_about_messages(
+    run: Run, instance: Any, settings: Settings, start: PlanSource | None
 ) -> Result:
+    """Ask at the first plan that raises the question, and not after the whole search."""
+
+    def hear(result: Result) -> None:
+        require_plausible_messages(result.metrics)
+        if settings.on_progress is not None:
+            settings.on_progress(result)
+
+    result = run(instance, replace(settings, on_progress=hear), start)
+    require_plausible_messages(result.metrics)
+    return result
+
+
+def best_vm(run: Run, instance: EachType, settings: Settings, start: PlanSource | None) -> Result:
     """The cheapest type's result, with a bound that holds for every type.
 
     Each type has an equal share of the time that is left. The start is read once, since a plan
@@ -32,13 +46,14 @@ def best_vm(
     """
     if settings.write_model is not None:
         raise InputError("--write-model needs one machine type, and not --vm best")
-    if flag := settings.terms.flag:
+    if flag := settings.moves.flag:
         raise InputError(f"{flag} needs the type of the machines in service, and not --vm best")
-    began, seconds = clock(), dict.fromkeys(_STAGES, 0.0)
+    began, seconds = clock(), dict.fromkeys(STAGES, 0.0)
     if start is not None:
-        start = plan_tables(instance, start)
+        start = plan_tables(instance.first, start)
         seconds["load"] = clock() - began
-    names, deadline = instance.vm_types(), Deadline(settings.timeout)
+    rough_cost, deadline = find_problem(instance.problem).rough_cost, Deadline(settings.timeout)
+    names = sorted(instance.types, key=lambda name: rough_cost(instance.on(name)))
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
     best, stopped = None, "done"
     moments: list[Moment] = []
@@ -59,9 +74,9 @@ def best_vm(
         if settings.method.calls_backend:
             log.info("Machine type %d of %d: %s", done + 1, len(names), visible(name))
         own = replace(settings, timeout=share, on_progress=listener)
-        result = run(instance.on_vm(name), own, start)
+        result = run(instance.on(name), own, start)
         rows[name] = _row(name, result)
-        seconds = {stage: seconds[stage] + result.seconds[stage] for stage in _STAGES}
+        seconds = {stage: seconds[stage] + result.seconds[stage] for stage in STAGES}
         stopped = stopped if result.stopped == "done" else result.stopped
         if best is None or _rank(rows[name]) < _rank(_row(name, best)):
             best = result
@@ -76,7 +91,8 @@ def best_vm(
 def _row(name: str, result: Result) -> dict[str, Any]:
     figures = {key: getattr(result, key) for key in ("status", "objective", "bound")}
     measures = ("machines", "binding_limit", "paper_bound")
-    measures += ("moves", "pairs_stopped") * ("moves" in result.metrics)
+    if "moves" in result.metrics:
+        measures += ("moves", "pairs_stopped")
     return {"vm": name, **figures, **{key: result.metrics.get(key) for key in measures}}
 
 
@@ -114,4 +130,4 @@ def _notes(best: Result) -> list[str]:
         f"the start is checked and priced as if it ran on {best.metrics['vm']}, "
         "and a change of type counts as no move"
     )
-    return [*[as_if] * ("before" in best.metrics), *best.notes, _ONE_TYPE]
+    return [as_if, *best.notes, _ONE_TYPE] if "before" in best.metrics else [*best.notes, _ONE_TYPE]

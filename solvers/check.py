@@ -12,8 +12,10 @@ from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables, read_result
 from ..instances.tables import find_table
 from ..problems.base import Instance, Verdict, require_instance
-from ..problems.replan.baseline import Placing, Terms, read_baseline
+from ..problems.replan.baseline import MoveLimits, Placing, read_baseline
 from ..problems.replan.checker import with_moves
+from .machine_types import EachType, lacks_message_limit, require_plausible_messages
+from .problem import find_problem
 from .result import Result
 
 PlanSource = Result | str | os.PathLike[str] | Mapping[str, Any]
@@ -42,16 +44,20 @@ def check(
             f"the plan was made for {other}, but the instance is one of {instance.problem}. Load "
             f"the instance as {other}, or pass problem={instance.problem!r} to check it as it is"
         )
-    terms = Terms.parse(instance, start is not None, max_moves, drain)
-    read, faults = read_plan(instance, plan)
-    if names := instance.vm_types():
-        instance = min(map(instance.on_vm, names), key=lambda each: _rank(each.check(read)))
+    instance.require_answers()
+    limits = MoveLimits.parse(instance.problem, start is not None, max_moves, drain)
+    checker = find_problem(instance.problem).check
+    read, faults = read_plan(instance.first if isinstance(instance, EachType) else instance, plan)
+    if isinstance(instance, EachType):
+        instance = min(map(instance.on, instance.types), key=lambda own: _rank(checker(own, read)))
     faults += _faults_in_extras(instance, plan, read)
-    verdict = instance.check(read)
+    verdict = checker(instance, read)
+    if verdict.valid and lacks_message_limit(instance.parameters):
+        require_plausible_messages(verdict.metrics)
     if start is not None:
         if not isinstance(instance, Placing):
             raise InputError(f"check --start counts moves, and {instance.problem} has none")
-        baseline, _ = read_baseline(instance, plan_tables(instance, start), terms)
+        baseline, _ = read_baseline(instance, plan_tables(instance, start), limits)
         verdict = with_moves(verdict, baseline, read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
@@ -71,7 +77,7 @@ def _faults_in_extras(instance: Instance[Any], plan: PlanSource, read: Any) -> l
     else:
         present = {name: schema[name] for name in schema if find_table(Path(source), name)}
         tables = read_plan_tables(Path(source), present) if present else {}
-    return instance.check_extras(read, tables) if tables else []
+    return find_problem(instance.problem).check_extras(instance, read, tables) if tables else []
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

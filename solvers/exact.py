@@ -17,12 +17,12 @@ class Readable(Protocol):
 
 def write_if_asked(search: Search[Any], model: Model) -> None:
     if search.settings.write_model is not None:
-        with search.timing("write"):
+        with search.log.timing("write"):
             write_model(model, search.settings.write_model)
 
 
 def note_too_large(search: Search[Any], name: str, nonzeros: float) -> None:
-    search.notes.append(
+    search.log.note(
         f"the {name} model, of about {nonzeros:,.0f} non-zeros, is too large for this "
         "machine's memory and was not built"
     )
@@ -46,13 +46,13 @@ def solve_paper_model(
             "paper",
             model,
             search.deadline,
-            lambda values: search.offer(columns.read(values), "paper model"),
+            lambda values: search.best.offer(columns.read(values), "paper model"),
         )
     fall_back(search, fallback, "heuristic")
 
 
 def fall_back(search: Search[Any], fallback: Callable[[], Any], source: str) -> None:
     """Offer a heuristic's plan where the paper's model has left none."""
-    if search.plan is None:
-        search.notes.append("the paper's model gave no valid plan, so this is a heuristic's")
-        search.offer(fallback(), source)
+    if search.best.plan is None:
+        search.log.note("the paper's model gave no valid plan, so this is a heuristic's")
+        search.best.offer(fallback(), source)

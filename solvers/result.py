@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from ..core.errors import InputError
-from ..core.numbers import show
 from ..core.pieces import Tables, whole
+from ..core.text import show
 from ..core.version import FORMAT_VERSION
 from ..instances.paths import parse_path
 from ..instances.plans import write_plan
@@ -63,7 +63,7 @@ class Result:
     history: list[list[float | None]] = field(default_factory=list, repr=False)
     versions: dict[str, str]
     format_version: int = FORMAT_VERSION
-    _instance: Instance[Any] = field(repr=False, compare=False)
+    _instance: Any = field(repr=False, compare=False)
     _plan: Any = field(repr=False, compare=False)
     _more_tables: Callable[[Any], Tables] = field(default=lambda _: {}, repr=False, compare=False)
 
@@ -76,7 +76,8 @@ class Result:
         """The plan's tables with the user's own ids, if any. On Spark they are DataFrames."""
         if self._plan is None:
             return {}
-        return self._instance.plan_tables(self._plan) | whole(self._more_tables(self._plan))
+        on_spark = not isinstance(self._instance, Instance)
+        return self._instance.plan_tables(self._plan) if on_spark else whole(self._in_pieces())
 
     def to_dict(self) -> dict[str, Any]:
         return {key.name: getattr(self, key.name) for key in fields(self) if key.name[0] != "_"}
@@ -85,13 +86,17 @@ class Result:
         """Write the plan folder: as ``csv``, ``parquet`` or ``spreadsheet``, or whichever suits."""
         if self._plan is None:
             raise InputError(f"there is no plan to save: the status is {self.status}")
-        if self._instance.engine == "spark":
-            cast(Any, self._instance).save_plan(folder, self._plan, self.to_dict(), format)
+        if not isinstance(self._instance, Instance):
+            self._instance.save_plan(folder, self._plan, self.to_dict(), format)
             return
         write_plan(_local(folder), self._in_pieces, self.to_dict(), format)
 
+    @property
+    def _on_driver(self) -> Any:
+        return getattr(self._instance, "on_driver", self._instance)
+
     def _in_pieces(self) -> Tables:
-        return {**self._instance.plan_in_pieces(self._plan), **self._more_tables(self._plan)}
+        return {**self._instance.plan_tables(self._plan), **self._more_tables(self._plan)}
 
     def __str__(self) -> str:
         head = f"{self.problem} by {self.method}: {self.status}"

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, unknown_name
-from ..problems.replan.baseline import Terms
+from ..problems.replan.baseline import MoveLimits
 from .backends.choice import require_backend
 from .backends.export import require_model_path
-from .methods import DEFAULT_FORMULATION, Method
+from .problem import DEFAULT_FORMULATION, Method
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Settings:
     seed: int
     threads: int
     write_model: Path | None
-    terms: Terms = field(default_factory=Terms)
+    moves: MoveLimits = field(default_factory=MoveLimits)
     on_progress: Callable[[Any], object] | None = None
 
     def __post_init__(self) -> None:
@@ -43,13 +43,13 @@ class Settings:
         if not (self.on_progress is None or callable(self.on_progress)):
             raise InputError(f"on_progress is {self.on_progress!r}: must be a function")
         self._check_model_settings()
-        if self.terms.flag:
-            self._check_terms(self.terms.flag)
+        if self.moves.flag:
+            self._check_moves(self.moves.flag)
 
-    def _check_terms(self, flag: str) -> None:
+    def _check_moves(self, flag: str) -> None:
         if self.method.name not in ("auto", "ilp"):
             raise InputError(f"{flag} needs --method auto or ilp, not {self.method.name}")
-        if self.terms.max_moves is not None and self.formulation != DEFAULT_FORMULATION:
+        if self.moves.max_moves is not None and self.formulation != DEFAULT_FORMULATION:
             raise InputError(
                 f"the {self.formulation} model cannot count moves: "
                 "--max-moves has a model of its own, so leave out --formulation"

@@ -12,18 +12,19 @@ from typing import Any
 import numba
 from numba.core import config
 
-from ..core.deadline import Deadline, compile_seconds
+from ..core.deadline import clock, compile_seconds
 from ..core.errors import InputError
 from ..core.machine import cores
 from ..core.numbers import plain
 from ..core.version import VERSION
-from ..problems.base import Infeasibility, Instance, require_instance
-from ..problems.replan.baseline import Terms
+from ..problems.base import Instance, require_instance
+from ..problems.replan.baseline import MoveLimits
 from .backends.choice import pulp_name
-from .best_vm import best_vm
-from .check import PlanSource
-from .history import condensed
-from .methods import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, find_method
+from .best_vm import STAGES, asking_about_messages, best_vm
+from .check import PlanSource, plan_tables
+from .incumbent import Incumbent, condensed
+from .machine_types import EachType, lacks_message_limit
+from .problem import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, Problem, find_problem
 from .result import Result, relative_gap
 from .search import Search
 from .settings import Settings
@@ -87,8 +88,9 @@ def solve(
     InputError
         For a wrong argument, or a model too large for memory.
     """
-    require_instance(instance, "solve")
-    chosen = find_method(instance.problem, method)
+    require_instance(instance, "solve", on_spark_too=True)
+    instance.require_answers()
+    chosen = find_problem(instance.problem).method(method)
     settings = Settings(
         method=chosen,
         options=chosen.parse_options(options or {}),
@@ -100,78 +102,84 @@ def solve(
         seed=seed,
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
-        terms=Terms.parse(instance, start is not None or not chosen.searches, max_moves, drain),
+        moves=MoveLimits.parse(
+            instance.problem, start is not None or not chosen.searches, max_moves, drain
+        ),
         on_progress=on_progress,
     )
-    if start is not None and not (chosen.searches and chosen.entry):
+    if start is not None and not (chosen.searches and chosen.run):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    if instance.vm_types():
-        return best_vm(instance, settings, start, _on_its_engine)
-    return _on_its_engine(instance, settings, start)
+    run = partial(best_vm, _on_its_engine) if isinstance(instance, EachType) else _on_its_engine
+    if lacks_message_limit(instance.parameters):
+        return asking_about_messages(run, instance, settings, start)
+    return run(instance, settings, start)
 
 
-def _on_its_engine(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
-    if instance.engine == "local" and settings.method.entry:
-        return _run(instance, settings, start)
+def _on_its_engine(instance: Any, settings: Settings, start: PlanSource | None) -> Result:
+    if isinstance(instance, Instance) and settings.method.run:
+        return _run(find_problem(instance.problem), instance, settings, start)
     if start is not None:
         raise InputError("--start needs --engine local")
-    if instance.engine == "local":
-        from .coreset.bridge import through_spark
+    from .spark.engine import solve_on_spark
 
-        return through_spark(instance, settings, lambda spread, own: _run(spread, own, None))
-    from ..pipeline.session import plain_errors
-
-    with plain_errors():
-        return _run(instance, settings, None)
+    return solve_on_spark(instance, settings, _run)
 
 
-def _run(instance: Instance[Any], settings: Settings, start: PlanSource | None) -> Result:
-    run_method, compiled = settings.method.load(instance.engine), compile_seconds()
+def _run(
+    problem: Problem, instance: Any, settings: Settings, start: PlanSource | None = None
+) -> Result:
+    """Read the start, run the method, add what every result has, and build the result."""
+    began, compiled = clock(), compile_seconds()
     if start is None:
-        search = Search(instance, settings, Deadline(settings.timeout))
+        best, run = Incumbent(instance, problem.check, settings.gap), Search.run_method
     else:
-        from .replan.start import started
-
-        search, run_method = started(instance, settings, start)
-    if settings.on_progress is not None:
-        search.watchers.append(partial(_tell_progress, search, settings.on_progress))
+        best, run = problem.start(instance, plan_tables(instance, start), settings)
+    search = Search.begin(problem, settings, best)
+    log, stopped = search.log, "done"
+    log.seconds["load"] = 0.0 if start is None else log.began - began
+    if listener := settings.on_progress:
+        best.watchers.append(lambda *_: _tell_progress(search, listener))
     with search.deadline.catching_interrupts(), _threads(settings.threads), search.backend:
-        infeasibility = instance.infeasibility()
-        if infeasibility is None:
-            with search.progress:
-                _run_within_memory(run_method, search)
-                stopped, infeasibility = _why_stopped(search), search.infeasibility
-                if infeasibility is None:
-                    search.bound_quickly()
-                if search.plan is not None:
-                    with search.timing("check"):
-                        search.metrics = instance.costly_metrics(search.plan) | search.metrics
-        else:
-            stopped = "done"
-    search.seconds["compile"] = compile_seconds() - compiled
-    return _result(search, stopped, infeasibility)
+        log.infeasibility = problem.infeasibility(instance)
+        if log.infeasibility is None:
+            with log:
+                _run_within_memory(run, search)
+                stopped = _why_stopped(search)
+                _complete(search)
+    log.seconds["compile"] = compile_seconds() - compiled
+    return _result(search, stopped)
 
 
-def _run_within_memory(run_method: Callable[..., None], search: Search[Any]) -> None:
+def _run_within_memory(run: Callable[[Search[Any]], None], search: Search[Any]) -> None:
     """A method that is denied memory, as for a model, keeps the best plan that it has."""
     try:
-        run_method(search, **search.settings.options)
+        run(search)
     except MemoryError:
-        if search.plan is None:
+        if search.best.plan is None:
             raise
-        search.notes.append("the search ran out of memory, so this is its best plan until then")
+        search.log.note("the search ran out of memory, so this is its best plan until then")
+
+
+def _complete(search: Search[Any]) -> None:
+    if search.log.infeasibility is None:
+        search.bound_quickly()
+    if search.best.plan is not None:
+        with search.log.timing("check"):
+            search.log.measure(**search.instance.costly_metrics(search.best.plan))
 
 
 def _tell_progress(search: Search[Any], listener: Callable[[Result], object]) -> None:
-    if search.plan is not None:
-        listener(_result(search, "interrupted", None))
+    if search.best.plan is not None:
+        listener(_result(search, "interrupted"))
 
 
 def _why_stopped(search: Search[Any]) -> Any:
     out_of_time = search.settings.method.searches and search.deadline.remaining <= _NEARLY_OUT
     if search.deadline.interrupted:
         return "interrupted"
-    return "timeout" if (search.cut_short or out_of_time) and not search.closed else "done"
+    return (
+        "timeout" if (search.log.unfinished or out_of_time) and not search.best.closed else "done"
+    )
 
 
 @contextmanager
@@ -184,34 +192,16 @@ def _threads(count: int) -> Iterator[None]:
         numba.set_num_threads(earlier)
 
 
-def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | None) -> Result:
-    instance, settings, objective, bound = (
-        search.instance,
-        search.settings,
-        search.objective,
-        search.bound,
-    )
-    metrics = (search.verdict.metrics if search.verdict else {}) | search.metrics
-    notes = [*instance.notes, *search.notes, *dict.fromkeys(search.backend.failures)]
-    if search.solved_in_vain and stopped == "done" and not (search.closed or search.notes):
-        notes += [_TOO_FINE] * (settings.method.name == "ilp" and settings.backend != "ortools")
-    status = "optimal" if search.optimal else "unknown" if objective is None else "feasible"
-    if search.verdict is not None and not search.verdict.strict:
-        status = "feasible" if search.verdict.valid else "violated"
-        kind = "concessions" if search.verdict.valid else "violations"
-        metrics[kind] = faults = getattr(search.verdict, kind)
-        notes += faults[:_SHOWN_FAULTS]
-        notes += [f"metrics.{kind} has the rest"] * (len(faults) > _SHOWN_FAULTS)
-    if infeasibility is not None:
-        status, metrics = "infeasible", {"infeasibility": infeasibility.facts}
-        notes.append(infeasibility.message)
-    spent, end = search.seconds, (search.deadline.elapsed, objective, bound)
-    seconds = {
-        "load": spent["load"],
-        "solve": search.deadline.elapsed - spent["bound"] - spent["check"] - spent["write"],
-        **{stage: spent[stage] for stage in ("bound", "check", "write", "compile")},
-    }
-    backend = settings.backend if settings.method.calls_backend else None
+def _result(search: Search[Any], stopped: Any) -> Result:
+    instance, settings, best, log = search.instance, search.settings, search.best, search.log
+    objective, bound, backend = best.objective, best.bound, None
+    if settings.method.calls_backend:
+        backend = settings.backend
+    status, metrics, notes = _findings(search, stopped)
+    seconds = {stage: log.seconds[stage] for stage in STAGES}
+    seconds["check"] += best.check_seconds
+    seconds["solve"] = log.elapsed - seconds["bound"] - seconds["check"] - seconds["write"]
+    history = [(at - log.began, *figures) for at, *figures in best.history]
     return Result(
         problem=instance.problem,
         method=settings.method.name,
@@ -221,24 +211,55 @@ def _result(search: Search[Any], stopped: Any, infeasibility: Infeasibility | No
         stopped=stopped,
         objective=None if objective is None else plain(objective),
         bound=None if bound is None else plain(bound),
-        bound_source=search.bound_source,
+        bound_source=best.bound_source,
         gap=None if objective is None or bound is None else relative_gap(objective, bound),
         seconds=seconds,
         metrics=metrics,
         parameters=dict(instance.recorded()),
         options=dict(settings.options),
         notes=notes,
-        history=condensed([*search.history, end], instance.maximize),
-        versions=dict(_versions(backend, instance.engine)),
+        history=condensed([*history, (log.elapsed, objective, bound)], instance.maximize),
+        versions=dict(_versions(backend, not isinstance(instance, Instance))),
         _instance=instance,
-        _plan=search.plan,
-        _more_tables=search.more_tables,
+        _plan=best.plan,
+        _more_tables=best.more_tables,
     )
 
 
+def _findings(search: Search[Any], stopped: str) -> tuple[Any, dict[str, Any], list[str]]:
+    """The status, the metrics and the notes."""
+    best, log, verdict = search.best, search.log, search.best.verdict
+    discarded = [
+        f"the bound from {it} was discarded: a checked plan is better" for it in best.discarded
+    ]
+    notes = [
+        *search.instance.notes,
+        *log.notes,
+        *dict.fromkeys(discarded + search.backend.failures),
+    ]
+    if log.infeasibility is not None:
+        facts = {"infeasibility": log.infeasibility.facts}
+        return "infeasible", facts, [*notes, log.infeasibility.message]
+    if verdict is None:
+        return "unknown", dict(log.metrics), notes
+    metrics = verdict.metrics | log.metrics
+    if not verdict.strict:
+        kind = "concessions" if verdict.valid else "violations"
+        metrics[kind] = faults = getattr(verdict, kind)
+        notes += faults[:_SHOWN_FAULTS]
+        if len(faults) > _SHOWN_FAULTS:
+            notes.append(f"metrics.{kind} has the rest")
+        return "feasible" if verdict.valid else "violated", metrics, notes
+    unexplained = log.solved_in_vain and stopped == "done" and not (best.closed or log.notes)
+    if unexplained and search.settings.method.name == "ilp" and search.backend.name != "ortools":
+        notes.append(_TOO_FINE)
+    return "optimal" if best.optimal else "feasible", metrics, notes
+
+
 @cache
-def _versions(backend: str | None, engine: str) -> dict[str, str]:
-    packages = ("numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ()))
-    packages += ("pyspark",) * (engine == "spark")
+def _versions(backend: str | None, on_spark: bool) -> dict[str, str]:
+    packages = ["numpy", "numba", *_BACKEND_PACKAGES.get(backend or "", ())]
+    if on_spark:
+        packages.append("pyspark")
     own = {"pubsubopt": VERSION, "python": platform.python_version()}
     return own | {package: metadata.version(package) for package in packages}

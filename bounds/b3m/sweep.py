@@ -24,7 +24,7 @@ _ROUNDING = 2.0**-51
 """More than the relative error that each term brings to a sum."""
 
 
-class Buyers(NamedTuple):
+class SubscriberChoice(NamedTuple):
     """Some subscribers of a `Coverage`, and what the sweeps remember of them.
 
     Attributes
@@ -47,7 +47,7 @@ class Buyers(NamedTuple):
     surplus: Floats
 
     @classmethod
-    def of(cls, coverage: Coverage) -> "Buyers":
+    def of(cls, coverage: Coverage) -> "SubscriberChoice":
         pairs, longest = len(coverage.topic), int(np.diff(coverage.start).max(initial=0))
         rows = (coverage.start, coverage.topic, coverage.need, coverage.worth)
         state = (np.ones(pairs), np.zeros(pairs, np.bool_), np.zeros(coverage.subscribers))
@@ -63,56 +63,61 @@ class Sales(NamedTuple):
 
 
 def sell(
-    buyers: Buyers, rate: Floats, price: Floats, scale: Floats, growth: float, deadline: Deadline
+    choice: SubscriberChoice,
+    rate: Floats,
+    price: Floats,
+    scale: Floats,
+    growth: float,
+    deadline: Deadline,
 ) -> Sales | None:
     """One sweep at this `price` for a share of each topic. None if the deadline came first."""
     tariff = np.column_stack([rate, price])
-    for first, last in slices(buyers.start, deadline):
-        buy(buyers, tariff, first, last)
+    for first, last in slices(choice.start, deadline):
+        buy(choice, tariff, first, last)
     if deadline.expired:
         return None
-    return Sales(float(buyers.surplus.sum()), *shift_shares(buyers, scale, growth).T)
+    return Sales(float(choice.surplus.sum()), *shift_shares(choice, scale, growth).T)
 
 
-def buy(buyers: Buyers, tariff: Floats, first: int, last: int) -> None:
+def buy(choice: SubscriberChoice, tariff: Floats, first: int, last: int) -> None:
     """Let subscribers `first` to `last` choose. A row of `tariff` is (rate, price of a share)."""
-    few = buyers.start[last] - buyers.start[first] < _WORTH_THREADS
-    (_buy_lane if few else _buy_in_lanes)(buyers, tariff, first, last)
+    few = choice.start[last] - choice.start[first] < _WORTH_THREADS
+    (_buy_lane if few else _buy_in_lanes)(choice, tariff, first, last)
 
 
 @njit(cache=True, parallel=True)
-def _buy_in_lanes(buyers: Buyers, tariff: Floats, first: int, last: int) -> None:
+def _buy_in_lanes(choice: SubscriberChoice, tariff: Floats, first: int, last: int) -> None:
     for lane in prange(_LANES):
         low, high = lane * (last - first) // _LANES, (lane + 1) * (last - first) // _LANES
-        _buy_lane(buyers, tariff, first + low, first + high)
+        _buy_lane(choice, tariff, first + low, first + high)
 
 
 @njit(cache=True)
-def shift_shares(buyers: Buyers, scale: Floats, growth: float) -> Floats:
+def shift_shares(choice: SubscriberChoice, scale: Floats, growth: float) -> Floats:
     """Scale each topic's shares, and let those of its buyers grow.
 
     Returns a row for each topic: the scaled shares of its buyers, and all its new shares. The
     latter is rounded up: equal terms all round one way, and too low a sum would overcharge.
     """
-    sums, upward = np.zeros((len(scale), 2)), 1 + _ROUNDING * len(buyers.need)
-    for pair in range(len(buyers.topic)):
-        t, bought = buyers.topic[pair], buyers.bought[pair]
-        share = max(buyers.share[pair] * scale[t], _SMALLEST_SHARE)
-        buyers.share[pair] = grown = share * (1 + growth * bought)
+    sums, upward = np.zeros((len(scale), 2)), 1 + _ROUNDING * len(choice.need)
+    for pair in range(len(choice.topic)):
+        t, bought = choice.topic[pair], choice.bought[pair]
+        share = max(choice.share[pair] * scale[t], _SMALLEST_SHARE)
+        choice.share[pair] = grown = share * (1 + growth * bought)
         sums[t, 0] += share * bought
         sums[t, 1] += grown * upward
     return sums
 
 
 @njit(cache=True)
-def _buy_lane(buyers: Buyers, tariff: Floats, first: int, last: int) -> None:
+def _buy_lane(choice: SubscriberChoice, tariff: Floats, first: int, last: int) -> None:
     """A topic that costs what it could be worth, or more, is left out of the knapsack."""
-    start, topic, share, bought = buyers.start, buyers.topic, buyers.share, buyers.bought
-    space, pairs = cover_space(buyers.longest, QUICK_CELLS), np.empty(buyers.longest, np.int64)
+    start, topic, share, bought = choice.start, choice.topic, choice.share, choice.bought
+    space, pairs = cover_space(choice.longest, QUICK_CELLS), np.empty(choice.longest, np.int64)
     price, weight, subsets = space.cost, space.weight, np.zeros((2, 1 << _FEW))
-    fractional = buyers.fractional
+    fractional = choice.fractional
     for v in range(first, last):
-        need, worth, items, total = buyers.need[v], buyers.worth[v], 0, 0.0
+        need, worth, items, total = choice.need[v], choice.worth[v], 0, 0.0
         for pair in range(start[v], start[v + 1]):
             own, asked = min(tariff[topic[pair], 0], need), tariff[topic[pair], 1] * share[pair]
             price[items], weight[items], pairs[items], bought[pair] = asked, own, pair, False
@@ -134,8 +139,8 @@ def _buy_lane(buyers: Buyers, tariff: Floats, first: int, last: int) -> None:
             for i in range(items):
                 bought[pairs[i]] = chosen >> i & 1
         elif total >= need:
-            surplus = _buy_many(space, items, need, worth, fractional, buyers.whole, pairs, bought)
-        buyers.surplus[v] = surplus
+            surplus = _buy_many(space, items, need, worth, fractional, choice.whole, pairs, bought)
+        choice.surplus[v] = surplus
 
 
 @njit(cache=True)

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints, descending_order
 from ...core.choice_knapsack import best_choice
-from ...core.sorting import descending_order
 from ...problems.maxdatarcvd.demand import Demand, pairs_fitting
 
 

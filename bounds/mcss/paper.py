@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
+from ...core.kernels import AHEAD, prefetch
 from ...core.numbers import BOUND_SHARE
-from ...core.prefetch import AHEAD, prefetch
 from ...problems.mcss.instance import Mcss
 from .measures import cost_bound, measures_of
 

@@ -9,16 +9,16 @@ from numba import njit
 
 from ...core.arrays import Floats, Ints
 from ...problems.placement import Chunks
-from ...problems.replan.situation import Situation
+from ...problems.replan.instance import ReplanInstance
 
 
-def most_staying(situation: Situation, chunks: Chunks) -> Ints:
+def most_staying(replan: ReplanInstance, chunks: Chunks) -> Ints:
     """For each machine, of the pairs in these chunks."""
-    ceiling = situation.ceiling(np.arange(situation.machines))
-    most = np.full(situation.machines, np.inf)
-    for load, free in zip(situation.chunk_loads(chunks).T, ceiling.T, strict=True):
+    ceiling = replan.ceiling(np.arange(replan.machines))
+    most = np.full(replan.machines, np.inf)
+    for load, free in zip(replan.chunk_loads(chunks).T, ceiling.T, strict=True):
         order = np.argsort(load / chunks.count)
-        staying = np.zeros(situation.machines)
+        staying = np.zeros(replan.machines)
         _fill(chunks.machine[order], chunks.count[order], load[order], free.copy(), staying)
         most = np.minimum(most, np.floor(staying * (1 + 1e-12) + 1e-9))
     return most.astype(np.int64)

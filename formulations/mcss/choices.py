@@ -19,8 +19,8 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.kernels import AHEAD, prefetch
 from ...core.numbers import BOUND_SHARE, common_unit
-from ...core.prefetch import AHEAD, prefetch
 from ...problems.mcss.instance import Mcss
 from ...problems.pairs import count_pairs
 

@@ -1,8 +1,8 @@
 """The core model of MCSS: which of the open topics to host, with machines priced into the load.
 
 minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
-subject to  each kind's x covers its need
-            x[p] ≤ y[t] for an open topic. The others that a kind lists are hosted anyway.
+subject to  each group's x covers its need
+            x[p] ≤ y[t] for an open topic. The others that a group lists are hosted anyway.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats
 from ...core.model import ModelBuilder
-from ..kinds import Kinds
+from ..groups import SubscriberGroups
 from .merged import add_covers
 
 
@@ -28,18 +28,18 @@ class Hosting(NamedTuple):
 
 
 class HostingModel:
-    def __init__(self, kinds: Kinds, hosting: Hosting, is_open: Flags) -> None:
+    def __init__(self, groups: SubscriberGroups, hosting: Hosting, is_open: Flags) -> None:
         self._hosted, host, pair = hosting
-        builder, owner = ModelBuilder(), kinds.owner()
+        builder, owner = ModelBuilder(), groups.owner()
         self._topics = np.flatnonzero(is_open)
-        cost = kinds.weight[owner] * pair[kinds.topic]
+        cost = groups.weight[owner] * pair[groups.topic]
         serve = builder.columns("serve", len(owner), cost=cost)
         self._host = builder.columns("host", len(self._topics), cost=host[self._topics])
-        add_covers(builder, kinds.start, kinds.gives, kinds.need, serve)
-        optional = np.flatnonzero(is_open[kinds.topic])
+        add_covers(builder, groups.start, groups.gives, groups.need, serve)
+        optional = np.flatnonzero(is_open[groups.topic])
         hosted = builder.rows(len(optional), upper=0)
         builder.add(hosted, serve[optional])
-        builder.add(hosted, self._host[np.searchsorted(self._topics, kinds.topic[optional])], -1.0)
+        builder.add(hosted, self._host[np.searchsorted(self._topics, groups.topic[optional])], -1.0)
         self.model = builder.build()
 
     def lift(self, values: Floats) -> Flags:

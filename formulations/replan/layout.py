@@ -8,7 +8,7 @@ from ...core.arrays import Floats, Ints
 from ...core.model import ModelBuilder
 from ...core.numbers import in_whole_units
 from ...problems.placement import Chunks
-from ...problems.replan.situation import Situation
+from ...problems.replan.instance import ReplanInstance
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Layout:
 
 def add_layout(
     builder: ModelBuilder,
-    situation: Situation,
+    replan: ReplanInstance,
     total: Ints,
     machines: Ints,
     pair_cost: Floats,
@@ -50,10 +50,10 @@ def add_layout(
     machine_cost: float = 0.0,
 ) -> Layout:
     """Add up to `total` pairs of each topic, within every limit of every machine."""
-    topics, ceilings = np.flatnonzero(total), situation.ceiling(machines)
+    topics, ceilings = np.flatnonzero(total), replan.ceiling(machines)
     most, loads = np.tile(total[topics, None].astype(np.float64), len(machines)), []
-    for limit in range(len(situation.limits)):
-        both = np.r_[situation.host_load[topics, limit], situation.pair_load[topics, limit]]
+    for limit in range(len(replan.limits)):
+        both = np.r_[replan.host_load[topics, limit], replan.pair_load[topics, limit]]
         both, ceiling, _ = in_whole_units(both, ceilings[:, limit])
         host, pair = both.reshape(2, -1, 1)
         fitting = np.divide(ceiling - host, pair, out=most.copy(), where=pair > 0)

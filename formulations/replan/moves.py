@@ -14,16 +14,16 @@ from ...core.model import Model, ModelBuilder
 from ...core.numbers import BOUND_SHARE, common_unit
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import UNSERVED, Chunks
+from ...problems.replan.instance import ReplanInstance
 from ...problems.replan.needs import Needs
-from ...problems.replan.situation import Situation
 from .layout import Layout, add_layout
 
 
-def moves_size(situation: Situation, further: int) -> int:
+def moves_size(replan: ReplanInstance, further: int) -> int:
     """About how many non-zeros the model has, with so many `further` machines."""
-    workload = situation.workload
-    cells = int(np.count_nonzero(workload.audience)) * (len(situation.open) + further)
-    return (5 + 2 * len(situation.limits)) * cells + 3 * workload.pairs * situation.elastic
+    workload = replan.workload
+    cells = int(np.count_nonzero(workload.audience)) * (len(replan.open) + further)
+    return (5 + 2 * len(replan.limits)) * cells + 3 * workload.pairs * replan.elastic
 
 
 class MovesModel:
@@ -31,16 +31,16 @@ class MovesModel:
 
     name = "moves"
 
-    def __init__(self, situation: Situation, builder: ModelBuilder, layout: Layout) -> None:
-        self.situation, self.layout = situation, layout
-        self.inside, cells = layout.cells(situation.homes)
-        count = situation.homes.count[self.inside]
+    def __init__(self, replan: ReplanInstance, builder: ModelBuilder, layout: Layout) -> None:
+        self.replan, self.layout = replan, layout
+        self.inside, cells = layout.cells(replan.homes)
+        count = replan.homes.count[self.inside]
         self.staying = builder.columns("staying", len(count), upper=count)
         for column, factor in ((layout.pairs[cells], 1.0), (layout.hosts[cells], count)):
             rows = builder.rows(len(count), upper=0)
             builder.add(rows, self.staying)
             builder.add(rows, column, -factor)
-        builder.add(builder.rows(1, lower=situation.movable - situation.max_moves), self.staying)
+        builder.add(builder.rows(1, lower=replan.movable - replan.max_moves), self.staying)
         self._builder = builder
 
     def build(self) -> Model:
@@ -71,51 +71,51 @@ class MovesModel:
 
         The model has no place for the idle pairs of a closed machine.
         """
-        situation, values, machine = self.situation, np.zeros(columns), machine.copy()
-        machine[situation.idle[situation.home[situation.idle] == UNSERVED]] = UNSERVED
-        chunks = situation.chunks(machine)
-        number, new = chunks.machine.copy(), chunks.machine >= situation.machines
-        number[new] = situation.machines + np.unique(number[new], return_inverse=True)[1]
+        replan, values, machine = self.replan, np.zeros(columns), machine.copy()
+        machine[replan.idle[replan.home[replan.idle] == UNSERVED]] = UNSERVED
+        chunks = replan.chunks(machine)
+        number, new = chunks.machine.copy(), chunks.machine >= replan.machines
+        number[new] = replan.machines + np.unique(number[new], return_inverse=True)[1]
         self.layout.write(values, Chunks(chunks.topic, number, chunks.count))
-        values[self.staying] = self._homes_of(machine == situation.home)[self.inside]
+        values[self.staying] = self._homes_of(machine == replan.home)[self.inside]
         return values
 
     def _homes_of(self, pairs: Flags) -> Ints:
         """How many of these pairs each chunk of the start has."""
-        homes = self.situation.homes
-        chunk = self.situation.chunk_of_pairs(homes, self.situation.home)[pairs]
+        homes = self.replan.homes
+        chunk = self.replan.chunk_of_pairs(homes, self.replan.home)[pairs]
         return np.bincount(chunk[chunk >= 0], minlength=len(homes.count))
 
 
 class FleetMovesModel(MovesModel):
-    def __init__(self, situation: Situation) -> None:
-        builder, workload = ModelBuilder(maximize=True), situation.workload
-        total = np.where(workload.rate > 0, workload.audience, situation.served(situation.homes))
-        layout = add_layout(builder, situation, total, situation.open, workload.rate)
+    def __init__(self, replan: ReplanInstance) -> None:
+        builder, workload = ModelBuilder(maximize=True), replan.workload
+        total = np.where(workload.rate > 0, workload.audience, replan.served(replan.homes))
+        layout = add_layout(builder, replan, total, replan.open, workload.rate)
         served = builder.rows(len(layout.topics), upper=total[layout.topics])
         builder.add(served[:, None], layout.pairs)
-        super().__init__(situation, builder, layout)
+        super().__init__(replan, builder, layout)
 
 
 class McssMovesModel(MovesModel):
     """With up to `further` new machines, and at least `fewest` machines in all."""
 
     def __init__(
-        self, instance: Mcss, situation: Situation, needs: Needs, further: int, fewest: int
+        self, instance: Mcss, replan: ReplanInstance, needs: Needs, further: int, fewest: int
     ) -> None:
         builder, workload, prices = ModelBuilder(), instance.workload, instance.prices
-        idle_at_home = (workload.rate == 0)[workload.topic] & (situation.home != UNSERVED)
+        idle_at_home = (workload.rate == 0)[workload.topic] & (replan.home != UNSERVED)
         possible = instance.servable[workload.topic] | idle_at_home
         total = np.bincount(workload.topic[possible], minlength=workload.topics)
-        machines = np.r_[situation.open, situation.machines + np.arange(further)]
+        machines = np.r_[replan.open, replan.machines + np.arange(further)]
         costs = prices.pair, prices.host, prices.machine
-        layout = add_layout(builder, situation, total, machines, *costs)
-        super().__init__(situation, builder, layout)
+        layout = add_layout(builder, replan, total, machines, *costs)
+        super().__init__(replan, builder, layout)
         self.essential, self.optional = needs.essential, np.flatnonzero(possible & ~needs.essential)
         self.taken = builder.columns("taken", len(self.optional))
         self._add_counts(builder)
         self._add_needs(builder, instance, needs)
-        new = layout.used[len(situation.open) :]
+        new = layout.used[len(replan.open) :]
         used_first = builder.rows(max(further - 1, 0), lower=0)
         builder.add(used_first, new[:-1])
         builder.add(used_first, new[1:], -1.0)
@@ -133,8 +133,8 @@ class McssMovesModel(MovesModel):
 
     def _add_counts(self, builder: ModelBuilder) -> None:
         """The served pairs are those that are counted, and only they can stay."""
-        situation, layout, topic = self.situation, self.layout, self.situation.workload.topic
-        forced = np.bincount(topic[self.essential], minlength=situation.workload.topics)
+        replan, layout, topic = self.replan, self.layout, self.replan.workload.topic
+        forced = np.bincount(topic[self.essential], minlength=replan.workload.topics)
         forced = forced[layout.topics]
         counted = builder.rows(len(forced), lower=forced, upper=forced)
         builder.add(counted[:, None], layout.pairs)
@@ -143,7 +143,7 @@ class McssMovesModel(MovesModel):
         builder.add(hosted[:, None], layout.hosts[forced > 0])
         served = builder.rows(len(self.inside), upper=self._homes_of(self.essential)[self.inside])
         builder.add(served, self.staying)
-        chunk = situation.chunk_of_pairs(situation.homes, situation.home)[self.optional]
+        chunk = replan.chunk_of_pairs(replan.homes, replan.home)[self.optional]
         rows = served[np.searchsorted(self.inside, chunk[chunk >= 0])]
         builder.add(rows, self.taken[chunk >= 0], -1.0)
 

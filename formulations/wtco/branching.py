@@ -41,7 +41,7 @@ class Node:
 
 
 @dataclass
-class Haul:
+class DiveResult:
     """What a dive brings back. `gain` and `trials` are for each side of each link."""
 
     gain: Floats
@@ -51,7 +51,7 @@ class Haul:
     solved: int = 0
 
 
-RunAll = Callable[[Sequence[Callable[[Deadline], Haul]], Deadline], list[Haul]]
+RunAll = Callable[[Sequence[Callable[[Deadline], DiveResult]], Deadline], list[DiveResult]]
 
 
 class Tree:
@@ -74,30 +74,30 @@ class Tree:
     def search(self, run_all: RunAll, deadline: Deadline) -> None:
         """Returns when the tree is done, or at the deadline."""
         while self._waiting and not deadline.expired:
-            hauls = run_all(self._dives(), deadline)
-            self._gain += sum(haul.gain - self._gain for haul in hauls)
-            self._trials += sum(haul.trials - self._trials for haul in hauls)
-            for haul in hauls:
-                self._solved += haul.solved
-                for node in haul.nodes:
+            results = run_all(self._dives(), deadline)
+            self._gain += sum(result.gain - self._gain for result in results)
+            self._trials += sum(result.trials - self._trials for result in results)
+            for result in results:
+                self._solved += result.solved
+                for node in result.nodes:
                     heapq.heappush(self._waiting, node)
-                if haul.plan is not None:
-                    self._on_plan(haul.plan)
+                if result.plan is not None:
+                    self._on_plan(result.plan)
             self._on_bound(min([self._cutoff(), *(node.bound for node in self._waiting[:1])]))
 
-    def _dives(self) -> list[Callable[[Deadline], Haul]]:
+    def _dives(self) -> list[Callable[[Deadline], DiveResult]]:
         """With too many nodes waiting, each diver takes one to its end."""
         crowded, cutoff = len(self._waiting) > _MOST_WAITING, self._cutoff()
         most = math.inf if crowded else min(_DIVE, 1 + self._solved // _DIVERS)
         count = min(len(self._waiting), _DIVERS * (1 if crowded else _DEALT))
         dealt = [heapq.heappop(self._waiting) for _ in range(count)]
         return [
-            partial(diver.dive, dealt[at::_DIVERS], most, cutoff, self._empty_haul())
+            partial(diver.dive, dealt[at::_DIVERS], most, cutoff, self._empty_result())
             for at, diver in enumerate(self._divers[:count])
         ]
 
-    def _empty_haul(self) -> Haul:
-        return Haul(self._gain.copy(), self._trials.copy())
+    def _empty_result(self) -> DiveResult:
+        return DiveResult(self._gain.copy(), self._trials.copy())
 
 
 class _Diver:
@@ -109,30 +109,32 @@ class _Diver:
         return NodeLp(self._cuts)
 
     def dive(
-        self, nodes: list[Node], most: float, cutoff: float, haul: Haul, deadline: Deadline
-    ) -> Haul:
+        self, nodes: list[Node], most: float, cutoff: float, result: DiveResult, deadline: Deadline
+    ) -> DiveResult:
         """Depth first from each node in turn. A plan ends the dive, as it lowers the cutoff."""
         stack: list[tuple[Node, Basis | None]] = [(node, None) for node in reversed(nodes)]
         lp = self._lp
-        while stack and haul.solved < most and haul.plan is None and not deadline.expired:
+        while stack and result.solved < most and result.plan is None and not deadline.expired:
             node, basis = stack.pop()
             if node.bound < cutoff:
                 lp.go_back(basis)
-                if children := self._children(node, cutoff, haul, deadline):
+                if children := self._children(node, cutoff, result, deadline):
                     stack += [(children[0], lp.basis()), (children[1], None)]
-                haul.solved += 1
+                result.solved += 1
                 if lp.solves >= _DIVE:
                     lp.refresh()
-        haul.nodes = [node for node, _ in stack]
-        return haul
+        result.nodes = [node for node, _ in stack]
+        return result
 
-    def _children(self, node: Node, cutoff: float, haul: Haul, deadline: Deadline) -> list[Node]:
+    def _children(
+        self, node: Node, cutoff: float, result: DiveResult, deadline: Deadline
+    ) -> list[Node]:
         lp = self._lp
         status, bound = lp.solve(node.taken, node.allowed, cutoff, deadline)
         if node.branch is not None and math.isfinite(bound):
             link, side, distance = node.branch
-            haul.gain[side, link] += max(min(bound, cutoff) - node.bound, 0) / distance
-            haul.trials[side, link] += 1
+            result.gain[side, link] += max(min(bound, cutoff) - node.bound, 0) / distance
+            result.trials[side, link] += 1
         if bound >= cutoff or (status == STUCK and not self._connects(node.allowed)):
             return []
         x, reduced = lp.x.copy(), lp.reduced
@@ -145,11 +147,11 @@ class _Diver:
             lp.refresh()
         if not len(doubtful):
             if self._connects(plan := taken | free & (x > 0.5)):
-                haul.plan = plan
+                result.plan = plan
             if not free.any():
                 return []
             doubtful = np.flatnonzero(free)
-        link, share = self._most_telling(doubtful, np.clip(x[doubtful], 0.01, 0.99), haul)
+        link, share = self._most_telling(doubtful, np.clip(x[doubtful], 0.01, 0.99), result)
         with_it, without_it = taken.copy(), allowed.copy()
         with_it[link], without_it[link] = True, False
         return [
@@ -157,10 +159,10 @@ class _Diver:
             Node(bound, with_it, allowed, (link, 1, 1 - share)),
         ]
 
-    def _most_telling(self, links: np.ndarray, x: Floats, haul: Haul) -> tuple[int, float]:
+    def _most_telling(self, links: np.ndarray, x: Floats, result: DiveResult) -> tuple[int, float]:
         """By the product of the gains that each side has brought so far, or else by weight."""
         weight = self._cuts.links.weight[links]
-        gain = (haul.gain[:, links] + 0.3 * weight) / (haul.trials[:, links] + 1)
+        gain = (result.gain[:, links] + 0.3 * weight) / (result.trials[:, links] + 1)
         best = int(np.argmax(gain[0] * x * gain[1] * (1 - x)))
         return int(links[best]), float(x[best])
 

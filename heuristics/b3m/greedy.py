@@ -17,7 +17,7 @@ from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
-from ...core.prefetch import prefetch
+from ...core.kernels import prefetch
 from ...formulations.b3m.coverage import Coverage, Followers, gain_of
 
 Heap = list[tuple[float, int]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Flags, Ints
-from ...core.priority import draw_by_priority
+from ...core.random import draw_by_priority
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks
 from .neighbourhoods import Fleet

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints, descending_order
 from ...core.max_tree import first_at_least, largest_slot, new_tree, set_value
-from ...core.sorting import descending_order
 from ...problems.maxdatarcvd.demand import Demand, pairs_fitting
 from ...problems.placement import Chunks
 from ..spread import as_rows

@@ -5,9 +5,8 @@ import heapq
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints, descending_order
 from ...core.max_tree import largest_slot, new_tree, set_value
-from ...core.sorting import descending_order
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks
 from ..spread import as_rows

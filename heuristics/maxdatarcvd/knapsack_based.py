@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints, offsets
+from ...core.arrays import Floats, Ints, descending_order, offsets
 from ...core.deadline import Deadline
 from ...core.max_tree import first_at_least, new_tree, set_value
-from ...core.sorting import descending_order
 from ...core.subset_sum import fullest_choice
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks

@@ -3,9 +3,8 @@
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints, descending_order
 from ...core.max_tree import largest_slot, set_value
-from ...core.sorting import descending_order
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import Chunks
 from ..spread import as_rows

@@ -9,7 +9,7 @@ softness 0. Softness and a noise on the prices fall to 0 together.
 import numpy as np
 from numba import njit
 
-from ...bounds.mcss.sharing import Needs
+from ...bounds.mcss.lagrangian import Needs
 from ...core.arrays import Flags, Floats, Ints
 from ...core.cover import QUICK_CELLS, TABLE_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline

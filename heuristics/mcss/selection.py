@@ -4,10 +4,9 @@ import numpy as np
 from numba import njit, prange
 
 from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.kernels import AHEAD, STRIDE, flagged, prefetch
 from ...core.numbers import PLAN_SHARE
-from ...core.prefetch import AHEAD, prefetch
 from ...core.random import uniform_for
-from ...core.sparse_pass import STRIDE, flagged
 from ...problems.mcss.instance import Mcss
 
 _BLOCK = 1024

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...problems.placement import UNSERVED, Chunks
-from ...problems.replan.situation import Situation
+from ...problems.replan.instance import ReplanInstance
 from .placing import merge_copies
 
 SHRINK = 4
@@ -18,7 +18,7 @@ SHRINK = 4
 
 @dataclass(frozen=True)
 class Current:
-    """A plan within the terms, with `spare` moves left.
+    """A plan within the move limits, with `spare` moves left.
 
     `chunk` is each pair's place in `chunks`. To dissolve a chunk takes its `price` in moves: one
     for each pair that is `at_home`.
@@ -32,11 +32,11 @@ class Current:
     spare: int
 
     @classmethod
-    def of(cls, situation: Situation, machine: Indices) -> "Current":
-        chunks, at_home = situation.chunks(machine), (machine == situation.home) & (machine >= 0)
-        chunk = situation.chunk_of_pairs(chunks, machine)
+    def of(cls, replan: ReplanInstance, machine: Indices) -> "Current":
+        chunks, at_home = replan.chunks(machine), (machine == replan.home) & (machine >= 0)
+        chunk = replan.chunk_of_pairs(chunks, machine)
         price = np.bincount(chunk[at_home], minlength=len(chunks.count))
-        spare = situation.max_moves - (situation.movable - int(price.sum()))
+        spare = replan.max_moves - (replan.movable - int(price.sum()))
         return cls(machine, at_home, chunks, chunk, price, spare)
 
     def without(self, pairs: Flags) -> Indices:
@@ -53,12 +53,12 @@ class Current:
         chosen[order[: math.ceil(count) if count * SHRINK > 1 else 0]] = True
         return chosen
 
-    def merged(self, situation: Situation, worth: Floats, share: float) -> Chunks | None:
+    def merged(self, replan: ReplanInstance, worth: Floats, share: float) -> Chunks | None:
         """With fewer copies, where a copy of each topic has this `worth`. None if none can go."""
         chunks = self.chunks
         several = np.bincount(chunks.topic)[chunks.topic] > 1
         order = _by_gain_for_a_move(worth[chunks.topic] * several, self.price)
-        merged = merge_copies(situation, chunks, self.price, order, self.spare)
+        merged = merge_copies(replan, chunks, self.price, order, self.spare)
         return merged if share == 1 and len(merged.count) < len(chunks.count) else None
 
 

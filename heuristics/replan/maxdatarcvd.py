@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.arrays import Indices, Ints
 from ...problems.placement import Chunks
-from ...problems.replan.situation import Situation
+from ...problems.replan.instance import ReplanInstance
+from .assigning import assign_pairs
 from .changes import Change, Current
-from .dealing import deal
 from .placing import place
 
 _PIECES = (16, 1)
@@ -16,14 +16,14 @@ _PIECES = (16, 1)
 
 
 class FleetChanges:
-    def __init__(self, situation: Situation) -> None:
-        self.situation, self.rate = situation, situation.workload.rate
-        largest = situation.room(situation.open).max(initial=0.0)
+    def __init__(self, replan: ReplanInstance) -> None:
+        self.replan, self.rate = replan, replan.workload.rate
+        largest = replan.room(replan.open).max(initial=0.0)
         fitting = np.divide(largest, self.rate, out=np.zeros(len(self.rate)), where=self.rate > 0)
         self._per_copy = np.floor(fitting) - 1
 
     def mended(self, staying: Indices) -> Iterator[Indices]:
-        yield self._filled(self.situation.chunks(staying))
+        yield self._filled(self.replan.chunks(staying))
 
     def kinds(self) -> list[Change]:
         return [self._merge_copies, self._replace_wasteful]
@@ -32,7 +32,7 @@ class FleetChanges:
         """Which topics are worth their copies is plain without it."""
 
     def _merge_copies(self, current: Current, share: float) -> Indices | None:
-        merged = current.merged(self.situation, self.rate, share)
+        merged = current.merged(self.replan, self.rate, share)
         return None if merged is None else self._filled(merged)
 
     def _replace_wasteful(self, current: Current, share: float) -> Indices | None:
@@ -43,10 +43,10 @@ class FleetChanges:
         chosen = current.best_buys(gain, current.price, share)
         if not chosen.any():
             return None
-        return self._filled(self.situation.chunks(current.without(chosen[current.chunk])))
+        return self._filled(self.replan.chunks(current.without(chosen[current.chunk])))
 
     def _waiting(self, chunks: Chunks) -> Ints:
-        waiting = self.situation.workload.audience - self.situation.served(chunks)
+        waiting = self.replan.workload.audience - self.replan.served(chunks)
         return waiting * (self._per_copy > 0)
 
     def _filled(self, chunks: Chunks) -> Indices:
@@ -55,5 +55,5 @@ class FleetChanges:
             together = np.minimum(waiting, self._per_copy)
             topics = np.flatnonzero(together >= piece)
             order = topics[np.lexsort((-self.rate[topics], -together[topics]))]
-            chunks = place(self.situation, chunks, waiting, order, piece)
-        return deal(self.situation, chunks)
+            chunks = place(self.replan, chunks, waiting, order, piece)
+        return assign_pairs(self.replan, chunks)

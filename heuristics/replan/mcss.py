@@ -11,25 +11,25 @@ from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.numbers import PLAN_SHARE
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import UNSERVED
+from ...problems.replan.instance import ReplanInstance
 from ...problems.replan.needs import Needs
-from ...problems.replan.situation import Situation
 from ..mcss.selection import count_selected, greedy_selection
+from .assigning import assign_pairs
 from .changes import Change, Current
-from .dealing import deal
 from .placing import WHOLE, place
 
 
 class McssChanges:
     """The `guide` is a selection that satisfies everyone, from which missing pairs are taken."""
 
-    def __init__(self, instance: Mcss, situation: Situation, needs: Needs) -> None:
-        self.instance, self.situation, self.needs = instance, situation, needs
+    def __init__(self, instance: Mcss, replan: ReplanInstance, needs: Needs) -> None:
+        self.instance, self.replan, self.needs = instance, replan, needs
         self.guide = greedy_selection(instance)
         self._room = np.maximum(instance.limits.room, 1e-300)
         self._host_cost, self._pair_cost = topic_costs(instance, measures_of(instance))
 
     def mended(self, staying: Indices) -> Iterator[Indices]:
-        served = self.situation.baseline.machine != UNSERVED
+        served = self.replan.baseline.machine != UNSERVED
         return (self._completed(staying, served, piece) for piece in (1, WHOLE))
 
     def kinds(self) -> list[Change]:
@@ -44,12 +44,12 @@ class McssChanges:
         chunks = current.chunks
         used = np.bincount(chunks.machine) > 0
         price = np.bincount(chunks.machine, current.price).astype(np.int64)
-        served = self.situation.served(chunks)
-        load = served @ self.situation.pair_load + (served > 0) @ self.situation.host_load
+        served = self.replan.served(chunks)
+        load = served @ self.replan.pair_load + (served > 0) @ self.replan.host_load
         surplus = used.sum() - np.ceil(np.max(load / self._room))
         gain = np.where(used, self.instance.prices.machine, 0.0)
         if lightest:
-            fill = np.max(self.situation.loads(chunks, len(used)) / self._room, axis=1)
+            fill = np.max(self.replan.loads(chunks, len(used)) / self._room, axis=1)
             gain *= (price + 1e-9) / (fill + 1e-9)
         chosen = current.best_buys(gain, price, share, surplus)
         if not chosen.any():
@@ -72,8 +72,8 @@ class McssChanges:
         return self._completed(current.without(~wanted), wanted, 1)
 
     def _merge_copies(self, current: Current, share: float) -> Indices | None:
-        merged = current.merged(self.situation, self.instance.prices.host, share)
-        return None if merged is None else deal(self.situation, merged, current.chunk >= 0)
+        merged = current.merged(self.replan, self.instance.prices.host, share)
+        return None if merged is None else assign_pairs(self.replan, merged, current.chunk >= 0)
 
     def _costs(self, selected: Flags, owner: Indices) -> Floats:
         """For each subscriber, where a topic's pairs share the cost of one copy."""
@@ -85,17 +85,17 @@ class McssChanges:
 
     def _completed(self, staying: Indices, wanted: Flags, piece: int) -> Indices:
         """Beside the pairs that stay, serve the `wanted` ones as far as they are needed."""
-        instance, situation, workload = self.instance, self.situation, self.instance.workload
+        instance, replan, workload = self.instance, self.replan, self.instance.workload
         fixed = (staying != UNSERVED) | self.needs.essential
         selected = fixed | (wanted & instance.servable[workload.topic])
         need = self.needs.need * (1 - PLAN_SHARE * instance.need_tolerance)
         _fit_needs(workload.start, workload.topic, workload.rate, need, fixed, self.guide, selected)
-        chunks = situation.chunks(staying)
-        more = count_selected(workload.topic, selected, workload.topics) - situation.served(chunks)
+        chunks = replan.chunks(staying)
+        more = count_selected(workload.topic, selected, workload.topics) - replan.served(chunks)
         topics = np.flatnonzero(more)
-        load = situation.host_load[topics] + more[topics, None] * situation.pair_load[topics]
+        load = replan.host_load[topics] + more[topics, None] * replan.pair_load[topics]
         order = topics[np.argsort(-np.max(load / self._room, axis=1), kind="stable")]
-        return deal(situation, place(situation, chunks, more, order, piece), selected)
+        return assign_pairs(replan, place(replan, chunks, more, order, piece), selected)
 
 
 @njit(cache=True)

@@ -6,7 +6,7 @@ from numba import njit
 from ...core.arrays import Floats, Ints
 from ...core.max_tree import largest_slot, new_tree
 from ...problems.placement import Chunks
-from ...problems.replan.situation import Situation
+from ...problems.replan.instance import ReplanInstance
 from ..mcss.fleet import Fleet, first_fitting, occupy, pairs_fitting, refresh
 from ..spread import as_rows
 
@@ -14,27 +14,27 @@ WHOLE = 2**62
 """As the least piece: split a topic only where no machine could take it."""
 
 
-def fleet_with(situation: Situation, free: Floats) -> Fleet:
+def fleet_with(replan: ReplanInstance, free: Floats) -> Fleet:
     """Machines with this much free, none of them open to new copies yet."""
-    largest = np.maximum(situation.room(np.arange(situation.machines + 1)).max(axis=0), 1e-300)
+    largest = np.maximum(replan.room(np.arange(replan.machines + 1)).max(axis=0), 1e-300)
     tree = new_tree(np.empty(0), len(free))
-    return Fleet(situation.host_load, situation.pair_load, largest, free, tree)
+    return Fleet(replan.host_load, replan.pair_load, largest, free, tree)
 
 
-def place(situation: Situation, chunks: Chunks, wanted: Ints, order: Ints, piece: int) -> Chunks:
+def place(replan: ReplanInstance, chunks: Chunks, wanted: Ints, order: Ints, piece: int) -> Chunks:
     """The chunks with `wanted` more pairs of each topic, or as many as a fixed fleet has room for.
 
     Pairs go to their topic's copies first. Then the topics take turns in `order`: the first
     machine that takes them all, or else pieces of at least `piece` pairs, or else a new machine.
     """
-    known, spare = max(situation.machines, int(chunks.machine.max(initial=-1)) + 1), 16
+    known, spare = max(replan.machines, int(chunks.machine.max(initial=-1)) + 1), 16
     while True:
-        slots = np.arange(known + spare * situation.elastic)
-        fleet = fleet_with(situation, situation.room(slots) - situation.loads(chunks, len(slots)))
-        turn, opened = _turns(situation, fleet, chunks, wanted, piece)
+        slots = np.arange(known + spare * replan.elastic)
+        fleet = fleet_with(replan, replan.room(slots) - replan.loads(chunks, len(slots)))
+        turn, opened = _turns(replan, fleet, chunks, wanted, piece)
         count, left = chunks.count.copy(), wanted.copy()
         rows = _place(fleet, chunks.topic, chunks.machine, count, left, order, piece, turn, opened)
-        if not (situation.elastic and left.any()):
+        if not (replan.elastic and left.any()):
             added = Chunks.from_rows(rows)
             topic, machine = np.r_[chunks.topic, added.topic], np.r_[chunks.machine, added.machine]
             return in_order(Chunks(topic, machine, np.r_[count, added.count]))
@@ -42,15 +42,15 @@ def place(situation: Situation, chunks: Chunks, wanted: Ints, order: Ints, piece
 
 
 def merge_copies(
-    situation: Situation, chunks: Chunks, price: Ints, order: Ints, budget: int
+    replan: ReplanInstance, chunks: Chunks, price: Ints, order: Ints, budget: int
 ) -> Chunks:
     """In `order`, dissolve each chunk that its topic's other copies have room for.
 
     That takes the chunk's `price` from the `budget`.
     """
     slots = np.arange(int(chunks.machine.max(initial=-1)) + 1)
-    fleet = fleet_with(situation, situation.room(slots) - situation.loads(chunks, len(slots)))
-    first, count = situation.topic_starts(chunks), chunks.count.copy()
+    fleet = fleet_with(replan, replan.room(slots) - replan.loads(chunks, len(slots)))
+    first, count = replan.topic_starts(chunks), chunks.count.copy()
     _merge(fleet, first, chunks.topic, chunks.machine, count, price, order, budget)
     return in_order(Chunks(chunks.topic, chunks.machine, count))
 
@@ -63,7 +63,7 @@ def in_order(chunks: Chunks) -> Chunks:
 
 
 def _turns(
-    situation: Situation, fleet: Fleet, chunks: Chunks, wanted: Ints, piece: int
+    replan: ReplanInstance, fleet: Fleet, chunks: Chunks, wanted: Ints, piece: int
 ) -> tuple[Ints, int]:
     """The machines in the order of their opening, and how many are open from the outset.
 
@@ -71,11 +71,11 @@ def _turns(
     """
     used = np.bincount(chunks.machine, minlength=len(fleet.free)) > 0
     usable = np.ones(len(used), np.bool_)
-    usable[: situation.machines] = ~situation.baseline.closed
+    usable[: replan.machines] = ~replan.baseline.closed
     turn = np.r_[np.flatnonzero(used), np.flatnonzero(usable & ~used)]
-    if not situation.elastic:
+    if not replan.elastic:
         return turn, len(turn)
-    excess = wanted @ situation.pair_load - fleet.free[used].sum(axis=0)
+    excess = wanted @ replan.pair_load - fleet.free[used].sum(axis=0)
     needed = 0 if piece == WHOLE else np.ceil(np.max(excess / fleet.room, initial=0.0))
     return turn, int(min(used.sum() + needed, len(turn)))
 

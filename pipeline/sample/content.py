@@ -1,7 +1,9 @@
 """A scale model of subscriber assignment: the drawn subscribers, and fewer brokers for them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +13,17 @@ from ...core.numbers import plain
 from ...problems.sa.instance import Sa
 from ...problems.sa.interests import Interests
 from ...problems.sa.tree import Tree
+from .draw import require_enough, winners
 
 _LEAST_LOAD = 5
 """Leaves are dropped until each has about this many subscribers, or two are left."""
+
+
+def sample_sa(instance: Any, size: int, seeds: Sequence[int]) -> list[Any]:
+    whole = getattr(instance, "on_driver", instance)
+    require_enough(size, len(whole.interests))
+    drawn = ((winners(whole.interests.ids, size, seed), seed) for seed in seeds)
+    return [shrink_sa(whole, own, np.random.default_rng(seed)) for own, seed in drawn]
 
 
 def shrink_sa(whole: Sa, subscribers: Ints, rng: np.random.Generator) -> Sa:

@@ -1,9 +1,10 @@
-"""A uniform draw of subscribers. Each gets a lot from the seed and its id, and the lowest win.
+"""A uniform draw of subscribers. The lowest random keys, from the seed and the id, win.
 
 So neither the order of the rows nor their partitioning has any part in it.
 """
 
 import math
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +14,9 @@ import pyarrow as pa
 
 from ...core.arrays import Indices, Ints, ranks_within
 from ...core.arrow import compute, from_numpy, to_numpy
+from ...core.errors import InputError
 from ...core.id_index import fingerprints
-from ...core.lots import lots_for
+from ...core.random import random_keys
 from ...problems.ids import number_ids, positions
 from ...problems.workload import Workload
 
@@ -37,22 +39,22 @@ class Drawn:
 
 def winners(ids: pa.Array, size: int, seed: int) -> Ints:
     """The positions of the drawn ids, in the order of the ids."""
-    lots = lots_for(seed, fingerprints(ids))
-    near = np.flatnonzero(lots <= np.partition(lots, size - 1)[size - 1])
+    draws = random_keys(seed, fingerprints(ids))
+    near = np.flatnonzero(draws <= np.partition(draws, size - 1)[size - 1])
     near = near[_order(compute.take(ids, from_numpy(near)))]
-    return near[np.sort(np.argsort(lots[near], kind="stable")[:size])]
+    return near[np.sort(np.argsort(draws[near], kind="stable")[:size])]
 
 
 def draw_workloads(
     whole: Workload, subscribers: int, gather: Gather, size: int, seeds: Sequence[int]
 ) -> list[Drawn]:
-    """One for each seed, in one pass. Only those with a low lot leave their parts.
+    """One for each seed, in one pass. Only those with a low key leave their parts.
 
     Of `whole` this reads the topics alone.
     """
     highest = (size + 5 * math.sqrt(size) + 10) / subscribers
     while True:
-        parts = gather(partial(_pairs_with_low_lots, seeds, highest))
+        parts = gather(partial(_pairs_with_low_keys, seeds, highest))
         tables = [pa.concat_tables(own) for own in zip(*parts, strict=True)]
         if all(len(compute.unique(table["subscriber"])) >= size for table in tables):
             break
@@ -63,12 +65,12 @@ def draw_workloads(
     ]
 
 
-def _pairs_with_low_lots(
+def _pairs_with_low_keys(
     seeds: Sequence[int], highest: float, part: Workload, topics: Indices
 ) -> list[pa.Table]:
     keys, tables = fingerprints(part.subscriber_ids), []
     for seed in seeds:
-        low = np.flatnonzero(lots_for(seed, keys) < highest)
+        low = np.flatnonzero(random_keys(seed, keys) < highest)
         follows = part.start[low + 1] - part.start[low]
         owner = np.repeat(low, follows)
         topic = topics[part.topic[part.start[owner] + ranks_within(follows)]]
@@ -96,3 +98,18 @@ def _drawn(whole: Workload, pairs: pa.Table, size: int, seed: int, share: float)
 
 def _order(ids: pa.Array) -> Ints:
     return to_numpy(compute.sort_indices(ids)).astype(np.int64)
+
+
+def require_drawable(size: object, seeds: Sequence[object]) -> None:
+    if not (isinstance(size, numbers.Integral) and int(size) >= 1):
+        raise InputError(f"subscribers is {size!r}: must be a whole number, 1 or more")
+    for seed in seeds:
+        if not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**63):
+            raise InputError(f"seed is {seed!r}: must be a whole number, from 0 to below 2^63")
+
+
+def require_enough(size: int, everyone: int) -> None:
+    if size > everyone:
+        raise InputError(
+            f"a sample of {size:,} subscribers is more than the {everyone:,} there are"
+        )

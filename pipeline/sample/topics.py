@@ -4,26 +4,21 @@ Of the `whole` instance's workload, these read the topics alone.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ...core.arrays import Floats
-from ...core.arrow import compute, from_numpy, numbered
-from ...core.errors import InputError
+from ...core.arrow import numbered
 from ...core.numbers import is_whole, plain
 from ...heuristics.mcss.selection import count_selected, greedy_selection
-from ...instances.memory import from_tables
 from ...problems.b3m.instance import B3m
 from ...problems.base import Instance
-from ...problems.ids import positions
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
 from ...problems.units import TIMING
-from ...problems.wtco.instance import Wtco
-from ...problems.wtco.network import Links, Network, ends_of, link_keys
-from .draw import Drawn
+from .draw import Drawn, draw_workloads, require_enough
 from .folding import fold
 
 FEWEST_MACHINES = 8
@@ -32,10 +27,28 @@ FEWEST_MACHINES = 8
 Rng = np.random.Generator
 
 
+def by_subscribers(
+    shrink: Callable[[Any, Drawn, Rng], Instance[Any]],
+    instance: Any,
+    size: int,
+    seeds: Sequence[int],
+) -> list[Instance[Any]]:
+    """Draw subscribers, on Spark if the instance is there, and `shrink` the rest to suit them."""
+    whole = getattr(instance, "on_driver", instance)
+    workload = whole.workload
+
+    def here(function: Callable[..., Any]) -> list[Any]:
+        return [function(workload, np.arange(workload.topics, dtype=np.int32))]
+
+    everyone = getattr(instance, "subscribers", workload.subscribers)
+    require_enough(size, everyone)
+    drawn = draw_workloads(workload, everyone, getattr(instance, "gather", here), size, seeds)
+    rngs = map(np.random.default_rng, seeds)
+    return [shrink(whole, own, rng) for own, rng in zip(drawn, rngs, strict=True)]
+
+
 def shrink_mcss(whole: Mcss, drawn: Drawn, rng: Rng) -> Mcss:
     """A machine keeps its price for a unit of capacity, and can serve each topic that it could."""
-    if whole.vms:
-        raise InputError("a sample needs one machine type, and not --vm best")
     apart = np.where(
         whole.servable, 0 if whole.workload.required is None else whole.workload.required, 2
     )
@@ -88,29 +101,6 @@ def shrink_b3m(whole: B3m, drawn: Drawn, rng: Rng) -> B3m:
         budget = whole.budget * _ratio(cost.sum(), whole.cost[whole.workload.audience > 0].sum())
         parameters["budget"] = plain(math.floor(budget) if is_whole(cost) else budget)
     return whole.from_workload(workload, parameters, cost)
-
-
-def shrink_wtco(whole: Wtco, drawn: Drawn, rng: Rng) -> Instance[Any]:
-    """The drawn nodes keep their places, and the links among themselves."""
-    network = _among(whole.network, drawn.workload.subscriber_ids)
-    tables = Wtco(fold(drawn, rng).workload, network).tables()
-    return from_tables("wtco", **tables, **whole.parameters)  # numbers topics as loading would
-
-
-def _among(network: Network, ids: pa.Array) -> Network:
-    node = positions(pa.chunked_array([ids]), network.node_ids)
-    listed = sites = site_ids = None
-    if network.listed is not None:
-        number = np.full(len(network.node_ids), -1)
-        number[node] = np.arange(len(node))
-        a, b = (number[end] for end in ends_of(network.listed.keys))
-        listed = Links(link_keys(a, b), network.listed.weight)[(a >= 0) & (b >= 0)]
-        listed = listed[np.argsort(listed.keys)]
-    if network.sites is not None:
-        used, sites = np.unique(network.sites[node], return_inverse=True)
-        sites, site_ids = sites.astype(np.int32), compute.take(network.site_ids, from_numpy(used))
-    points = None if network.points is None else network.points[node]
-    return Network(ids, listed, points, sites, site_ids)
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Indices, Ints
-from ...core.numbers import plain, show
+from ...core.numbers import plain
+from ...core.text import show
 from ..base import Verdict
 from ..workload import Workload
 

@@ -13,15 +13,14 @@ import pyarrow as pa
 from ...core.arrays import Flags, Floats
 from ...core.arrow import compute, from_numpy
 from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
-from ...core.pieces import Tables, whole
+from ...core.pieces import Tables
 from ...core.table import Column, Table
 from ..amounts import refuse_tiny
-from ..base import Instance, Schema, TableSource, Verdict, name_each
+from ..base import Instance, Schema, TableSource, name_each
 from ..ids import positions
 from ..parameters import LARGEST_AMOUNT, required
 from ..units import TIMING
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
-from .checker import check_selection
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,9 +87,6 @@ class B3m(Instance[Flags]):
     def notes(self) -> list[str]:
         return self.workload.notes
 
-    def tables(self) -> dict[str, pa.Table]:
-        return whole(self.tables_in_pieces())
-
     def tables_in_pieces(self) -> Tables:
         tables = self.workload.tables_in_pieces()
         if not self.normalized:
@@ -101,9 +97,6 @@ class B3m(Instance[Flags]):
 
     def describe(self) -> str:
         return self.workload.describe()
-
-    def check(self, plan: Flags) -> Verdict:
-        return check_selection(self, plan)
 
     def plan_tables(self, plan: Flags) -> dict[str, pa.Table]:
         topics = compute.take(self.workload.topic_ids, from_numpy(np.flatnonzero(plan)))

@@ -1,25 +1,26 @@
 """The checker of MaxDataRcvd: the definition of the problem, applied to a plan."""
 
-import numpy as np
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
-from ...core.arrays import Floats
-from ...core.numbers import TOLERANCE, is_whole, plain, show
+import numpy as np
+
+from ...core.numbers import TOLERANCE, is_whole, plain
+from ...core.text import show
 from ..base import Verdict, name_each
 from ..delivery import count_dropped
 from ..placement import Chunks, Placement, chunks_of
-from ..workload import Workload
+
+if TYPE_CHECKING:
+    from .instance import MaxDataRcvd
 
 
-def check_placement(
-    workload: Workload, machine_ids: pa.Array, capacity: Floats, plan: Placement
-) -> Verdict:
-    return check_chunks(workload, machine_ids, capacity, chunks_of(workload, plan))
+def check_placement(instance: "MaxDataRcvd", plan: Placement) -> Verdict:
+    return check_chunks(instance, chunks_of(instance.workload, plan))
 
 
-def check_chunks(
-    workload: Workload, machine_ids: pa.Array, capacity: Floats, chunks: Chunks
-) -> Verdict:
+def check_chunks(instance: "MaxDataRcvd", chunks: Chunks) -> Verdict:
+    workload, machine_ids = instance.workload, instance.machine_ids
+    capacity = instance.capacity[: chunks.machine.max(initial=-1) + 1]
     rate = workload.rate[chunks.topic]
     load = np.bincount(chunks.machine, (chunks.count + 1) * rate, len(capacity))
     exact = is_whole(workload.rate) & (np.floor(capacity) == capacity)
@@ -39,4 +40,4 @@ def check_chunks(
         "pairs_served": int(chunks.count.sum()),
         "pairs_dropped": count_dropped(workload, chunks),
     }
-    return Verdict(received, violations, metrics)
+    return Verdict(received, violations, metrics | instance.binding)

@@ -44,6 +44,8 @@ class Demand:
         That keeps every plan, but can change which machine is the emptiest, so the papers'
         heuristics go without it.
         """
+        if len(capacity) and capacity.min() == capacity.max():
+            capacity = capacity[: max(audience.sum(), 1)]  # a machine with no pair does nothing
         exact = is_whole(rate) & (np.floor(capacity) == capacity)
         allowance = np.where(exact, 0.0, TOLERANCE) * capacity
         limits = capacity + np.array([[PLAN_SHARE], [BOUND_SHARE]]) * allowance

@@ -12,17 +12,16 @@ from ...core.arrays import Floats
 from ...core.arrow import from_numpy, numbered
 from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole
-from ...core.pieces import Tables, whole
+from ...core.pieces import Tables
 from ...core.table import Column, Table
 from ..amounts import in_range
-from ..base import Instance, Schema, TableSource, Verdict
+from ..base import Instance, Schema, TableSource
 from ..delivery import dropped_tables, losses
 from ..ids import unique_ids
 from ..parameters import required
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
 from ..units import TIMING, Units
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload
-from .checker import check_placement
 from .demand import Demand
 from .limits import binding_limit, own_parameters, usable_capacity
 
@@ -62,7 +61,9 @@ class MaxDataRcvd(Instance[Placement]):
     @classmethod
     def from_workload(cls, workload: Workload, parameters: Mapping[str, Any]) -> Self:
         count = parameters["machines"]
-        return cls._on_fleet(workload, numbered("m", count), np.full(count, np.inf), parameters)
+        return cls._on_fleet(
+            workload, numbered("m", count), np.broadcast_to(np.inf, count), parameters
+        )
 
     @classmethod
     def _on_fleet(
@@ -77,6 +78,10 @@ class MaxDataRcvd(Instance[Placement]):
         return Demand.of(self.workload.rate, self.workload.audience, self.capacity)
 
     @cached_property
+    def binding(self) -> dict[str, str]:
+        return binding_limit(self.workload, self.capacity, Units(self.parameters))
+
+    @cached_property
     def objective_step(self) -> float | None:
         return common_unit(self.workload.rate)
 
@@ -86,21 +91,22 @@ class MaxDataRcvd(Instance[Placement]):
 
     @property
     def notes(self) -> list[str]:
-        return self.workload.notes + Units(self.parameters).notes
+        return self.workload.notes
+
+    def require_answers(self) -> None:
+        Units(self.parameters).require_period()
 
     def settings(self) -> dict[str, Any]:
         """Where the parameters do not make this fleet, its table does, with the limits applied."""
-        own, unlimited = self.parameters, np.full(len(self.capacity), np.inf)
+        own, unlimited = self.parameters, np.broadcast_to(np.inf, len(self.capacity))
         made = usable_capacity(self.workload, unlimited, Units(own))
         if "machines" in own and np.array_equal(self.capacity, made):
             return own
+        self.require_answers()
         return {name: own[name] for name in own if name in TIMING}
 
     def recorded(self) -> dict[str, Any]:
         return self.settings() if "machines" in self.parameters else self.parameters
-
-    def tables(self) -> dict[str, pa.Table]:
-        return whole(self.tables_in_pieces())
 
     def tables_in_pieces(self) -> Tables:
         if "machines" in self.settings():
@@ -112,17 +118,10 @@ class MaxDataRcvd(Instance[Placement]):
     def describe(self) -> str:
         return f"{self.workload.describe()}, {len(self.capacity):,} machines"
 
-    def check(self, plan: Placement) -> Verdict:
-        return check_placement(self.workload, self.machine_ids, self.capacity, plan)
-
     def costly_metrics(self, plan: Placement) -> dict[str, Any]:
-        binding = binding_limit(self.workload, self.capacity, Units(self.parameters))
-        return binding | losses(self.workload, plan)
+        return losses(self.workload, plan)
 
-    def plan_tables(self, plan: Placement) -> dict[str, pa.Table]:
-        return whole(self.plan_in_pieces(plan))
-
-    def plan_in_pieces(self, plan: Placement) -> Tables:
+    def plan_tables(self, plan: Placement) -> Tables:
         assignments = assignments_table(self.workload, plan.machine, self.machine_ids)
         return {"assignments": assignments, **dropped_tables(self.workload, plan)}
 

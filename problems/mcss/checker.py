@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
-from ...core.numbers import show, tolerance_for
+from ...core.numbers import tolerance_for
+from ...core.text import show
 from ..base import Verdict, name_each
 from ..delivery import received
 from ..placement import UNSERVED, Chunks, Placement, chunks_of

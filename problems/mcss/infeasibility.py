@@ -9,15 +9,22 @@ import math
 import numpy as np
 
 from ...core.arrays import Flags, Floats, Ints
-from ...core.numbers import plain, show
+from ...core.numbers import plain
+from ...core.text import show
 from ..base import Infeasibility
 from ..workload import Workload
 from .checker import shortfalls
+from .instance import Mcss
 from .limits import Limits
 
 
 def oversized_topics(workload: Workload, servable: Flags) -> Ints:
     return np.flatnonzero(~servable & (workload.rate > 0) & (workload.audience > 0))
+
+
+def find_infeasibility(instance: Mcss) -> Infeasibility | None:
+    workload, limits = instance.workload, instance.limits
+    return explain_infeasibility(workload, instance.tau, limits, instance.servable)
 
 
 def explain_infeasibility(

@@ -2,26 +2,23 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
 from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole, tolerance_for
-from ...core.pieces import Tables, whole
+from ...core.pieces import Tables
 from ...core.table import Table
-from ..base import Infeasibility, Instance, Schema, TableSource, Verdict
+from ..base import Instance, Schema, TableSource
 from ..delivery import dropped_tables, losses
 from ..parameters import flag
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
 from ..units import LIMITS, PRICES, TIMING, Units
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload
-from .checker import check_placement
-from .infeasibility import explain_infeasibility
 from .limits import Limits, Prices
 
 _COSTS = {"vm_cost": 1, "traffic_cost": 0}
@@ -32,8 +29,7 @@ _TYPE = ("vm", "catalogue")
 class Mcss(Instance[Placement]):
     """Give each subscriber min(`tau`, the sum of its rates) within the limits, at the least cost.
 
-    `tau` is infinite for "all", and `data` has each topic's bytes in a period, where known. With
-    ``vm = "best"``, `vms` has each type's parameters, and plans belong to the instances `on_vm`.
+    `tau` is infinite for "all", and `data` has each topic's bytes in a period, where known.
     """
 
     problem: ClassVar[str] = "mcss"
@@ -50,7 +46,6 @@ class Mcss(Instance[Placement]):
     prices: Prices
     parameters: dict[str, Any] = field(default_factory=dict)
     data: Floats | None = None
-    vms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
@@ -60,28 +55,14 @@ class Mcss(Instance[Placement]):
     @classmethod
     def from_workload(cls, workload: Workload, parameters: Mapping[str, Any]) -> Self:
         own = _own_parameters(parameters)
-        if vms := parameters.get("vms"):
-            first = cls.from_workload(workload, next(iter(vms.values())))
-            return replace(first, parameters=own, vms=vms)
         units, tau = Units(own), math.inf if own["tau"] == "all" else float(own["tau"])
         data = units.bytes_of(workload) if units.timed else None
         amounts = (units, workload.rate, data)
         return cls(workload, tau, Limits.of(*amounts), Prices.of(*amounts), own, data)
 
-    def vm_types(self) -> list[str]:
-        def estimate(name: str) -> float:
-            own = self.on_vm(name)
-            load = self.workload.audience @ own.limits.pair_load + own.limits.host_load.sum(axis=0)
-            return own.prices.machine * np.ceil(load / np.maximum(own.limits.capacity, 1e-50)).max()
-
-        return sorted(self.vms, key=estimate)
-
-    def on_vm(self, name: str) -> Self:
-        return self.from_workload(self.workload, self.vms[name])
-
     def settings(self) -> dict[str, Any]:
         """A type is recorded as its limits and price, which outlast a change of the catalogue."""
-        return {k: v for k, v in self.parameters.items() if self.vms or k not in _TYPE}
+        return {k: v for k, v in self.parameters.items() if k not in _TYPE}
 
     @cached_property
     def need_tolerance(self) -> float:
@@ -105,10 +86,10 @@ class Mcss(Instance[Placement]):
 
     @property
     def notes(self) -> list[str]:
-        return self.workload.notes + self.limits.units.notes + _silent_required(self.workload)
+        return self.workload.notes + _silent_required(self.workload)
 
-    def tables(self) -> dict[str, pa.Table]:
-        return whole(self.tables_in_pieces())
+    def require_answers(self) -> None:
+        self.limits.units.require_period()
 
     def tables_in_pieces(self) -> Tables:
         return self.workload.tables_in_pieces()
@@ -116,19 +97,10 @@ class Mcss(Instance[Placement]):
     def describe(self) -> str:
         return self.workload.describe()
 
-    def check(self, plan: Placement) -> Verdict:
-        return check_placement(self, plan)
-
     def costly_metrics(self, plan: Placement) -> dict[str, Any]:
         return losses(self.workload, plan)
 
-    def infeasibility(self) -> Infeasibility | None:
-        return explain_infeasibility(self.workload, self.tau, self.limits, self.servable)
-
-    def plan_tables(self, plan: Placement) -> dict[str, pa.Table]:
-        return whole(self.plan_in_pieces(plan))
-
-    def plan_in_pieces(self, plan: Placement) -> Tables:
+    def plan_tables(self, plan: Placement) -> Tables:
         assignments = assignments_table(self.workload, plan.machine, plan.names())
         return {"assignments": assignments, **dropped_tables(self.workload, plan)}
 
@@ -155,8 +127,8 @@ def _own_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
             f"Any of {', '.join(map(flag, LIMITS[1:]))} and --vm can stand in for it"
         )
     priced = "vm" in given or "vm_price" in given
-    for name in () if priced else given.keys() & PRICES:
-        raise InputError(f"{name} needs the price of a machine too: give --vm-price or --vm")
+    if not priced and (stray := given.keys() & PRICES):
+        raise InputError(f"{min(stray)} needs the price of a machine too: give --vm-price or --vm")
     defaults = {"tau": "all"} | ({} if priced else _COSTS)
     names = (*defaults, *LIMITS, *TIMING, "message_size", "headroom", *PRICES)
     names += _TYPE if "vm" in given else ()

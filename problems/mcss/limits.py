@@ -44,7 +44,7 @@ class Limits:
 
     def describe(self, limit: int) -> str:
         """As in "its max_out of 1 Gbit/s"."""
-        less = " after headroom" * (self.units.usable < 1)
+        less = " after headroom" if self.units.usable < 1 else ""
         return f"{self.names[limit]} of {self.show(limit, self.capacity[limit])}{less}"
 
     @cached_property

@@ -38,6 +38,8 @@ def metrics_of(
         period = float(units.period)
         metrics |= _use_of_limits(instance.limits, loads)
         metrics["messages_per_second"] = plain((inbound + outbound) / period)
+        messages = np.bincount(chunks.machine, (chunks.count + 1) * rate[chunks.topic])
+        metrics["busiest_messages_per_second"] = plain(messages.max(initial=0) / period)
         if instance.data is not None:
             for way, total in zip(("in", "out"), totals(instance.data, instance.data), strict=True):
                 metrics[f"bytes_{way}_per_second"] = plain(total / period)

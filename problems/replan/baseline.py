@@ -1,4 +1,4 @@
-"""The placement that is in service, and the terms on which a new one may differ from it."""
+"""The placement that is in service, and the limits on how a new one may differ from it."""
 
 import numbers
 import re
@@ -13,7 +13,6 @@ from ...core.arrays import Flags, Indices
 from ...core.arrow import compute, from_numpy, ids_of
 from ...core.errors import InputError, unknown_name
 from ...core.table import Table
-from ..base import Instance
 from ..ids import positions
 from ..maxdatarcvd.instance import MaxDataRcvd
 from ..mcss.instance import Mcss
@@ -26,14 +25,14 @@ _LISTED = 20
 
 
 @dataclass(frozen=True)
-class Terms:
+class MoveLimits:
     """At most `max_moves` pairs may leave their machines, beside those that a `drain` moves."""
 
     max_moves: int | None = None
     drain: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, instance: Instance[Any], started: bool, max_moves: Any, drain: Any) -> "Terms":
+    def parse(cls, problem: str, started: bool, max_moves: Any, drain: Any) -> "MoveLimits":
         whole = isinstance(max_moves, numbers.Integral) and not isinstance(max_moves, bool)
         if max_moves is not None and not (whole and int(max_moves) >= 0):
             raise InputError(f"max_moves is {max_moves!r}: must be a whole number, 0 or more")
@@ -42,12 +41,12 @@ class Terms:
         if not all(isinstance(name, str | numbers.Integral) for name in names):
             raise InputError(f"drain is {drain!r}: must be a machine's name, or a list of names")
         most = None if max_moves is None else int(max_moves)
-        terms = cls(most, tuple(dict.fromkeys(map(str, names))))
-        if terms.flag and "assignments" not in instance.plan_schema:
-            raise InputError(f"{terms.flag} is for mcss and maxdatarcvd, not {instance.problem}")
-        if terms.flag and not started:
-            raise InputError(f"{terms.flag} needs --start, the plan that is in service")
-        return terms
+        moves = cls(most, tuple(dict.fromkeys(map(str, names))))
+        if moves.flag and problem not in (Mcss.problem, MaxDataRcvd.problem):
+            raise InputError(f"{moves.flag} is for mcss and maxdatarcvd, not {problem}")
+        if moves.flag and not started:
+            raise InputError(f"{moves.flag} needs --start, the plan that is in service")
+        return moves
 
     @property
     def flag(self) -> str | None:
@@ -80,7 +79,7 @@ class Baseline:
 
 
 def read_baseline(
-    instance: Placing, tables: Mapping[str, Table], terms: Terms
+    instance: Placing, tables: Mapping[str, Table], moves: MoveLimits
 ) -> tuple[Baseline, list[str]]:
     """Also a sentence for each row that is no pair of this instance."""
     start, faults = read_assignments(instance.workload, tables["assignments"])
@@ -94,8 +93,8 @@ def read_baseline(
         machine = np.append(number, UNSERVED).astype(np.int32)[machine]
         names = pa.concat_arrays([fleet, compute.take(names, from_numpy(gone))])
         closed = np.arange(len(names)) >= len(fleet)
-    closed[_numbers_of(terms.drain, names)] = True
-    return Baseline(machine, names, closed, terms.max_moves), faults
+    closed[_numbers_of(moves.drain, names)] = True
+    return Baseline(machine, names, closed, moves.max_moves), faults
 
 
 def _numbers_of(drain: tuple[str, ...], names: pa.Array) -> list[int]:

@@ -7,7 +7,8 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
-from ...core.numbers import TOLERANCE, show
+from ...core.numbers import TOLERANCE
+from ...core.text import show
 from ..base import Verdict, name_each
 from .plan import UNATTACHED, Assignment
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.arrays import Ints, any_in_rows
-from ...core.numbers import TOLERANCE, show
+from ...core.numbers import TOLERANCE
+from ...core.text import show
 from ..base import MOST_NAMED, Infeasibility
 from .loads import load_limits
 

@@ -12,10 +12,8 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.numbers import LARGEST_EXACT, is_whole
 from ...core.table import Table
-from ..base import Infeasibility, Instance, Schema, TableSource, Verdict
+from ..base import Instance, Schema, TableSource
 from ..workload import needed
-from .checker import check_assignment
-from .infeasibility import explain_infeasibility
 from .interests import INTERESTS, Interests, Reach
 from .loads import Balanced, balance, sparse_transport
 from .plan import PLAN, Assignment, plan_tables, read_plan
@@ -114,18 +112,12 @@ class Sa(Instance[Assignment]):
         small = np.prod(np.maximum(span, 1)) * len(self.tree) <= _LARGEST_STEPPED
         return bool(small and np.abs(faces).max() < LARGEST_EXACT / 2 and is_whole(faces))
 
-    def tables(self) -> dict[str, pa.Table]:
+    def tables_in_pieces(self) -> dict[str, pa.Table]:
         return {"brokers": self.tree.table(), "interests": self.interests.table()}
 
     def describe(self) -> str:
         levels = f" on {self.tree.depth.max()} levels" if self.tree.depth.max() > 1 else ""
         return f"{len(self.interests):,} subscribers, {len(self.tree) - 1:,} brokers{levels}"
-
-    def check(self, plan: Assignment) -> Verdict:
-        return check_assignment(self, plan)
-
-    def infeasibility(self) -> Infeasibility | None:
-        return explain_infeasibility(self)
 
     def plan_tables(self, plan: Assignment) -> dict[str, pa.Table]:
         return plan_tables(self.tree, self.interests, plan)

@@ -11,12 +11,11 @@ import pyarrow as pa
 from ...core.arrays import Ints
 from ...core.numbers import LARGEST_EXACT, common_unit, is_whole
 from ...core.table import Table
-from ..base import Infeasibility, Instance, Schema, TableSource, Verdict, name_each
+from ..base import Instance, Schema, TableSource, name_each
 from ..ids import number_ids, positions
 from ..workload import SUBSCRIPTIONS, Workload, needed
-from .checker import check_overlay, find_infeasibility
 from .diameters import diameter_metrics, is_cheap
-from .forwarding import TREES, check_trees, trees_table
+from .forwarding import TREES, trees_table
 from .network import ENDS, LINKS, NODES, Network, link_keys
 
 
@@ -83,7 +82,7 @@ class Wtco(Instance[Ints]):
         unused = [f"nodes without a subscription, left out of the averages: {idle:,}"]
         return [*self.workload.notes, *self.network.notes, *(unused if idle else [])]
 
-    def tables(self) -> dict[str, pa.Table]:
+    def tables_in_pieces(self) -> dict[str, pa.Table]:
         return {"subscriptions": self.workload.tables()["subscriptions"]} | self.network.tables()
 
     def describe(self) -> str:
@@ -93,12 +92,6 @@ class Wtco(Instance[Ints]):
         return (
             f"{self.nodes:,} nodes, {workload.topics:,} topics, {workload.pairs:,} pairs, {weights}"
         )
-
-    def infeasibility(self) -> Infeasibility | None:
-        return find_infeasibility(self.workload, self.network)
-
-    def check(self, plan: Ints) -> Verdict:
-        return check_overlay(self.workload, self.network, plan)
 
     def costly_metrics(self, plan: Ints) -> dict[str, Any]:
         wanted = self.parameters.get("diameters", "auto")
@@ -111,9 +104,6 @@ class Wtco(Instance[Ints]):
         if self.parameters.get("trees") == "yes":
             tables["trees"] = trees_table(self.workload, self.network, plan)
         return tables
-
-    def check_extras(self, plan: Ints, tables: Mapping[str, Table]) -> list[str]:
-        return check_trees(self.workload, self.network, plan, tables["trees"])
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Ints, list[str]]:
         table = tables["overlay"]

@@ -12,8 +12,8 @@ import pyarrow as pa
 from ...core.arrays import Floats, Indices, Ints
 from ...core.arrow import compute, from_numpy
 from ...core.errors import InputError
-from ...core.numbers import show
 from ...core.table import Column, Table
+from ...core.text import show
 from ..amounts import refuse_huge
 from ..ids import number_ids, positions, unique_ids
 from ..workload import pair_keys

@@ -36,7 +36,7 @@ def curves_chart(curves: Mapping[str, Sequence[Point]], axis: str, objective: st
             axes.vlines(x, plan, bound, color=colour, linewidth=0.8)
         axes.plot([], [], "_", ms=14, mew=1.5, color=SOFT, label="Bound")
         logarithmic = _mark_values(axes, place, numbers)
-        axes.set(xlabel=axis + " (logarithmic)" * logarithmic, ylabel=capital(objective))
+        axes.set(xlabel=f"{axis} (logarithmic)" if logarithmic else axis, ylabel=capital(objective))
         legend(drawn, axes)
         svg = svg_of(drawn)
     caption = "Each point is a checked plan, and the optimum lies between it and its bound."

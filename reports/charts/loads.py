@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...core.arrays import Floats, Ints
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.mcss.instance import Mcss
-from ...problems.placement import Chunks
+from ...problems.placement import Chunks, Placement, chunks_of
 from ...problems.units import Units
+from ...solvers.result import Result
 from ..wording import counted, label, percent
 from .canvas import (
     BLUE,
@@ -65,8 +66,13 @@ def loads_of(instance: Mcss | MaxDataRcvd, chunks: Chunks, ids: pa.Array) -> Loa
     return Loads(names, ids, shares(pair * chunks.count), shares(host), headroom)
 
 
-def load_chart(loads: Loads) -> Chart | None:
+def load_chart(result: Result) -> Chart | None:
     """Every panel has the machines in the same order: by the limit that each is nearest to."""
+    instance, plan = result._instance, result._plan
+    if isinstance(plan, Placement):
+        loads = loads_of(instance, chunks_of(instance.workload, plan), plan.names())
+    else:
+        loads = loads_of(instance.on_driver, instance.chunks(plan), plan.machine_ids)
     machines, limits = len(loads.machine_ids), len(loads.limits)
     if machines == 0:
         return None
@@ -120,7 +126,7 @@ def _caption(loads: Loads, fullness: Floats) -> str:
     nearest += f" after {loads.headroom} headroom" if loads.headroom else ""
     if len(fullness) == 1:
         return f"The one machine is at {most} of {nearest}."
-    averaged = " Each step is the mean of several machines." * (len(fullness) > _MOST_STEPS)
+    averaged = " Each step is the mean of several machines." if len(fullness) > _MOST_STEPS else ""
     return (
         f"{counted(len(fullness), 'machine')}. On average one is at {mean} of {nearest}; "
         f"the fullest is at {most} and the emptiest at {least}.{averaged}"

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from ...solvers.result import Result
 from ..gap import keeps_limits
-from ..wording import WORDS, capital, shortened
+from ..problems import words_for
+from ..wording import capital, shortened
 from .canvas import BLUE, COLOURS, ORANGE, PALE, Chart, canvas, legend, panels, svg_of
 
 History = Sequence[Sequence[float | None]]
@@ -29,7 +30,7 @@ def progress_chart(results: Sequence[Result], best: Result) -> Chart:
         for result, colour, shape in zip(others, cycle(COLOURS[2:]), cycle("sD^vP")):
             seconds, objective, _ = np.array(result.history[-1], np.float64)
             axes.plot(seconds, objective, shape, color=colour, label=result.method, clip_on=False)
-        axes.set(xlabel="Seconds", ylabel=capital(WORDS[best.problem].objective))
+        axes.set(xlabel="Seconds", ylabel=capital(words_for(best.problem).objective))
         legend(figure, axes)
         caption = (
             _CAPTION if keeps_limits(best) else "The bound is for plans that keep every limit."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ...core.numbers import show
+from ...core.text import show
 from ..wording import figure, label, percent, sentence
 from .blocks import Block, Facts, Notes, Table
 
@@ -22,7 +22,7 @@ def metric_blocks(metrics: Mapping[str, Any]) -> Iterator[Block]:
 
 
 def note_blocks(notes: Sequence[str], title: str = "Notes") -> list[Block]:
-    rest = [f"And {len(notes) - MOST_ROWS:,} more."] * (len(notes) > MOST_ROWS)
+    rest = [f"And {len(notes) - MOST_ROWS:,} more."] if len(notes) > MOST_ROWS else []
     return [Notes(title, [*map(sentence, notes[:MOST_ROWS]), *rest])] if notes else []
 
 
@@ -38,8 +38,9 @@ def _blocks(title: str, values: Mapping[str, Any]) -> Iterator[Block]:
     single = [(k, v) for k, v in values.items() if not isinstance(v, dict | list)]
     if single:
         facts = [(label(key), metric_text(key, value)) for key, value in single[: 2 * MOST_ROWS]]
-        rest = [("More", f"{len(single) - len(facts):,} not shown")] * (len(single) > len(facts))
-        yield Facts(title, facts + rest)
+        if len(single) > len(facts):
+            facts.append(("More", f"{len(single) - len(facts):,} not shown"))
+        yield Facts(title, facts)
     groups = {key: value for key, value in values.items() if isinstance(value, dict)}
     for _, run in groupby(groups, lambda key: list(groups[key])):
         alike = {key: groups[key] for key in run}
@@ -62,7 +63,7 @@ def _list_block(title: str, items: list[Any]) -> Block:
     shown = items[:MOST_ROWS]
     rest = f"And {len(items) - len(shown):,} more." if len(items) > len(shown) else ""
     if not all(isinstance(item, dict) for item in shown):
-        return Notes(title, [metric_text("", item) for item in shown] + [rest] * bool(rest))
+        return Notes(title, [metric_text("", item) for item in shown] + ([rest] if rest else []))
     names = list(dict.fromkeys(name for item in shown for name in item))
     rows = [[metric_text(name, item.get(name)) for name in names] for item in shown]
     return Table(title, [label(name) for name in names], rows, rest)
@@ -72,7 +73,7 @@ def metric_text(key: str, value: Any) -> str:
     if isinstance(value, dict):
         value = [f"{name} {metric_text(name, item)}" for name, item in value.items()]
     if isinstance(value, list):
-        rest = f" and {len(value) - _MOST_ITEMS:,} more" * (len(value) > _MOST_ITEMS)
+        rest = f" and {len(value) - _MOST_ITEMS:,} more" if len(value) > _MOST_ITEMS else ""
         return ", ".join(metric_text(key, item) for item in value[:_MOST_ITEMS]) + rest
     is_share = key.startswith(_SHARES) and isinstance(value, int | float)
     return percent(value) if is_share else figure(value)

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...solvers.result import Result, work_seconds
-from ..charts.pictures import picture
 from ..charts.progress import progress_chart
 from ..gap import GapTable
-from ..wording import WORDS, bound_figure, capital, duration, figure, gap_percent, percent
+from ..problems import words_for
+from ..wording import bound_figure, capital, duration, figure, gap_percent, outcome, percent
 from .blocks import Block, Facts, Section, Table, Tile
 from .facts import metric_blocks, note_blocks, setting_facts
 from .verdicts import verdict
@@ -27,7 +27,7 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
     notes = best.notes if len(results) == 1 else table["notes"]
     blocks = note_blocks(notes, "Why" if best.status == "infeasible" else "Notes")
     drawn = charts and best.objective is not None
-    if drawn and (own := picture(best)) is not None:
+    if drawn and (own := words_for(best.problem).picture(best)) is not None:
         blocks.append(own)
     if best.objective is not None:
         blocks.append(gap_block(table, at))
@@ -35,14 +35,14 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
         blocks.append(progress_chart(results, best))
     blocks += [*metric_blocks(best.metrics), *_run_blocks(best, instance.describe())]
     status = best.status if table["best"] is None else table["status"]
-    question = WORDS[best.problem].question
+    question = words_for(best.problem).question
     return Section(
         subject, question, status, verdict(table, row), _tiles(table, results, best), blocks
     )
 
 
 def gap_block(table: Row, marked: int) -> Table:
-    name, paper = WORDS[table["problem"]].objective, table["paper_bound"]
+    name, paper = words_for(table["problem"]).objective, table["paper_bound"]
     gaps = {"gap_to_bound": "Gap to our bound"}
     if len(table["methods"]) > 1:
         best = "the optimum" if table["status"] == "optimal" else "the best plan"
@@ -66,12 +66,9 @@ def gap_block(table: Row, marked: int) -> Table:
         f"and that of the problem's paper {theirs}."
     )
     header = ["Method", "Outcome", capital(name), *gaps.values(), "Solving"]
-    return Table("How good is the plan?", header, rows, caption, 2, [marked] * (len(rows) > 1))
-
-
-def outcome(row: Row) -> str:
-    status = "over the load cap" if "concessions" in row["metrics"] else row["status"]
-    return status + f", {row['stopped']}" * (row["stopped"] not in ("done", None))
+    return Table(
+        "How good is the plan?", header, rows, caption, 2, [marked] if len(rows) > 1 else []
+    )
 
 
 def _leading(rows: Sequence[Row]) -> int:
@@ -88,7 +85,7 @@ def _leading(rows: Sequence[Row]) -> int:
 def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     if best.objective is None:
         return []
-    name = capital(WORDS[best.problem].objective)
+    name = capital(words_for(best.problem).objective)
     checked = "fails its check" if best.status == "violated" else "checked independently"
     share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
     qualified = table["best"] is None or "moves" in best.metrics
@@ -102,7 +99,11 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
             name, figure(best.objective), checked if share is None else f"{percent(share)} of all"
         ),
         Tile("Proven bound", bound_figure(table, table["bound"]), f"no {kind} has {beyond}"),
-        *[Tile("Gap", gap_percent(table["gap"]), "between the two")] * (table["gap"] is not None),
+        *(
+            []
+            if table["gap"] is None
+            else [Tile("Gap", gap_percent(table["gap"]), "between the two")]
+        ),
         Tile("Time", duration(seconds), _STOPPED[best.stopped] or several),
     ]
 

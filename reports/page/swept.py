@@ -8,12 +8,12 @@ from ...solvers.result import work_seconds
 from ..charts.canvas import spread
 from ..charts.curves import Point, curves_chart
 from ..charts.progress import progress_panels
+from ..problems import words_for
 from ..sweep import Row, shown_metrics
-from ..wording import WORDS, bound_figure, capital, counted, duration, figure, gap_percent
+from ..wording import bound_figure, capital, counted, duration, figure, gap_percent, outcome
 from .blocks import Block, Facts, Section, Table
 from .facts import metric_text, note_blocks, setting_facts
 from .overview import joint_status, proofs
-from .solved import outcome
 
 _MOST_HISTORIES = 6
 
@@ -22,7 +22,7 @@ def swept_section(rows: Sequence[Row], charts: bool = True) -> Section:
     """From the rows of ``sweep --json``. The first thing varied runs along the chart."""
     subject, axis = Path(rows[0]["instance"]).resolve().name, next(iter(rows[0]["vary"]))
     solved = [row for row in rows if "problem" in row]
-    objective = WORDS[solved[0]["problem"]].objective if solved else "objective"
+    objective = words_for(solved[0]["problem"]).objective if solved else "objective"
     planned = [row for row in solved if _valid(row)]
     blocks: list[Block] = []
     if charts and planned:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...problems.registry import instance_class
-from ..wording import WORDS, counted, figure, gap_percent, percent, sentence
+from ...solvers.problem import find_problem
+from ..problems import words_for
+from ..wording import counted, figure, gap_percent, sentence
 
 
 def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
@@ -17,12 +18,12 @@ def verdict(table: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     if row["status"] == "violated":
         return sentence(f"the plan fails its check: {metrics['violations'][0]}")
     plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
-    value = figure(row["objective"]) + " a month" * ("monthly_cost" in metrics)
-    achieves = WORDS[table["problem"]].achieves.format(value=value, detail=_detail(metrics))
+    value = figure(row["objective"]) + (" a month" if "monthly_cost" in metrics else "")
+    achieves = words_for(table["problem"]).achieves(value, metrics)
     if "concessions" in metrics:
         return f"{plan} {achieves}, but {metrics['concessions'][0]}."
-    scope = " on machines of one type" * ("vms" in metrics)
-    scope += " with the moves allowed" * ("moves" in metrics)
+    scope = " on machines of one type" if "vms" in metrics else ""
+    scope += " with the moves allowed" if "moves" in metrics else ""
     return f"{plan} {achieves}{_changes(metrics)}{_proof(table, scope)}."
 
 
@@ -38,17 +39,6 @@ def _proof(table: Mapping[str, Any], scope: str) -> str:
     if table["gap"] is None:
         return ""
     gap = gap_percent(table["gap"])
-    if instance_class(table["problem"]).maximize:
+    if find_problem(table["problem"]).instance.maximize:
         return f", which is at most {gap} short of the best possible{scope}"
     return f", and no plan can save more than {gap} of that{scope}"
-
-
-def _detail(metrics: Mapping[str, Any]) -> str:
-    if "share_received" in metrics:
-        return f" ({percent(metrics['share_received'])} of the demand)"
-    if "machines" in metrics:
-        dropped = metrics.get("pairs_dropped")
-        loss = f", with {counted(dropped, 'subscription')} dropped," if dropped else ""
-        kind = f"{metrics['vm']} machine" if "vm" in metrics else "machine"
-        return f" on {counted(metrics['machines'], kind)}{loss}"
-    return f" with {counted(metrics['links'], 'link')}" if "links" in metrics else ""

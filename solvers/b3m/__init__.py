@@ -1,1 +1,41 @@
-"""The methods of B3M and F-B3M."""
+"""The record of B3M. Its methods serve F-B3M too."""
+
+from functools import partial
+
+from ...bounds.b3m.quick import quick_bounds
+from ...core.arrays import Flags
+from ...core.deadline import Deadline
+from ...formulations.b3m.coverage import as_stated, followers_of
+from ...heuristics.b3m.repair import repair
+from ...instances.footprint import Footprint
+from ...instances.generators import spotify, twitter
+from ...pipeline.sample.topics import by_subscribers, shrink_b3m
+from ...problems.b3m.checker import check_selection
+from ...problems.b3m.instance import B3m
+from ..problem import Method, Problem, coreset
+from ..start import read_start
+from .auto import auto
+from .ilp import ilp
+from .paper import paper_greedy
+
+
+def mend(instance: B3m, selected: Flags, seed: int, deadline: Deadline) -> Flags:
+    coverage = as_stated(instance)
+    return repair(coverage, followers_of(coverage, instance.workload.audience), selected, deadline)
+
+
+PROBLEM = Problem(
+    instance=B3m,
+    check=check_selection,
+    methods=(
+        Method("auto", auto, searches=True),
+        Method("ilp", ilp, searches=True, formulations=("auto", "compact", "paper")),
+        Method("greedy", paper_greedy),
+        coreset(size=5000, rounds=5, sweeps=40),
+    ),
+    quick_bounds=quick_bounds,
+    start=partial(read_start, mend),
+    sample=partial(by_subscribers, shrink_b3m),
+    footprint=Footprint(heuristic=11, search=18, per_id=55),
+    generators={"spotify": spotify.generate, "twitter": twitter.generate},
+)

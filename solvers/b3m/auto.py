@@ -17,7 +17,7 @@ def auto(search: Search[B3m]) -> None:
     stages = Stages(search, greedy)
     small = model_size(stages.coverage) <= _LARGEST_MODEL
     finished = stages.share_costs(search.deadline.part(0.5 if small else 0.95))
-    search.cut_short = not (finished or small)
+    search.log.cut_short(not (finished or small))
     stages.tighten(search.deadline)
     stages.walk(search.while_improving(0.4))
     stages.solve_core(search.while_improving(0.5))

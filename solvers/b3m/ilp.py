@@ -13,7 +13,7 @@ from .stages import Stages
 
 def ilp(search: Search[B3m]) -> None:
     settings, deadline = search.settings, search.deadline
-    search.metrics["formulation"] = "none"
+    search.log.measure(formulation="none")
     if settings.formulation == "paper":
         _paper_ilp(search)
         return
@@ -21,7 +21,7 @@ def ilp(search: Search[B3m]) -> None:
     if deadline.expired and not settings.write_model:
         return
     stages = Stages(search, greedy)
-    if settings.write_model or not search.closed:
+    if settings.write_model or not search.best.closed:
         require_room("compact", model_size(stages.coverage), "auto")
     if settings.formulation == "auto":
         stages.share_costs(deadline.part(0.3))

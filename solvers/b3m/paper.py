@@ -16,11 +16,11 @@ _RISE = 3e-9
 
 def paper_greedy(search: Search[B3m], type: str = "both", updates: str = "lazy") -> None:
     runs = greedy_runs(search.instance, search.deadline, type, updates == "eager")
-    search.offer(best_selection(search.instance, runs), "greedy")
-    search.cut_short = not all(run.finished for run in runs)
+    search.best.offer(best_selection(search.instance, runs), "greedy")
+    search.log.cut_short(not all(run.finished for run in runs))
     reach = max(search.instance.budget, *(run.spent[-1] for run in runs))
     curve = satisfaction_curve(runs, reach).tolist()
-    search.metrics["curve"] = [[plain(cost), plain(value)] for cost, value in curve]
+    search.log.measure(curve=[[plain(cost), plain(value)] for cost, value in curve])
 
 
 def start_greedily(search: Search[B3m]) -> Run:
@@ -32,7 +32,7 @@ def start_greedily(search: Search[B3m]) -> Run:
     search.bound_quickly()
     rises = 0.0 if instance.fractional else np.sum(np.diff(instance.workload.start) ** 2.0)
     runs = greedy_runs(instance, deadline.part(0.5 if rises * _RISE > deadline.remaining else 1.0))
-    search.offer(best_selection(instance, runs), "greedy")
+    search.best.offer(best_selection(instance, runs), "greedy")
     return runs[0]
 
 

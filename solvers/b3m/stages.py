@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...bounds.b3m.sharing import Sharing
+from ...bounds.b3m.lagrangian import Lagrangian
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline, Pace
 from ...formulations.b3m.coverage import Coverage, Followers, followers_of, relaxed, restrict
@@ -55,20 +55,20 @@ class Stages:
             if deadline.expired:
                 return False
             before, lowest, highest = self._gap, self._price / width, self._price * width
-            sharing = self._sharing_between(lowest, highest, deadline)
-            self._sweep(sharing, sweeps, deadline.part(0.7))
-            self._round(sharing, sweeps, deadline)
-            self._price = sharing.price
-            if sharing.sweeps < sweeps / 2:
+            lagrangian = self._lagrangian_between(lowest, highest, deadline)
+            self._sweep(lagrangian, sweeps, deadline.part(0.7))
+            self._round(lagrangian, sweeps, deadline)
+            self._price = lagrangian.price
+            if lagrangian.sweeps < sweeps / 2:
                 return False  # the time that is left would not take another round as far
-            if not lowest * 1.01 < sharing.price < highest / 1.01:
+            if not lowest * 1.01 < lagrangian.price < highest / 1.01:
                 width = min(width**2, 1e3)
             elif sweeps < self.most_sweeps and (
                 self._gap < _WORTHWHILE * before or sweeps == _FIRST_SWEEPS
             ):
                 sweeps, width = (
                     4 * sweeps,
-                    _NARROW if sharing.coverage.size > _SMALL / 10 else _WIDE,
+                    _NARROW if lagrangian.coverage.size > _SMALL / 10 else _WIDE,
                 )
             else:
                 break
@@ -77,7 +77,7 @@ class Stages:
     def tighten(self, deadline: Deadline) -> None:
         """Fix the topics on which all plans as good as the best must agree, given the bound."""
         if self._bound < math.inf and not deadline.expired:
-            margin = self._bound * (1 + 1e-9) - (self.search.objective or 0.0)
+            margin = self._bound * (1 + 1e-9) - (self.search.best.objective or 0.0)
             price = self._bound_price
             self.coverage = settle(self.coverage, price, price, deadline, margin)
 
@@ -87,7 +87,7 @@ class Stages:
         if deadline.expired or not 0 < coverage.topics <= _TABU_TOPICS:
             return
         followers = followers_of(coverage)
-        tabu, best = Tabu(coverage, followers, self._rng), self.search.plan[coverage.origin]
+        tabu, best = Tabu(coverage, followers, self._rng), self.search.best.plan[coverage.origin]
         value, fruitless = coverage.value(best), 0
         while fruitless <= coverage.size // 2 and not deadline.expired:
             found = tabu.walk(best)
@@ -102,7 +102,7 @@ class Stages:
         """Solve for the topics on which the plan and the prices disagree. This proves nothing."""
         if self.demand is None or deadline.expired:
             return
-        selected = self.search.plan[self.coverage.origin]
+        selected = self.search.best.plan[self.coverage.origin]
         undecided = np.abs(self.demand[self.coverage.origin] - selected) > 0.01
         core = restrict(self.coverage, selected & ~undecided, undecided)
         if 0 < model_size(core) <= min(_CORE_MODEL, 0.7 * model_size(self.coverage)):
@@ -113,7 +113,7 @@ class Stages:
 
     def solve(self, built: SelectionModel, deadline: Deadline, exact: bool = True) -> None:
         search, coverage, followers = self.search, built.coverage, followers_of(built.coverage)
-        start = built.write(search.plan[coverage.origin])
+        start = built.write(search.best.plan[coverage.origin])
 
         def use(values: Floats) -> None:
             source = "compact model" if exact else "core model"
@@ -122,38 +122,38 @@ class Stages:
         if exact:
             search.run_model("compact", built.model, deadline, use, start)
         else:
-            search.progress.say(f"core model: {built.model.describe()}")
+            search.log.say(f"core model: {built.model.describe()}")
             gap = min(search.backend_gap, self._gap / 10)
             search.backend.solve(built.model, deadline, start=start, gap=gap, on_solution=use)
 
     @property
     def _gap(self) -> float:
-        return relative_gap(self.search.objective, self.search.bound)
+        return relative_gap(self.search.best.objective, self.search.best.bound)
 
-    def _sharing_between(self, lowest: float, highest: float, deadline: Deadline) -> Sharing:
+    def _lagrangian_between(self, lowest: float, highest: float, deadline: Deadline) -> Lagrangian:
         core = settle(self.coverage, lowest, highest, deadline)
-        return Sharing(core, self._price, lowest, highest)
+        return Lagrangian(core, self._price, lowest, highest)
 
-    def _sweep(self, sharing: Sharing, sweeps: int, deadline: Deadline) -> None:
+    def _sweep(self, lagrangian: Lagrangian, sweeps: int, deadline: Deadline) -> None:
         """The growth falls to 2 / sweeps by the last sweep or by the deadline, if that is first."""
         pace = Pace(deadline)
-        while sharing.sweeps < sweeps:
-            progress = pace.progress(sharing.sweeps / sweeps)
-            if not sharing.sweep(
+        while lagrangian.sweeps < sweeps:
+            progress = pace.progress(lagrangian.sweeps / sweeps)
+            if not lagrangian.sweep(
                 _FIRST_GROWTH * (2 / _FIRST_GROWTH / sweeps) ** progress, deadline
             ):
                 return
-            self.search.prove(sharing.bound, "Lagrangian")
-            if sharing.bound < self._bound:
-                self._bound, self._bound_price = sharing.bound, sharing.bound_price
+            self.search.best.prove(lagrangian.bound, "Lagrangian")
+            if lagrangian.bound < self._bound:
+                self._bound, self._bound_price = lagrangian.bound, lagrangian.bound_price
 
-    def _round(self, sharing: Sharing, passes: int, deadline: Deadline) -> None:
+    def _round(self, lagrangian: Lagrangian, passes: int, deadline: Deadline) -> None:
         """Take the topics in most demand, and anneal from there."""
-        coverage = sharing.coverage
-        if sharing.sweeps == 0 or self.search.deadline.expired:
+        coverage = lagrangian.coverage
+        if lagrangian.sweeps == 0 or self.search.deadline.expired:
             return
         self.demand = demand = coverage.taken.astype(np.float64)
-        demand[coverage.origin] = sharing.demand
+        demand[coverage.origin] = lagrangian.demand
         if self.coverage.size <= _SMALL or coverage.budget < 0:
             coverage = self.coverage
         followers, selected = (
@@ -162,7 +162,7 @@ class Stages:
         )
         self._offer(coverage, followers, selected, "rounded prices")
         if coverage.topics and not deadline.expired:
-            cooling = (sharing.price, _HEAT, passes, self._rng, deadline.part(0.5))
+            cooling = (lagrangian.price, _HEAT, passes, self._rng, deadline.part(0.5))
             selected = anneal(coverage, followers, selected, *cooling)
             self._offer(coverage, followers, selected, "annealing")
 
@@ -170,8 +170,8 @@ class Stages:
         self, coverage: Coverage, followers: Followers, selected: Flags, source: str
     ) -> None:
         selected = repair(coverage, followers, selected, self.search.deadline)
-        if self.search.improves(coverage.value(selected)):
-            self.search.offer(coverage.lift(selected), source)
+        if self.search.best.improves(coverage.value(selected)):
+            self.search.best.offer(coverage.lift(selected), source)
 
 
 def _marginal_price(greedy: Run) -> float:

@@ -1,4 +1,4 @@
-"""`ilp` for MaxDataRcvd: the merged knapsack and its packing, and only then a model."""
+"""`auto` and `ilp` for MaxDataRcvd: the merged knapsack and its packing, and only then a model."""
 
 import math
 from collections.abc import Callable
@@ -23,18 +23,24 @@ ExactModel = ArcFlowModel | CompactModel
 _MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
 _SMALL_FLOW = 200_000
 """Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
+_LARGEST_MODEL = 500_000
 _FIRST_MOVES = 100
 _NONZEROS_PER_MOVE = {ArcFlowModel: 200, CompactModel: 1}
 """Repacking comes first, for about as long as the model would take to do as well."""
 
 
+def auto(search: Search[MaxDataRcvd]) -> None:
+    """The stages of `ilp` that fit the instance, for as long as they pay."""
+    close_gap(begin(search), _LARGEST_MODEL, search.while_improving)
+
+
 def ilp(search: Search[MaxDataRcvd]) -> None:
-    search.metrics["formulation"] = "none"
+    search.log.measure(formulation="none")
     if search.settings.formulation == "paper":
         _paper_ilp(search)
         return
     stages, named = begin(search), _MODELS.get(search.settings.formulation)
-    if named or search.settings.write_model or not (search.closed or stages.can_merge):
+    if named or search.settings.write_model or not (search.best.closed or stages.can_merge):
         kind, size = _choose_model(stages, named)
         require_room(kind.name, size, "auto")
         if search.settings.write_model or (named and search.has_time_for(size, search.deadline)):
@@ -71,7 +77,7 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     stages.repack(moves - _FIRST_MOVES, part(0.7 if affordable else 1.0))
     if affordable and search.has_time_for(size, finishing := part(1.0)):
         _solve(stages, kind(stages.demand), finishing)
-    elif size <= largest and not affordable and not search.closed:
+    elif size <= largest and not affordable and not search.best.closed:
         note_too_large(search, kind.name, size)
 
 

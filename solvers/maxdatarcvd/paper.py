@@ -15,8 +15,8 @@ def gs(search: Search[MaxDataRcvd]) -> None:
 def mkpbs(search: Search[MaxDataRcvd]) -> None:
     instance = search.instance
     schedule = knapsack_schedule(_untrimmed(instance), search.deadline)
-    search.cut_short = not schedule.finished
-    search.metrics["unproven_knapsacks"] = schedule.unproven
+    search.log.cut_short(not schedule.finished)
+    search.log.measure(unproven_knapsacks=schedule.unproven)
     offer_chunks(search, schedule.chunks, "mkpbs")
 
 

@@ -3,8 +3,6 @@
 import numpy as np
 
 from ...heuristics.spread import spread
-from ...problems.base import Verdict
-from ...problems.maxdatarcvd.checker import check_chunks
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
 from ...problems.placement import Chunks, chunks_of
 from ...problems.workload import pair_keys
@@ -14,22 +12,19 @@ from ..search import Search
 class Counted(MaxDataRcvd):
     """An instance whose workload has audiences and no pairs. Its plans are the counts."""
 
-    def check(self, plan: Chunks) -> Verdict:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return check_chunks(self.workload, self.machine_ids, self.capacity, plan)
-
 
 def offer_chunks(search: Search[MaxDataRcvd], chunks: Chunks, source: str) -> None:
     """A topic's chunks get its pairs in turn, for as long as it has any."""
     instance = search.instance
     if not isinstance(instance, Counted):
-        search.offer(spread(instance.workload, chunks), source)
+        search.best.offer(spread(instance.workload, chunks), source)
         return
     chunks, before = chunks.stretches()
     count = np.minimum(chunks.count, instance.workload.audience[chunks.topic] - before)
     keys = pair_keys(chunks.topic, chunks.machine)
-    search.offer(Chunks.merged(keys[count > 0], count[count > 0]), source)
+    search.best.offer(Chunks.merged(keys[count > 0], count[count > 0]), source)
 
 
 def best_chunks(search: Search[MaxDataRcvd]) -> Chunks:
     counted = isinstance(search.instance, Counted)
-    return search.plan if counted else chunks_of(search.instance.workload, search.plan)
+    return search.best.plan if counted else chunks_of(search.instance.workload, search.best.plan)

@@ -22,8 +22,8 @@ def solve_flow(stages: Stages, flow: ArcFlowModel, deadline: Deadline) -> None:
     if deadline.expired:
         return
     search = stages.search
-    search.metrics["formulation"] = flow.name
-    search.progress.say(f"{flow.name} model on {search.settings.backend}: {flow.model.describe()}")
+    search.log.measure(formulation=flow.name)
+    search.log.say(f"{flow.name} model on {search.settings.backend}: {flow.model.describe()}")
     narrowing = _Narrowing(stages, flow)
     narrowing.set_prices(narrowing.lagrangian.quick_prices(narrowing.best))
     duals = search.backend.solve(flow.relaxed(narrowing.allowed), deadline.part(0.7)).duals
@@ -31,7 +31,7 @@ def solve_flow(stages: Stages, flow: ArcFlowModel, deadline: Deadline) -> None:
         narrowing.set_prices(flow.prices(duals))
     depth = 0
     while not deadline.expired:
-        target = max(narrowing.steps(search.bound) - depth, narrowing.best + 1)
+        target = max(narrowing.steps(search.best.bound) - depth, narrowing.best + 1)
         if narrowing.arcs_for(narrowing.best + 1).sum() <= 2 * narrowing.arcs_for(target).sum():
             target = narrowing.best + 1  # not much harder, and it settles the matter
         if not narrowing.solve_for(target, deadline) or target <= narrowing.best + 1:
@@ -50,7 +50,7 @@ class _Narrowing:
 
     @property
     def best(self) -> int:
-        return self.steps(self.search.objective)
+        return self.steps(self.search.best.objective)
 
     def steps(self, amount: float | None) -> int:
         return round((amount or 0.0) / self.flow.demand.unit)
@@ -82,4 +82,4 @@ class _Narrowing:
         return self.allowed & (self.regret <= max(self.bound - target, 0) + 1e-9 * self.bound)
 
     def _prove(self, steps: float, source: str) -> None:
-        self.search.prove(math.floor(steps) * self.flow.demand.unit, source)
+        self.search.best.prove(math.floor(steps) * self.flow.demand.unit, source)

@@ -53,11 +53,11 @@ class Stages:
         """Prove the bound of the merged knapsack."""
         search, demand = self.search, self.demand
         if self.can_merge and not search.deadline.expired:
-            search.metrics["formulation"] = "merged"
+            search.log.measure(formulation="merged")
             topics = np.flatnonzero(demand.count)
             rate, count = demand.rate[topics], demand.count[topics]
             _, bound = merged_knapsack(rate, count, demand.ceiling, demand.whole, _BOUND_EFFORT)
-            search.prove(bound * demand.unit, "merged knapsack")
+            search.best.prove(bound * demand.unit, "merged knapsack")
 
     def repack(self, moves: float, deadline: Deadline, afresh: bool = False) -> None:
         """Improve the best plan a few machines at a time; if `afresh`, first all at once."""
@@ -81,13 +81,13 @@ class Stages:
         if deadline.expired or not self.can_merge:
             return
         search, demand = self.search, self.demand
-        search.metrics["formulation"] = "patterns"
+        search.log.measure(formulation="patterns")
         fleet = Fleet(demand, self.chunks(), self._rng)
         generation = ColumnGeneration(demand, fleet.fillings, fleet.value)
         generating, master = deadline.part(0.85), generation.master
         while master.fluid.any() and not generating.expired:
             for bound in generation.next_stage(search.backend, generating):
-                search.prove(bound * demand.unit, "prices of patterns")
+                search.best.prove(bound * demand.unit, "prices of patterns")
             for _ in range(1 if master.fluid.any() and not generating.expired else _ROUNDINGS):
                 if master.solution and not deadline.expired:
                     fleet = Fleet(demand, master.rounded(self._rng), self._rng)
@@ -105,9 +105,9 @@ class Stages:
     def _enough(self) -> float:
         """The value, in the demand's unit, that would close the gap."""
         search = self.search
-        bound = math.inf if search.bound is None else search.bound
+        bound = math.inf if search.best.bound is None else search.best.bound
         return bound * (1 - search.backend_gap) / self.demand.unit
 
     def _offer_fleet(self, fleet: Fleet, source: str = "repacking") -> None:
-        if self.search.improves(fleet.value * self.demand.unit * (1 - 1e-14)):
+        if self.search.best.improves(fleet.value * self.demand.unit * (1 - 1e-14)):
             self.offer(fleet.chunks(), source)

@@ -1,1 +1,65 @@
-"""The methods of MCSS."""
+"""The record of MCSS."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...bounds.mcss.paper import paper_bound
+from ...bounds.mcss.quick import quick_bound
+from ...formulations.mcss.choices import Choices
+from ...instances.footprint import Footprint
+from ...instances.generators import spotify, twitter
+from ...pipeline.sample.topics import by_subscribers, shrink_mcss
+from ...problems.mcss.checker import check_placement
+from ...problems.mcss.infeasibility import find_infeasibility
+from ...problems.mcss.instance import Mcss
+from ...problems.parameters import one_of
+from ..problem import Method, Option, Problem, coreset
+from ..replan.placement import read_start
+from ..replan.problems import ForMcss
+from .auto import auto
+from .ilp import ilp
+from .paper import gsp_cbp, gsp_ffbp, rsp_cbp, rsp_ffbp
+
+_STEPS = {"steps": Option("e", one_of(*"abcde"))}
+
+
+def quick_bounds(instance: Mcss, choices: Choices | None = None) -> dict[str, float]:
+    forced = quick_bound(instance, choices)
+    return {"paper": paper_bound(instance), "forced pairs": forced.cost}
+
+
+def _with_parameters(instance: Mcss, parameters: Mapping[str, Any]) -> Mcss:
+    return Mcss.from_workload(instance.workload, parameters)
+
+
+def _rough_cost(instance: Mcss) -> float:
+    """The rent of the machines that all pairs would fill."""
+    limits = instance.limits
+    load = instance.workload.audience @ limits.pair_load + limits.host_load.sum(axis=0)
+    return instance.prices.machine * np.ceil(load / np.maximum(limits.capacity, 1e-50)).max()
+
+
+PROBLEM = Problem(
+    instance=Mcss,
+    check=check_placement,
+    infeasibility=find_infeasibility,
+    methods=(
+        Method("auto", auto, searches=True),
+        Method("ilp", ilp, searches=True, formulations=("auto", "compact", "arcflow", "paper")),
+        Method("gsp-cbp", gsp_cbp, options=_STEPS),
+        Method("gsp-ffbp", gsp_ffbp),
+        Method("rsp-cbp", rsp_cbp, options=_STEPS),
+        Method("rsp-ffbp", rsp_ffbp),
+        coreset(size=5000, rounds=5, sweeps=40),
+    ),
+    quick_bounds=quick_bounds,
+    start=partial(read_start, ForMcss),
+    sample=partial(by_subscribers, shrink_mcss),
+    footprint=Footprint(heuristic=10, search=17, per_id=55),
+    generators={"spotify": spotify.generate, "twitter": twitter.generate},
+    with_parameters=_with_parameters,
+    rough_cost=_rough_cost,
+)

@@ -47,7 +47,7 @@ def _choices(search: Search[Mcss]) -> Choices | None:
         return None
     left = np.count_nonzero(classes.state == OPEN)
     if left * _BYTES_PER_CHOICE + pairs * _BYTES_PER_PAIR > memory_bytes():
-        search.notes.append(
+        search.log.note(
             f"the search was left out: {left:,} open pairs are too many for this machine's memory. "
             "Use --engine spark"
         )

@@ -27,14 +27,14 @@ _SMALL_FLOW = 60_000
 
 
 def ilp(search: Search[Mcss]) -> None:
-    search.metrics["formulation"] = "none"
+    search.log.measure(formulation="none")
     if search.settings.formulation == "paper":
         _paper_ilp(search)
         return
     gsp_cbp(search)
     stages = Stages(search)
     named = _MODELS.get(search.settings.formulation)
-    if named is None and not search.closed:
+    if named is None and not search.best.closed:
         require_room("smallest", merged_size(search.instance, stages.choices), "auto")
     stages.improve(stages.taken, search.deadline.part(0.25))
     if named is not None or search.settings.write_model:
@@ -99,7 +99,7 @@ def _paper_ilp(search: Search[Mcss]) -> None:
     instance = search.instance
     fallback = pack(instance, greedy_selection(instance), "e")
     pairs = np.where(instance.servable, instance.workload.audience, 0)
-    cost = instance.check(fallback).objective
+    cost = search.best.check(fallback).objective
     machines = most_machines(instance, pairs, CostBound(0, 0.0, 0.0), cost)
     size = paper_size(instance, machines)
     solve_paper_model(search, size, lambda: paper_model(instance, machines), lambda: fallback)

@@ -11,21 +11,21 @@ from ..search import Search
 
 
 def gsp_cbp(search: Search[Mcss], steps: str = "e") -> None:
-    search.offer(pack(search.instance, greedy_selection(search.instance), steps), "gsp-cbp")
+    search.best.offer(pack(search.instance, greedy_selection(search.instance), steps), "gsp-cbp")
 
 
 def gsp_ffbp(search: Search[Mcss]) -> None:
-    search.offer(pack(search.instance, greedy_selection(search.instance), "a"), "gsp-ffbp")
+    search.best.offer(pack(search.instance, greedy_selection(search.instance), "a"), "gsp-ffbp")
 
 
 def rsp_cbp(search: Search[Mcss], steps: str = "e") -> None:
     selected = random_selection(search.instance, search.settings.seed)
-    search.offer(pack(search.instance, selected, steps), "rsp-cbp")
+    search.best.offer(pack(search.instance, selected, steps), "rsp-cbp")
 
 
 def rsp_ffbp(search: Search[Mcss]) -> None:
     selected = random_selection(search.instance, search.settings.seed)
-    search.offer(pack(search.instance, selected, "a"), "rsp-ffbp")
+    search.best.offer(pack(search.instance, selected, "a"), "rsp-ffbp")
 
 
 def pack(instance: Mcss, selected: Flags, steps: str) -> Placement:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...bounds.mcss.lagrangian import Lagrangian
 from ...bounds.mcss.measures import cost_bound, measures_of, most_machines, topic_costs
 from ...bounds.mcss.quick import quick_bound
-from ...bounds.mcss.sharing import Sharing
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
@@ -45,17 +45,17 @@ class Stages:
         self._rng = np.random.default_rng(search.settings.seed)
         self._own_plan: Placement | None = None
         self._own_cost = self._least_cost = np.inf
-        self.taken = self._taken_in(search.plan)
+        self.taken = self._taken_in(search.best.plan)
 
     @property
     def most_machines(self) -> int:
-        pairs, cost = self.choices.forced + self.choices.candidates, self.search.objective
+        pairs, cost = self.choices.forced + self.choices.candidates, self.search.best.objective
         return most_machines(self.instance, pairs, self.bound, np.inf if cost is None else cost)
 
     @property
     def packing_has_room(self) -> bool:
         """Whether a perfect packing of `taken` would beat the best plan."""
-        return self.search.improves(self._least_cost * (1 + 1e-9))
+        return self.search.best.improves(self._least_cost * (1 + 1e-9))
 
     def improve(self, taken: Flags, deadline: Deadline, source: str = "reselection") -> None:
         """Let each subscriber choose again, and pack."""
@@ -74,10 +74,10 @@ class Stages:
             self.improve(taken, deadline, "annealing")
             gained = earlier - self._least_cost > 0.02 * (earlier - self.bound.cost)
             idle = 0 if gained else idle + 1
-            if idle == 2 or search.closed:
+            if idle == 2 or search.best.closed:
                 return
             if deadline.remaining < 2 * (deadline.elapsed - began):
-                search.cut_short = True
+                search.log.cut_short()
                 return
 
     def pack(self, taken: Flags, deadline: Deadline, source: str) -> None:
@@ -96,21 +96,21 @@ class Stages:
         """Raise the Lagrangian bound, and now and then turn its choices into a plan."""
         if self.choices.subscribers == 0 or not self._measures or deadline.expired:
             return
-        sharings = [Sharing(self.choices, measure) for measure in self._measures]
+        lagrangians = [Lagrangian(self.choices, measure) for measure in self._measures]
         history = []
         for sweep in range(1, _SWEEPS + 1):
             level = sweep > 20 and history[-1] <= history[-20] * (1 + 1e-8)
             milestone = level or sweep in (4, 12, 24) or sweep % 40 == 0
-            if not all(sharing.sweep(deadline, exact=milestone) for sharing in sharings):
+            if not all(lagrangian.sweep(deadline, exact=milestone) for lagrangian in lagrangians):
                 return
-            least = [sharing.bound for sharing in sharings]
+            least = [lagrangian.bound for lagrangian in lagrangians]
             bound = cost_bound(self.instance, self._measures, least, self.bound.machines)
             self.bound = max(self.bound, bound, key=lambda candidate: candidate.cost)
-            self.search.prove(bound.cost, "Lagrangian")
+            self.search.best.prove(bound.cost, "Lagrangian")
             history.append(sum(least))
             if milestone:
-                for sharing in sharings:
-                    self.improve(sharing.taken, deadline)
+                for lagrangian in lagrangians:
+                    self.improve(lagrangian.taken, deadline)
             if level:
                 return
 
@@ -136,7 +136,7 @@ class Stages:
         exact = kind(
             self.instance, self.choices.settled(taken), self.bound.machines, self.most_machines
         )
-        self.search.progress.say(f"packing by the {kind.name} model: {exact.model.describe()}")
+        self.search.log.say(f"packing by the {kind.name} model: {exact.model.describe()}")
         self.search.backend.solve(
             exact.model,
             deadline,
@@ -166,14 +166,14 @@ class Stages:
 
     def _offer(self, taken: Flags, chunks: Chunks, source: str) -> bool:
         plan = spread(self.instance.workload, chunks, self.choices.selection(taken))
-        verdict = self.search.offer(plan, source)
+        verdict = self.search.best.offer(plan, source)
         if verdict.valid and verdict.objective < self._own_cost:
             self._own_plan, self._own_cost = plan, verdict.objective
         return verdict.valid
 
     def _start_for(self, exact: ExactModel) -> Floats | None:
         """The best plan may serve a pair that presolve ruled out; our own never does."""
-        for plan in filter(None, (self.search.plan, self._own_plan)):
+        for plan in filter(None, (self.search.best.plan, self._own_plan)):
             chunks = chunks_of(self.instance.workload, plan)
             machine = np.unique(chunks.machine, return_inverse=True)[1]
             taken = plan.machine[exact.merged.choices.pair] != UNSERVED

@@ -1,6 +1,7 @@
 """`auto` and `ilp` from a placement: mend it, spend the moves well, and prove what we can."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,91 +10,99 @@ import numpy as np
 from ...core.arrays import Floats, Indices
 from ...core.deadline import Deadline, clock
 from ...core.model import fits_in_memory, require_room
-from ...core.numbers import plain, show
+from ...core.numbers import plain
+from ...core.table import Table
+from ...core.text import show
 from ...formulations.replan.moves import MovesModel, moves_size
+from ...heuristics.replan.assigning import assign_pairs
 from ...heuristics.replan.changes import SHRINK, Current
-from ...heuristics.replan.dealing import deal
+from ...problems.base import Verdict
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import UNSERVED
+from ...problems.replan.baseline import read_baseline
 from ...problems.replan.checker import with_moves
 from ...problems.replan.comparison import peak_load
 from ..exact import write_if_asked
 from ..result import OPTIMAL_GAP, relative_gap
-from .notes import note_start
-from .overloads import Relief, relieve, too_few_moves
+from ..search import Search
+from ..settings import Settings
+from ..start import Start, note_start
+from .incumbent import FewestMoves, move_counts
+from .overloads import OverloadRepair, repair_overloads, too_few_moves
 from .problems import ForFleet, ForMcss
-from .search import Replanning, upheaval
 from .unlimited import Unlimited
 
 _LARGEST_MODEL = 1_000_000
-_LARGEST_TO_CALM = 100_000
-_CALMING_SECONDS = 5.0
+_LARGEST_TO_MINIMISE = 100_000
+_MINIMISING_SECONDS = 5.0
 _MOST_ROUNDS = 100
 _COMPARED = ("machines", "bandwidth", "pairs_served")
 
 
-def replan(search: Replanning, faults: list[str]) -> None:
-    """`faults` name the rows of the start that were left out."""
-    steps = _Steps(search)
-    steps.describe_start(faults)
-    if steps.mend():
-        steps.search_on()
-        steps.describe_end()
+def read_start(
+    kind: type[ForMcss | ForFleet], instance: Any, tables: Mapping[str, Table], settings: Settings
+) -> Start:
+    baseline, faults = read_baseline(instance, tables, settings.moves)
+    best = FewestMoves(instance, settings.gap, baseline)
+
+    def run(search: Search[Any]) -> None:
+        steps = _Steps(search, best, kind(instance, best.replan))
+        steps.describe_start(faults)
+        if steps.mend():
+            steps.search_on()
+            steps.describe_end()
+
+    return Start(best, run)
 
 
 class _Steps:
-    def __init__(self, search: Replanning) -> None:
-        self.search, self.situation, instance = search, search.situation, search.instance
-        self.problem = (
-            ForMcss(instance, self.situation)
-            if isinstance(instance, Mcss)
-            else ForFleet(instance, self.situation)
-        )
-        self.limited = search.baseline.max_moves is not None
+    def __init__(self, search: Search[Any], best: FewestMoves, problem: ForMcss | ForFleet) -> None:
+        self.search, self.best, self.replan, self.problem = search, best, best.replan, problem
+        self.limited = best.baseline.max_moves is not None
         self.exact = search.settings.method.name == "ilp"
-        self.unlimited = Unlimited(search, self.problem.unlimited, self.limited)
+        self.unlimited = Unlimited(search, best, problem.unlimited, self.limited)
         self._step = 0.0  # the seconds that it takes to make a plan and check it
         self._fewest = 0  # the pairs that leave their homes in any plan
-        search.metrics |= {"formulation": "none"} if self.exact else {}
+        if self.exact:
+            search.log.measure(formulation="none")
 
     def describe_start(self, faults: list[str]) -> None:
         """As it would run today. A machine that has left the fleet serves nothing."""
-        search, baseline, instance = self.search, self.search.baseline, self.search.instance
+        search, baseline, instance = self.search, self.replan.baseline, self.search.instance
         fleet = len(baseline.names) if isinstance(instance, Mcss) else len(instance.capacity)
         machine = np.where(baseline.machine < fleet, baseline.machine, np.int32(UNSERVED))
-        with search.timing("check"):
-            verdict = instance.check(baseline.named(machine))
-        note_start(search, verdict, faults)
-        search.metrics["before"] |= self._summary(verdict.metrics, machine)
+        verdict = self._check(machine)
+        note_start(search, verdict, faults, **self._summary(verdict.metrics, machine))
         if gone := baseline.names[fleet:].to_pylist():
-            search.notes.append(
+            search.log.note(
                 f"machines of the start that have left the fleet count as drained: {len(gone):,}, "
                 f"such as {gone[0]!r}"
             )
-        if search.settings.terms.drain:
-            search.metrics["drained"] = list(search.settings.terms.drain)
+        if search.settings.moves.drain:
+            search.log.measure(drained=list(search.settings.moves.drain))
 
     def mend(self) -> bool:
         """Make a first plan, with as few moves as we can. False if the limit does not allow one."""
         search = self.search
-        relieving = search.deadline.part(0.9)
-        relief = relieve(search, relieving)
-        self._fewest, search.cut_short = relief.least, relieving.expired
-        plans = self.problem.changes.mended(relief.staying)
+        repairing = search.deadline.part(0.9)
+        repair = repair_overloads(self.replan, search.backend, repairing)
+        self._fewest = repair.least
+        search.log.cut_short(repairing.expired)
+        plans = self.problem.changes.mended(repair.staying)
         began, first = clock(), next(plans)
-        if relief.leaving > self.situation.max_moves:
-            self._explain(relief, first)
+        if repair.leaving > self.replan.max_moves:
+            self._explain(repair, first)
             return False
-        search.propose(first, "start, mended")
+        self.best.propose(first, "start, mended")
         self._step = clock() - began
-        if search.verdict is None or upheaval(search.verdict) != (0, 0, 0):
+        if self.best.verdict is None or move_counts(self.best.verdict) != (0, 0, 0):
             while self._has_time(search.deadline) and (other := next(plans, None)) is not None:
-                search.propose(other, "start, mended")
-        return search.plan is not None
+                self.best.propose(other, "start, mended")
+        return self.best.plan is not None
 
     def search_on(self) -> None:
         search, deadline = self.search, self.search.deadline
-        mended = search.plan, search.objective
+        mended = self.best.plan, self.best.objective
         self.unlimited.bound_quickly()
         if self.limited:
             self._search_within_limit()
@@ -101,33 +110,33 @@ class _Steps:
             self._descend(deadline.part(0.1))
             if self._has_time(deadline) or search.settings.write_model:
                 self.unlimited.run(deadline.part(at_most=deadline.remaining - 2 * self._step))
-        close = relative_gap(mended[1], search.bound) <= OPTIMAL_GAP
-        if close and not search.instance.whole_objective and search.plan is not mended[0]:
-            search.report(mended[0])
-        self._calm()
+        close = relative_gap(mended[1], self.best.bound) <= OPTIMAL_GAP
+        if close and not search.instance.whole_objective and self.best.plan is not mended[0]:
+            self.best.report(mended[0])
+        self._minimise_moves()
 
     def describe_end(self) -> None:
-        search, inner = self.search, self.unlimited.search
-        assert search.verdict is not None
-        after = {"objective": plain(search.verdict.objective), "valid": True}
-        search.metrics["after"] = after | self._summary(search.verdict.metrics, search.plan.machine)
-        if self.limited:
-            note = (
-                f"the status and the bound are those within --max-moves {search.baseline.max_moves}"
-            )
-            if inner.objective is not None and search.improves(inner.objective):
+        search, inner = self.search, self.unlimited.best
+        assert self.best.verdict is not None
+        after = {"objective": plain(self.best.verdict.objective), "valid": True}
+        search.log.measure(
+            after=after | self._summary(self.best.verdict.metrics, self.best.plan.machine)
+        )
+        if (most := self.replan.baseline.max_moves) is not None:
+            note = f"the status and the bound are those within --max-moves {most}"
+            if inner.objective is not None and self.best.improves(inner.objective):
                 note += f"; without that limit, a plan of {show(inner.objective)} is known"
-            search.notes.append(note)
+            search.log.note(note)
 
     def _search_within_limit(self) -> None:
         search, deadline = self.search, self.search.deadline
         if not (self._has_time(deadline) or search.settings.write_model):
             return
-        with search.timing("bound"):
-            search.prove(self.problem.bound(), "what cannot move")
+        with search.log.timing("bound"):
+            self.best.prove(self.problem.bound(), "what cannot move")
         self._descend(deadline.part(0.2))
         size = self._size()
-        if self.exact and (search.settings.write_model or not search.closed):
+        if self.exact and (search.settings.write_model or not self.best.closed):
             require_room(MovesModel.name, size, "auto")
         affordable = fits_in_memory(size) and (self.exact or size <= _LARGEST_MODEL)
         if self._has_time(deadline):
@@ -139,7 +148,7 @@ class _Steps:
             built = self._model()
             model = built.build()
             write_if_asked(search, model)
-            start = built.write(search.plan.machine, model.columns)
+            start = built.write(self.best.plan.machine, model.columns)
             search.run_model(
                 built.name, model, finishing, lambda values: self._use(built, values), start
             )
@@ -151,67 +160,73 @@ class _Steps:
         for _ in range(_MOST_ROUNDS):
             if not shares or not self._has_time(deadline):
                 return
-            if current is None or current.machine is not search.plan.machine:
-                current = Current.of(self.situation, search.plan.machine)
-            sign, earlier = -1 if search.instance.maximize else 1, search.objective or 0.0
+            if current is None or current.machine is not self.best.plan.machine:
+                current = Current.of(self.replan, self.best.plan.machine)
+            sign, earlier = -1 if search.instance.maximize else 1, self.best.objective or 0.0
             for change, share in list(shares.items()):
                 if not self._has_time(deadline):
                     return
                 if (plan := change(current, share)) is None:
                     del shares[change]
                     continue
-                verdict = search.propose(plan, "moves")
+                verdict = self.best.propose(plan, "moves")
                 if not (verdict.valid and sign * (earlier - verdict.objective) > 1e-9 * earlier):
                     shares[change] /= SHRINK
 
-    def _calm(self) -> None:
+    def _minimise_moves(self) -> None:
         """Among the plans as good as the best, look for the one with the fewest moves."""
         search, whole = self.search, self.search.deadline
-        left = (search.settings.timeout or 0.0) - whole.elapsed
-        home = self.situation.home
-        away = np.count_nonzero((search.plan.machine != home) & (home != UNSERVED))
-        small = moves_size(self.situation, 0) <= _LARGEST_TO_CALM
-        if small and away > self._fewest and left > 0 and self._size() <= _LARGEST_TO_CALM:
-            deadline = Deadline(min(left, _CALMING_SECONDS), unless=lambda: whole.interrupted)
+        left = (search.settings.timeout or 0.0) - search.log.elapsed
+        home = self.replan.home
+        away = np.count_nonzero((self.best.plan.machine != home) & (home != UNSERVED))
+        small = moves_size(self.replan, 0) <= _LARGEST_TO_MINIMISE
+        if small and away > self._fewest and left > 0 and self._size() <= _LARGEST_TO_MINIMISE:
+            deadline = Deadline(min(left, _MINIMISING_SECONDS), unless=lambda: whole.interrupted)
             built = self._model()
-            model = built.fewest_moves(search.objective or 0.0)
-            start = built.write(search.plan.machine, model.columns)
+            model = built.fewest_moves(self.best.objective or 0.0)
+            start = built.write(self.best.plan.machine, model.columns)
             search.backend.solve(
                 model, deadline, start=start, on_solution=lambda values: self._use(built, values)
             )
 
-    def _explain(self, relief: Relief, machine: Indices) -> None:
-        search, baseline = self.search, self.search.baseline
-        plan, wider = baseline.named(machine), replace(baseline, max_moves=relief.leaving)
-        with search.timing("check"):
-            checked = with_moves(search.instance.check(plan), wider, plan).valid
-        reason = too_few_moves(search, relief.least, relief.leaving if checked else None)
-        if relief.least > self.situation.max_moves:
-            search.infeasibility = reason
+    def _explain(self, repair: OverloadRepair, machine: Indices) -> None:
+        search, baseline = self.search, self.replan.baseline
+        plan, wider = baseline.named(machine), replace(baseline, max_moves=repair.leaving)
+        checked = with_moves(self._check(machine), wider, plan).valid
+        overload = self._check(self.replan.home).violations[0]
+        reason = too_few_moves(
+            self.replan, overload, repair.least, repair.leaving if checked else None
+        )
+        if repair.least > self.replan.max_moves:
+            search.log.infeasibility = reason
         else:
-            search.notes.append(reason.message)
-            search.metrics["overload"] = reason.facts
+            search.log.note(reason.message)
+            search.log.measure(overload=reason.facts)
 
     def _size(self) -> int:
-        return moves_size(self.situation, self._further_machines())
+        return moves_size(self.replan, self._further_machines())
 
     def _model(self) -> MovesModel:
         return self.problem.model(self._further_machines())
 
     def _further_machines(self) -> int:
-        objective = self.search.objective
+        objective = self.best.objective
         return self.problem.further_machines(math.inf if objective is None else objective)
 
     def _use(self, built: MovesModel, values: Floats) -> None:
-        self.search.propose(deal(self.situation, *built.read(values)), "moves model")
+        self.best.propose(assign_pairs(self.replan, *built.read(values)), "moves model")
 
     def _has_time(self, deadline: Deadline) -> bool:
         """For one more plan."""
-        if deadline.remaining > self._step:
-            return True
-        self.search.cut_short |= not deadline.stopped
-        return False
+        return self.search.has_seconds(self._step, deadline)
+
+    def _check(self, machine: Indices) -> Verdict:
+        """Without regard to the moves."""
+        with self.search.log.timing("check"):
+            return self.search.problem.check(
+                self.search.instance, self.replan.baseline.named(machine)
+            )
 
     def _summary(self, metrics: dict[str, Any], machine: Indices) -> dict[str, Any]:
         shared = {name: metrics[name] for name in _COMPARED}
-        return shared | {"peak_load": peak_load(self.situation, machine)}
+        return shared | {"peak_load": peak_load(self.replan, machine)}

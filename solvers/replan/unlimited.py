@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.deadline import Deadline, clock
-from ...heuristics.replan.dealing import aligned
+from ...heuristics.replan.assigning import aligned
 from ...problems.placement import Placement
 from ...problems.replan.baseline import Placing
-from ..methods import DEFAULT_FORMULATION, DEFAULT_METHOD, find_method
-from ..progress import Progress
+from ..incumbent import Incumbent
+from ..log import Log
+from ..problem import DEFAULT_FORMULATION, DEFAULT_METHOD
 from ..search import Search
-from .search import Replanning
+from .incumbent import FewestMoves
 
 _PASSING_SHARE = 0.1
 
@@ -18,52 +19,46 @@ _PASSING_SHARE = 0.1
 class Unlimited:
     """Under a `binding` limit the method is `auto`, and its plan is looked at only in the end."""
 
-    def __init__(self, outer: Replanning, instance: Placing, binding: bool) -> None:
-        settings = outer.settings
+    def __init__(
+        self, outer: Search[Any], moves: FewestMoves, instance: Placing, binding: bool
+    ) -> None:
+        settings, log = outer.settings, outer.log
         if binding:
-            method = find_method(instance.problem, DEFAULT_METHOD)
             own = {"formulation": DEFAULT_FORMULATION, "write_model": None, "options": {}}
-            settings = replace(settings, method=method, **own)
-        self.outer, self._binding = outer, binding
-        self.search = search = Search(instance, settings, outer.deadline.part())
-        search.backend, search.seconds = outer.backend, outer.seconds
-        search.progress = Progress(outer.deadline, enabled=False)
+            settings = replace(settings, method=outer.problem.method(DEFAULT_METHOD), **own)
+            log = Log(live=False)
+        self.best = Incumbent(instance, outer.problem.check, settings.gap)
+        self._search = outer.child(settings=settings, best=self.best, log=log)
+        self._outer, self._moves, self._binding = outer, moves, binding
         self._passed: Any = None
         self._next_pass = 0.0
 
     def bound_quickly(self) -> None:
-        self.search.bound_quickly()
-        self.outer.metrics |= self.search.metrics
-        self._pass_bound()
+        self._search.bound_quickly()
+        self._outer.log.measure(paper_bound=self._search.log.metrics["paper_bound"])
+        self._moves.take_bound(self.best)
 
     def run(self, deadline: Deadline) -> Placement:
         """Returns the best plan, whatever its moves."""
-        outer, search = self.outer, self.search
-        search.deadline, self._passed = deadline, outer.plan
-        search.plan, search.verdict = outer.plan, outer.verdict
-        search.watchers += [] if self._binding else [self._pass_now_and_then]
-        if not search.closed or search.settings.write_model:
-            search.settings.method.load()(search, **search.settings.options)
-        self._pass_plan()
-        self._pass_bound()
-        outer.notes += search.notes
-        outer.cut_short |= search.cut_short or (deadline.expired and not deadline.stopped)
+        best, self._passed = self.best, self._moves.plan
+        best.report(self._passed)
         if not self._binding:
-            outer.metrics |= search.metrics
-            outer.solved_in_vain = search.solved_in_vain
-        return search.plan
+            best.watchers.append(self._pass_now_and_then)
+        search = self._search.child(deadline=Deadline(None, deadline, lambda: best.closed))
+        if not best.closed or search.settings.write_model:
+            search.run_method()
+        self._pass_plan()
+        self._moves.take_bound(best)
+        self._outer.log.cut_short(search.log.unfinished or search.deadline.ran_out)
+        return best.plan
 
-    def _pass_now_and_then(self) -> None:
-        if self.search.plan is not self._passed and (began := clock()) >= self._next_pass:
+    def _pass_now_and_then(self, *_: object) -> None:
+        if self.best.plan is not self._passed and (began := clock()) >= self._next_pass:
             self._pass_plan()
             self._next_pass = began + (clock() - began) / _PASSING_SHARE
-        self._pass_bound()
+        self._moves.take_bound(self.best)
 
     def _pass_plan(self) -> None:
-        if self.search.plan is not self._passed:
-            self._passed = self.search.plan
-            self.outer.propose(aligned(self.outer.situation, self._passed.machine), "search")
-
-    def _pass_bound(self) -> None:
-        if (bound := self.search.bound) is not None:
-            self.outer.prove(bound, str(self.search.bound_source))
+        if self.best.plan is not self._passed:
+            self._passed = self.best.plan
+            self._moves.propose(aligned(self._moves.replan, self._passed.machine), "search")

@@ -17,13 +17,13 @@ def auto(search: Search[Sa]) -> None:
     stages.search_prices(12, 0.3)
     refined = stages.refine_bound(search.deadline.part(0.05))
     for run, sweeps in enumerate(_SWEEPS):
-        search.cut_short = False  # a stage that used up its share has left time for this run
-        saved, hurried = stages.search_prices(sweeps), search.cut_short
+        search.log.unfinished = False  # a stage that used up its share has left time for this run
+        saved, hurried = stages.search_prices(sweeps), search.log.unfinished
         if run == 0:
             close_if_small(stages)
         if hurried or search.deadline.expired or (run > 0 and saved < _WORTHWHILE):
             break
     if not few:
         stages.baselines()
-    if not (refined or search.cut_short):
+    if not (refined or search.log.unfinished):
         stages.refine_bound(search.deadline)

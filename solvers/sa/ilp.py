@@ -24,7 +24,7 @@ _SEARCH_RUNS = 4
 
 
 def ilp(search: Search[Sa]) -> None:
-    search.metrics["formulation"] = "none"
+    search.log.measure(formulation="none")
     paper, instance = search.settings.formulation == "paper", search.instance
     limits = load_limits(instance.fair, instance.load_cap)
     building = Deadline() if search.settings.write_model else search.deadline.part(0.5)
@@ -33,7 +33,8 @@ def ilp(search: Search[Sa]) -> None:
         write_if_asked(search, exact.model)
     except Unfinished as unfinished:
         require_room("exact", unfinished.nonzeros, "auto", or_more=True)
-        exact, search.cut_short = None, True
+        exact = None
+        search.log.cut_short()
     if not paper:
         stages = Stages(search)
         for _ in range(_SEARCH_RUNS):
@@ -62,11 +63,11 @@ def _solve(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> None:
     def use(values: Floats) -> None:
         full = np.zeros(model.columns)
         full[~dropped] = values
-        search.offer(exact.read(full), source)
+        search.best.offer(exact.read(full), source)
 
-    if not search.closed:
+    if not search.best.closed:
         outcome = search.run_model(exact.name, model.without_columns(dropped), deadline, use)
-        search.cut_short |= outcome.status == "stopped" and not search.closed
+        search.log.cut_short(outcome.status == "stopped" and not search.best.closed)
 
 
 def _needless(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> Flags:
@@ -75,14 +76,14 @@ def _needless(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> Flag
     A box around distant interests can dwarf the optimum, which would then drown in a solver's
     tolerances. So the LP has its costs in units of the best plan, and cut off far above that.
     """
-    model, best = exact.model, search.objective
+    model, best = exact.model, search.best.objective
     if not best:
         return np.zeros(model.columns, np.bool_)
     least = model.cost
     if (composite := exact.composite).sum() > _WORTH_SIFTING:
-        search.metrics["formulation"] = exact.name
+        search.log.measure(formulation=exact.name)
         scaled = replace(model, cost=np.minimum(model.cost, _DEAREST * best) / best)
         bound, reduced = sift(scaled, composite, search.backend, deadline)
-        search.prove(bound * best, f"LP of the {exact.name} model")
+        search.best.prove(bound * best, f"LP of the {exact.name} model")
         least = np.maximum(least, (bound + reduced) * best)
     return least > best * (1 + 1e-9)

@@ -48,7 +48,7 @@ def overtime(search: Search[Sa], share: float = 1.0) -> Deadline:
 def fitted(search: Search[Sa], leaf: Ints) -> Assignment:
     rng, deadline = np.random.default_rng(search.settings.seed), overtime(search)
     plan = fit_filters(search.instance, leaf, rng, deadline)
-    search.cut_short |= deadline.expired
+    search.log.cut_short(deadline.expired)
     return plan
 
 
@@ -60,12 +60,12 @@ def last_resort(search: Search[Sa]) -> Assignment:
 
 def offer(search: Search[Sa], plan: Assignment | None, source: str) -> None:
     if plan is not None:
-        search.offer(measurable(search.instance, plan), source)
+        search.best.offer(measurable(search.instance, plan), source)
 
 
 def report(search: Search[Sa], plan: Assignment) -> None:
     """A plan above the cap gets a bound that holds up to `max_lbf`."""
-    above_cap = search.report(measurable(search.instance, plan)).concessions
+    above_cap = search.best.report(measurable(search.instance, plan)).concessions
     factor = search.instance.max_lbf if above_cap else None
     search.bound_quickly(factor=factor, deadline=overtime(search))
 
@@ -73,6 +73,6 @@ def report(search: Search[Sa], plan: Assignment) -> None:
 def _report_greedy(search: Search[Sa], **variant: bool) -> None:
     plan = greedy(search.instance, overtime(search), **variant)
     if plan is None:
-        search.cut_short = True
-        search.notes.append("the greedy algorithm ran out of time, so this plan only keeps the cap")
+        search.log.cut_short()
+        search.log.note("the greedy algorithm ran out of time, so this plan only keeps the cap")
     report(search, plan or last_resort(search))

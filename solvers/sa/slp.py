@@ -76,11 +76,11 @@ class _Run:
         found = filter_assign(
             split, weights, limits, self._options, self.rng, search.backend, deadline
         )
-        search.progress.say(
+        search.log.say(
             f"{len(split.subscribers):,} subscribers to {len(split.children):,} brokers: "
             f"{found.rounds} LPs, a coreset of {found.coreset:,}"
         )
-        search.cut_short |= not found.covering
+        search.log.cut_short(not found.covering)
         self._found.append(found)
         filters = split.filters(found.rectangles)
         classes = self._make_room(split, filters)
@@ -91,7 +91,8 @@ class _Run:
 
     def hurry(self, node: Ints) -> Ints:
         """With no time for the splits that are left: any leaf below the `node` that each is at."""
-        instance, self._search.cut_short = self._search.instance, True
+        instance = self._search.instance
+        self._search.log.cut_short()
         first, kind = distinct_rows(np.column_stack([instance.reach.group, node]))
         allowed = instance.reach.allowed[instance.reach.group[first]]
         allowed &= instance.tree.below[node[first]]
@@ -100,14 +101,14 @@ class _Run:
 
     def tell(self) -> None:
         found, search = self._found, self._search
-        search.metrics |= {
+        search.log.metrics |= {
             "coreset_size": max((one.coreset for one in found), default=0),
             "rounds": sum(one.rounds for one in found),
             "lp_estimate": sum(one.lp_value for one in found),
             "filters_cover_all": all(one.covering for one in found),
         }
         if self._enlarged:
-            search.notes.append(
+            search.log.note(
                 "the LP's filters allowed no assignment within max_lbf, and were enlarged"
             )
 
@@ -125,7 +126,8 @@ class _Run:
             flow = transport(classes.supply, classes.allowed, most)
             if flow.left == 0:
                 return classes
-            stuck, self._enlarged, self._search.cut_short = flow.stuck[classes.kind], True, True
+            stuck, self._enlarged = flow.stuck[classes.kind], True
+            self._search.log.cut_short()
             bits[stuck] = anywhere[split.group[stuck]]
-        self._search.cut_short = True
+        self._search.log.cut_short()
         return Classes.of(anywhere[split.group], len(most))

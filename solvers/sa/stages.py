@@ -30,10 +30,10 @@ class Stages:
         start = greedy(self.instance, overtime(search), sort=True)
         offer(search, start, "gr-star")
         began = clock()
-        if start is not None and (search.plan is None or not search.deadline.expired):
+        if start is not None and (search.best.plan is None or not search.deadline.expired):
             self._finish(filters_of(self.instance, start), "gr-star, completed", overtime(search))
         self._reserve = _COMPLETIONS * (clock() - began)
-        if search.plan is None:
+        if search.best.plan is None:
             offer(search, last_resort(search), "balance")
         search.bound_quickly(deadline=overtime(search, 0.3))
 
@@ -54,23 +54,23 @@ class Stages:
         """Whether there was time for all the cells."""
         if not deadline.expired:
             bound = regions_bound(self.instance, self.limits, _CELLS, deadline)
-            self.search.prove(bound, "regions")
-            self.search.cut_short |= deadline.expired
+            self.search.best.prove(bound, "regions")
+            self.search.log.cut_short(deadline.expired)
         return not deadline.expired
 
     def search_prices(self, sweeps: int, share: float = 1.0) -> float:
         """One run from the best plan, in a `share` of the time. Returns the share that it saves."""
-        search, earlier = self.search, self.search.objective or 0.0
+        search, earlier = self.search, self.search.best.objective or 0.0
         seconds = search.deadline.remaining
         deadline = search.deadline.part(share, seconds - min(self._reserve, seconds / 2))
         if deadline.expired or earlier == 0:
             return 0.0
-        filters, self._runs = filters_of(self.instance, search.plan), self._runs + 1
+        filters, self._runs = filters_of(self.instance, search.best.plan), self._runs + 1
         expected = earlier / 2 if self._runs == 1 else earlier
         arguments = (filters, self.limits, expected, sweeps, self._rng, deadline)
-        search.cut_short |= not price_search(self.instance, *arguments)
+        search.log.cut_short(not price_search(self.instance, *arguments))
         self._finish(filters, "price search", search.deadline)
-        return 1 - (search.objective or 0.0) / earlier
+        return 1 - (search.best.objective or 0.0) / earlier
 
     def _finish(self, filters: Filters, source: str, deadline: Deadline) -> None:
         offer(self.search, completed(self.instance, filters, self._rng, deadline), source)

@@ -1,1 +1,1 @@
-"""The methods of the Spark engine."""
+"""The Spark engine: an instance in shards of subscribers, and the methods that run over them."""

@@ -6,40 +6,37 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...pipeline.engine.dealing import Selection, deal
-from ...pipeline.engine.instance import ShardedMaxDataRcvd
-from ...pipeline.engine.workload import Shard
-from ..maxdatarcvd import bounds
+from ...problems.maxdatarcvd.checker import check_chunks
+from ..incumbent import Incumbent
+from ..maxdatarcvd import PROBLEM
 from ..maxdatarcvd.plans import Counted
 from ..search import Search
-from .driver import keeping_back, on_driver
+from .assigning import Selection, assign_pairs
+from .instance import ShardedMaxDataRcvd, keeping_back
+from .workload import Shard
 
 
 def by_counts(search: Search[ShardedMaxDataRcvd]) -> None:
     if search.settings.formulation == "paper":
         raise InputError("the paper's model has a variable for each pair. Use --engine local")
-    on_counts(search, search.settings.method.load())
+    on_counts(search, Search.run_method)
 
 
 def on_counts(search: Search[ShardedMaxDataRcvd], method: Callable[[Search[Any]], None]) -> None:
-    """Run a method of the local engine, then deal the pairs and check the plan on Spark.
-
-    Counts are no plan that a watcher could save, so the watchers hear only of the dealt one.
-    """
-    instance, held = search.instance, search.instance.held
-    counted = Counted(held.workload, held.machine_ids, held.capacity, held.parameters)
-    watchers, search.watchers = search.watchers, []
-    with keeping_back(search, instance.sharding_seconds), on_driver(search, counted):
-        method(search)
+    """Run a method of the local engine on counts, then assign the pairs and check that on Spark."""
+    instance, local = search.instance, search.instance.on_driver
+    counted = Counted(local.workload, local.machine_ids, local.capacity, local.parameters)
+    best = Incumbent(counted, check_chunks, search.best.gap)
+    search.log.watch(best)
+    counting = keeping_back(search, instance.sharding_seconds).child(problem=PROBLEM, best=best)
+    method(counting)
+    search.log.cut_short(counting.settings.method.searches and counting.deadline.ran_out)
+    counting.bound_quickly()
+    search.best.history += best.history
+    search.best.take_bound(best)
     selections = instance.shards.map(_every_pair)
-    search.report(deal(selections, held.workload.audience, search.plan, held.machine_ids))
-    search.watchers = watchers
-    for watcher in watchers:
-        watcher()
-
-
-def quick_bounds(instance: ShardedMaxDataRcvd) -> dict[str, float]:
-    return bounds.quick_bounds(instance.held)
+    plan = assign_pairs(selections, local.workload.audience, best.plan, local.machine_ids)
+    search.best.offer(plan, "counts, assigned")
 
 
 def _every_pair(shard: Shard) -> Selection:

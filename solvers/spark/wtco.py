@@ -8,28 +8,27 @@ import pyarrow as pa
 from ...core.arrays import Ints
 from ...core.deadline import Deadline
 from ...heuristics.wtco.growth import Rule
-from ...pipeline.engine.instance import OnSpark
 from ...pipeline.tasks import run_as_tasks
 from ...problems.workload import Workload
 from ...problems.wtco.candidates import candidates, pairs_of
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links, Network, ends_of, link_keys
 from ..search import Search
-from ..wtco import paper
-from .driver import on_driver
+from ..wtco import PROBLEM, paper
+from .instance import OnSpark
 
 
 def dcmaw(search: Search[OnSpark[Wtco]], parts: int | None) -> None:
-    spark, held = search.instance.spark, search.instance.held
+    spark, on_driver = search.instance.spark, search.instance.on_driver
 
     def apart(groups: list[Ints]) -> list[Ints]:
         jobs = [
-            partial(_grow, _part(held, nodes), nodes, search.deadline.remaining) for nodes in groups
+            partial(_grow, _part(on_driver, nodes), nodes, search.deadline.remaining)
+            for nodes in groups
         ]
         return list(run_as_tasks(spark, jobs)) if jobs else []
 
-    with on_driver(search, held):
-        paper.dcmaw(search, parts, apart)  # pyright: ignore[reportArgumentType]
+    paper.dcmaw(search.child(problem=PROBLEM, instance=on_driver), parts, apart)
 
 
 def _part(instance: Wtco, nodes: Ints) -> Wtco:

@@ -25,9 +25,9 @@ def auto(search: Search[Wtco]) -> None:
     effort, idle = _EFFORT, 0
     searching = deadline.part(1 - _STARS_SHARE if stages.affords_stars else 1.0)
     while idle < _PATIENCE and not searching.expired:
-        before = search.objective
+        before = search.best.objective
         stages.anneal(effort, HOT, _CHAINS, searching)
-        effort, idle = 2 * effort, 0 if search.objective != before else idle + 1
-    search.cut_short = search.cut_short or searching.expired
+        effort, idle = 2 * effort, 0 if search.best.objective != before else idle + 1
+    search.log.cut_short(searching.expired)
     tasks = [partial(stages.tighten, 1000), partial(stages.anneal, _EFFORT / 4, HOT / 2, 1)]
-    stages.team.run(tasks, deadline)
+    stages.parallel.run(tasks, deadline)

@@ -36,7 +36,7 @@ _PATIENCE = 0.3
 
 def ilp(search: Search[Wtco]) -> None:
     instance, formulation = search.instance, search.settings.formulation
-    search.metrics["formulation"] = "none"
+    search.log.measure(formulation="none")
     size = _size(instance)
     require_room("cuts" if formulation == "auto" else formulation, size, "auto")
     if search.settings.write_model:
@@ -87,12 +87,12 @@ def _useful_links(instance: Wtco) -> Links:
 
 
 def _taken(search: Search[Wtco], links: Links) -> Flags:
-    return np.isin(links.keys, search.plan)
+    return np.isin(links.keys, search.best.plan)
 
 
 def _improve(stages: Stages, deadline: Deadline) -> None:
     coolings = partial(stages.anneal, _EFFORT, _HOT, _COOLINGS)
-    stages.team.run([partial(stages.tighten, 500), coolings], deadline)
+    stages.parallel.run([partial(stages.tighten, 500), coolings], deadline)
 
 
 def _first_cuts(stages: Stages, deadline: Deadline) -> Cuts:
@@ -108,30 +108,30 @@ def _first_cuts(stages: Stages, deadline: Deadline) -> Cuts:
 
 
 def _branch_and_cut(stages: Stages, cuts: Cuts, deadline: Deadline) -> None:
-    search, team, name = stages.search, stages.team, "branch and cut"
+    search, parallel, name = stages.search, stages.parallel, "branch and cut"
 
     def cutoff() -> float:
         """A bound that closes the gap. With a step, it is just above the next lower objective."""
-        best, step = search.objective or 0.0, search.instance.objective_step or 0.0
+        best, step = search.best.objective or 0.0, search.instance.objective_step or 0.0
         above_next = max(best - step * (1 - 1e-3), math.nextafter(best - step, math.inf))
         return min(best - best * search.backend_gap * (1 - 1e-6), above_next)
 
     def proven(bound: float) -> None:
         """The tree's bounds have had their margin, so a whole objective needs no second one."""
         step = search.instance.objective_step if search.instance.whole_objective else None
-        team.prove(math.ceil(bound / step) * step if step else bound, name)
+        parallel.prove(math.ceil(bound / step) * step if step else bound, name)
 
-    search.metrics["formulation"] = name
-    search.progress.say(f"{name}: {len(cuts.links):,} links")
-    tree = Tree(cuts, cutoff, lambda taken: team.offer(cuts.links.keys[taken], name), proven)
-    tree.search(team.run, deadline)
+    search.log.measure(formulation=name)
+    search.log.say(f"{name}: {len(cuts.links):,} links")
+    tree = Tree(cuts, cutoff, lambda taken: parallel.offer(cuts.links.keys[taken], name), proven)
+    tree.search(parallel.run, deadline)
 
 
 def _relaxation(search: Search[Wtco], cuts: Cuts, deadline: Deadline) -> Cuts:
     """Add the partition rows that the solution breaks, until there are none."""
     while not deadline.expired and (relaxed := cuts.relaxed(search.backend, deadline)) is not None:
-        search.metrics["formulation"] = "cuts"
-        search.prove(relaxed.bound, "relaxation of the cuts model")
+        search.log.measure(formulation="cuts")
+        search.best.prove(relaxed.bound, "relaxation of the cuts model")
         cuts = relaxed.narrowed(_taken(search, relaxed.links))
         if not len(broken := cuts.broken_rows()):
             break
@@ -158,7 +158,7 @@ def _solve_in_rounds(
             found.append(broken)
             give_up = min(give_up, clock() + max(1.0, _PATIENCE * (clock() - began)))
             taken = mended(search.instance, links, taken)
-        search.offer(links.keys[taken], f"{name} model" + (", mended" if len(broken) else ""))
+        search.best.offer(links.keys[taken], f"{name} model" + (", mended" if len(broken) else ""))
 
     known = 0
     while known < len(found) and not deadline.expired:
@@ -175,7 +175,7 @@ def _solve_flow_model(search: Search[Wtco], size: float) -> None:
         flow = FlowModel(layers_of(search.instance.workload, links))
 
         def use(values: Floats) -> None:
-            search.offer(links.keys[flow.read(values)], "flow model")
+            search.best.offer(links.keys[flow.read(values)], "flow model")
 
         search.run_model(
             "flow", flow.model, search.deadline, use, flow.write(_taken(search, links))
@@ -190,9 +190,9 @@ def _solve_paper_model(search: Search[Wtco], size: float) -> None:
         broken_by = partial(paper_rows, layers_of(instance.workload, links))
         first = broken_by(np.zeros(len(links), np.bool_))
         _solve_in_rounds(search, "paper", links, first, broken_by, search.deadline)
-    if search.plan is None:
+    if search.best.plan is None:
         growth = Growth(instance)
         growth.finish()
-        search.offer(growth.overlay, "first members")
+        search.best.offer(growth.overlay, "first members")
         if instance.joins:
-            search.notes.append("the paper's model gave no plan, so this one disregards weight")
+            search.log.note("the paper's model gave no plan, so this one disregards weight")

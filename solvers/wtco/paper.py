@@ -16,31 +16,31 @@ BYTES_PER_CANDIDATE = 48
 
 
 def grmaw(search: Search[Wtco]) -> None:
-    search.offer(_completed(search, _grown(search, Rule.GREEDY)).overlay, "grmaw")
+    search.best.offer(_completed(search, _grown(search, Rule.GREEDY)).overlay, "grmaw")
 
 
 def trmaw(search: Search[Wtco]) -> None:
-    search.offer(_completed(search, _grown(search, Rule.TREES)).overlay, "trmaw")
+    search.best.offer(_completed(search, _grown(search, Rule.TREES)).overlay, "trmaw")
 
 
 def gm(search: Search[Wtco]) -> None:
-    search.offer(_completed(search, _grown(search, Rule.UNWEIGHTED)).overlay, "gm")
+    search.best.offer(_completed(search, _grown(search, Rule.UNWEIGHTED)).overlay, "gm")
 
 
 def pdmaw(search: Search[Wtco]) -> None:
-    search.offer(_primal_dual(search).overlay, "pdmaw")
+    search.best.offer(_primal_dual(search).overlay, "pdmaw")
 
 
 def pdrdmaw(search: Search[Wtco]) -> None:
     links = _primal_dual(search).in_order
-    search.offer(reverse_delete(search.instance.workload, links, search.deadline), "pdrdmaw")
-    search.cut_short = search.cut_short or search.deadline.expired
+    search.best.offer(reverse_delete(search.instance.workload, links, search.deadline), "pdrdmaw")
+    search.log.cut_short(search.deadline.expired)
 
 
 def dcmaw(search: Search[Wtco], parts: int | None, apart: Apart | None = None) -> None:
     rng = np.random.default_rng(search.settings.seed)
     growth = divide_and_conquer(search.instance, parts, rng, search.deadline, apart)
-    search.offer(_completed(search, growth).overlay, "dcmaw")
+    search.best.offer(_completed(search, growth).overlay, "dcmaw")
 
 
 def candidates_fit(instance: Wtco) -> bool:
@@ -74,7 +74,7 @@ def _primal_dual(search: Search[Wtco]) -> Growth:
 
 def _completed(search: Search[Wtco], growth: Growth) -> Growth:
     if growth.missing:
-        search.cut_short = search.deadline.expired
-        search.notes.append(f"joins made with no regard to weight, to finish: {growth.missing:,}")
+        search.log.cut_short(search.deadline.expired)
+        search.log.note(f"joins made with no regard to weight, to finish: {growth.missing:,}")
         growth.finish()
     return growth

@@ -22,7 +22,7 @@ from ...problems.wtco.shortlist import shortlist
 from ..search import Search
 from .bounds import work_of_growth
 from .paper import candidates_fit
-from .team import Team
+from .parallel import ParallelSearch
 
 HOT, COLD = 0.26, 0.035
 
@@ -44,7 +44,7 @@ class Stages:
     """`links` are all the candidates, where there was time and room for them."""
 
     def __init__(self, search: Search[Wtco]) -> None:
-        self.search, self.instance, self.team = search, search.instance, Team(search)
+        self.search, self.instance, self.parallel = search, search.instance, ParallelSearch(search)
         self.rng = np.random.default_rng(search.settings.seed)
         self.links: Links | None = None
         self.shares: Shares | None = None
@@ -63,15 +63,15 @@ class Stages:
             self._grow(Rule.GREEDY, "grmaw", deadline)
             self._growth_seconds = clock() - began
         if self.links is not None and self._growth_seconds < deadline.remaining / 12:
-            shares = partial(self._first_shares, self.links, search.plan, steps)
-            self.team.run(
+            shares = partial(self._first_shares, self.links, search.best.plan, steps)
+            self.parallel.run(
                 [shares, self._other_algorithms], deadline.part(max(0.15, self._share_for(8)))
             )
-        if search.plan is None:
+        if search.best.plan is None:
             self._keep(Growth(self.instance), "first members", deadline)
         search.bound_quickly()
         if not len(self._promising) and not deadline.expired:
-            self.team.run([self._shortlist, self._nearest], deadline.part(0.3))
+            self.parallel.run([self._shortlist, self._nearest], deadline.part(0.3))
 
     @property
     def affords_stars(self) -> bool:
@@ -86,7 +86,7 @@ class Stages:
         sizes = (0.6, 0.02) if self.shares.with_stars else (0.3, 0.02)
         source = "shared weights" + (", with stars" if self.shares.with_stars else "")
         for bound in ascend(self.shares, *sizes, steps, deadline):
-            self.team.prove(bound, source)
+            self.parallel.prove(bound, source)
 
     def anneal(self, effort: float, hot: float, chains: int, deadline: Deadline) -> None:
         """Cool the best plan, over `effort` moves for each of its links or until the deadline.
@@ -94,18 +94,19 @@ class Stages:
         The `chains` cool a copy each, or on a large plan a region each. Only a cooling that cannot
         finish in time is cut into as many regions as there are threads.
         """
-        plan = self.search.plan
+        plan = self.search.best.plan
         overhead = _ROUND_SECONDS * (self.instance.workload.pairs + 20 * len(self._promising))
         if deadline.remaining <= 4 * overhead:
             return
         deadline = deadline.part(at_most=deadline.remaining - overhead)
-        threads = self.team.size
+        threads = self.parallel.size
         affordable = deadline.remaining * threads * _MOVES_A_SECOND / max(len(plan), 1)
         hot = COLD + (hot - COLD) * min(1.0, affordable / _EFFORT_TO_RECOVER) ** 0.25
         keys = np.union1d(self._promising, plan[plan & 0xFFFFFFFF < self.instance.nodes])
         links, chosen = self.instance.network.links(keys), np.isin(keys, plan)
         if affordable < effort and len(plan) >= 2 * _REGION_LINKS[0]:
-            chains, self.search.cut_short = threads, True
+            chains = threads
+            self.search.log.cut_short()
         regions = min(chains, len(plan) // _REGION_LINKS[0])
         regions = max(regions, min(len(plan) // _REGION_LINKS[1], _MOST_REGIONS))
         if regions > 1:
@@ -116,8 +117,10 @@ class Stages:
         def alone(rng: np.random.Generator, deadline: Deadline) -> Flags:
             return anneal(layers, chosen, hot, COLD, effort, rng, deadline)[0]
 
-        found = self.team.run([partial(alone, rng) for rng in self.rng.spawn(chains)], deadline)
-        self.team.offer(keys[min(found, key=lambda taken: links.weight[taken].sum())], "annealing")
+        found = self.parallel.run([partial(alone, rng) for rng in self.rng.spawn(chains)], deadline)
+        self.parallel.offer(
+            keys[min(found, key=lambda taken: links.weight[taken].sum())], "annealing"
+        )
 
     def _anneal_regions(
         self, links: Links, chosen: Flags, count: int, effort: float, hot: float, deadline: Deadline
@@ -139,12 +142,12 @@ class Stages:
             tasks = [
                 partial(within, *task) for task in zip(regions, self.rng.spawn(count), strict=True)
             ]
-            found = self.team.run(tasks, deadline.part(at_most=share * seconds))
+            found = self.parallel.run(tasks, deadline.part(at_most=share * seconds))
             for free, taken in zip(regions, found, strict=True):
                 chosen[free] = taken
             chosen = mended(self.instance, links, chosen)
-            if self.search.improves(links.weight[chosen].sum()):
-                self.team.offer(links.keys[chosen], "annealing")
+            if self.search.best.improves(links.weight[chosen].sum()):
+                self.parallel.offer(links.keys[chosen], "annealing")
             progress = pace.progress(progress + share)
 
     def _share_for(self, growths: float) -> float:
@@ -168,12 +171,12 @@ class Stages:
         overlay = growth.overlay
         if not deadline.expired:
             overlay = reverse_delete(self.instance.workload, growth.in_order, deadline)
-        self.team.offer(overlay, f"{name} with reverse delete")
+        self.parallel.offer(overlay, f"{name} with reverse delete")
 
     def _other_algorithms(self, deadline: Deadline) -> None:
         dual = self._grow(Rule.PRIMAL_DUAL, "pdmaw", deadline)
         if not dual.missing:
-            self.team.prove_quickly(dual=dual.dual_value())
+            self.parallel.prove_quickly(dual=dual.dual_value())
         self._divide(deadline)
         self._grow(Rule.TREES, "trmaw", deadline)
         self._grow(Rule.UNWEIGHTED, "gm", deadline)
@@ -189,7 +192,7 @@ class Stages:
         core = np.union1d(listed, plan[shared_topics(workload, plan) > 0])
         self.shares = shares = Shares(workload, links, np.searchsorted(links.keys, core))
         for bound in ascend(shares, 1.5, 0.05, steps, deadline):
-            self.team.prove(bound, "shared weights")
+            self.parallel.prove(bound, "shared weights")
             best = most(shares.appeal, _SEARCHED_PER_NODE * self.instance.nodes)
             self._promising = shares.links.keys[best]
 
@@ -201,4 +204,4 @@ class Stages:
         affordable = min(deadline.remaining * 200_000, 5e6) / max(self.instance.nodes, 1)
         if affordable >= 8:
             bound = nearest_bound(self.instance, int(min(affordable, 256)), deadline)
-            self.team.prove(bound, "nearest neighbours")
+            self.parallel.prove(bound, "nearest neighbours")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pubsubopt
-from pubsubopt.bounds.b3m.sharing import Sharing
+from pubsubopt.bounds.b3m.lagrangian import Lagrangian
 from pubsubopt.bounds.b3m.sweep import Buyers, buy, shift_shares
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.b3m.coverage import relaxed, restrict
@@ -74,10 +74,10 @@ def test_a_million_equal_shares_add_up_to_no_more_than_the_price(problem):
         cost=count * one.cost,
         budget=count * one.budget,
     )
-    sharing = Sharing(many, 0.45, 0.45, 0.45)
+    lagrangian = Lagrangian(many, 0.45, 0.45, 0.45)
     for growth in np.geomspace(3, 0.1, 8):
-        assert sharing.sweep(growth, Deadline())
-    assert count <= sharing.bound < count + 0.01
+        assert lagrangian.sweep(growth, Deadline())
+    assert count <= lagrangian.bound < count + 0.01
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
@@ -87,10 +87,10 @@ def test_the_bound_holds_at_any_price(problem, kind):
         best, coverage = optimum(instance), presolve(relaxed(instance))
         for price in np.array([0.3, 3, 10]) / max(instance.budget, 1e-9):
             prices = (price / 1.3, price * 1.3)
-            sharing = Sharing(settle(coverage, *prices, Deadline()), price, *prices)
+            lagrangian = Lagrangian(settle(coverage, *prices, Deadline()), price, *prices)
             for growth in np.geomspace(3, 0.1, 12):
-                assert sharing.sweep(growth, Deadline())
-            assert sharing.bound >= best
+                assert lagrangian.sweep(growth, Deadline())
+            assert lagrangian.bound >= best
 
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
@@ -112,9 +112,9 @@ def test_settling_with_a_margin_keeps_the_optimum(problem):
         instance = random_instance(problem, seed)
         best, coverage = optimum(instance), presolve(relaxed(instance))
         price = best / 2 / max(instance.budget, 1) + 0.01
-        sharing = Sharing(coverage, price, price, price)
-        sharing.sweep(1.0, Deadline())
-        core = settle(coverage, price, price, Deadline(), sharing.bound - best)
+        lagrangian = Lagrangian(coverage, price, price, price)
+        lagrangian.sweep(1.0, Deadline())
+        core = settle(coverage, price, price, Deadline(), lagrangian.bound - best)
         plans = [set(np.flatnonzero(core.lift(selected))) for selected in subsets(core.topics)]
         valid = [plan for plan in affordable_selections(instance) if plan in plans]
         assert max(satisfaction(instance, plan) for plan in valid) == pytest.approx(best)
@@ -155,6 +155,6 @@ def test_a_subscriber_to_100_000_topics(problem):
         tau=1e6,
         budget=1.002e6,
     )
-    sharing = Sharing(presolve(relaxed(instance)), 5e-7, 5e-7, 5e-7)
-    assert sharing.sweep(1.0, Deadline())
-    assert 1 <= sharing.bound <= 1.001
+    lagrangian = Lagrangian(presolve(relaxed(instance)), 5e-7, 5e-7, 5e-7)
+    assert lagrangian.sweep(1.0, Deadline())
+    assert 1 <= lagrangian.bound <= 1.001

@@ -7,6 +7,7 @@ from pubsubopt.bounds.sa.union import union_within
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.problems.sa.checker import union_volume
 from pubsubopt.problems.sa.loads import load_limits
+from support import infeasibility_of
 from support.content import random_sa, sa_optimum, sa_tables
 from support.tiny import RATE_KINDS
 
@@ -19,7 +20,7 @@ def bound(instance, factor, cells=256):
 def test_it_lies_between_the_union_of_the_interests_and_the_optimum(kind):
     for seed in range(40):
         instance = random_sa(seed, kind)
-        if instance.infeasibility() is None:
+        if infeasibility_of(instance) is None:
             union = union_volume(instance.interests.faces)
             for factor, given in ((instance.load_cap, None), (instance.max_lbf,) * 2):
                 best = sa_optimum(instance, given)

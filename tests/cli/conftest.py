@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.solvers.loading import EXAMPLES
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.cli import printing
-from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.solvers.loading import EXAMPLES
 from support.pages import odd_fleet, read_page
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from numba import njit
 
+from pubsubopt.core.arrays import descending_order
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.core.max_tree import first_at_least, largest_slot, new_tree, set_value
 from pubsubopt.core.model import ModelBuilder
 from pubsubopt.core.numbers import common_unit, round_up_to
 from pubsubopt.core.slices import slices
-from pubsubopt.core.sorting import descending_order
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.b3m.coverage import relaxed
 from pubsubopt.formulations.b3m.models import SelectionModel
 from pubsubopt.formulations.b3m.presolve import presolve
+from support import check_plan
 from support.brute_force import affordable_selections, optimum, satisfaction
 from support.tiny import RATE_KINDS, random_instance, tables
 
@@ -30,7 +31,7 @@ def test_the_optimum(backend, problem, kind, cuts):
         assert outcome.status == "optimal"
         assert outcome.bound >= best * (1 - 1e-12)
         if kind != "wide":
-            verdict = instance.check(coverage.lift(built.read(outcome.values)))
+            verdict = check_plan(instance, coverage.lift(built.read(outcome.values)))
             assert verdict.valid
             assert [verdict.objective, outcome.bound] == pytest.approx([best, best], abs=1e-5)
 

@@ -8,6 +8,7 @@ from pubsubopt.formulations.maxdatarcvd.compact import CompactModel
 from pubsubopt.formulations.maxdatarcvd.paper import paper_model
 from pubsubopt.heuristics.maxdatarcvd.greedy import greedy_schedule
 from pubsubopt.heuristics.spread import spread
+from support import check_plan
 from support.brute_force import optimum
 from support.tiny import random_maxdatarcvd
 
@@ -15,7 +16,7 @@ KINDS = ["whole", "decimal", "irrational"]
 
 
 def assert_solved(instance, plan, outcome):
-    verdict, best = instance.check(plan), optimum(instance)
+    verdict, best = check_plan(instance, plan), optimum(instance)
     assert (outcome.status, verdict.violations) == ("optimal", [])
     assert verdict.objective == pytest.approx(best, rel=1e-6)
     assert best * (1 - 1e-12) <= outcome.bound <= best * (1 + 1e-6) + 1e-9

@@ -15,6 +15,7 @@ from pubsubopt.formulations.mcss.merged import add_merged
 from pubsubopt.formulations.mcss.paper import paper_model
 from pubsubopt.heuristics.spread import spread
 from pubsubopt.problems.placement import chunks_of
+from support import check_plan
 from support.brute_force import optimum
 from support.tiny import random_mcss, with_several_limits
 
@@ -34,7 +35,7 @@ def cases(kind, several_limits=False):
 
 
 def assert_solved(instance, plan, outcome, best):
-    verdict = instance.check(plan)
+    verdict = check_plan(instance, plan)
     assert (outcome.status, verdict.violations) == ("optimal", [])
     assert verdict.objective == pytest.approx(best, rel=1e-6)
     assert best * (1 - 1e-6) <= outcome.bound <= best * (1 + 1e-12)

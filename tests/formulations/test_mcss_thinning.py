@@ -3,13 +3,14 @@
 import pytest
 
 import pubsubopt
+from pubsubopt.bounds.mcss.lagrangian import Lagrangian
 from pubsubopt.bounds.mcss.measures import cost_bound, measures_of
 from pubsubopt.bounds.mcss.quick import quick_bound
-from pubsubopt.bounds.mcss.sharing import Sharing
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.mcss import choices as presolving
 from pubsubopt.formulations.mcss.thinning import set_aside, thinned
 from pubsubopt.solvers.mcss import auto
+from support import infeasibility_of
 from support.brute_force import optimum
 from support.tiny import RATE_KINDS, random_mcss, tables, with_several_limits
 
@@ -21,10 +22,10 @@ def thin(instance):
 
 def bounds(instance, choices):
     measures = measures_of(instance)
-    sharings = [Sharing(choices, measure) for measure in measures]
-    for sharing in sharings * 10:
-        sharing.sweep(Deadline())
-    shared = cost_bound(instance, measures, [sharing.bound for sharing in sharings])
+    lagrangians = [Lagrangian(choices, measure) for measure in measures]
+    for lagrangian in lagrangians * 10:
+        lagrangian.sweep(Deadline())
+    shared = cost_bound(instance, measures, [lagrangian.bound for lagrangian in lagrangians])
     return quick_bound(instance, choices).cost, shared.cost
 
 
@@ -49,7 +50,7 @@ def test_no_bound_passes_the_optimum():
     for seed in range(400):
         instance = random_mcss(seed, topics=3, subscribers=4, pairs=8)
         instance = with_several_limits(instance, seed) if seed % 5 == 0 else instance
-        if not instance.infeasibility() and (choices := thin(instance)).aside.any():
+        if not infeasibility_of(instance) and (choices := thin(instance)).aside.any():
             thinned_out += 1
             assert max(bounds(instance, choices)) <= optimum(instance) * (1 + 1e-12)
     assert thinned_out >= 15
@@ -79,7 +80,7 @@ def test_the_quick_bound_is_the_same_without_the_choices(kind):
     for seed in range(10):
         instance = random_mcss(seed, kind, topics=8, subscribers=20, pairs=60)
         instance = with_several_limits(instance, seed) if seed % 3 == 0 else instance
-        if instance.infeasibility():
+        if infeasibility_of(instance):
             continue
         at_once = quick_bound(instance, presolving.presolve(instance))
         assert quick_bound(instance).cost == pytest.approx(at_once.cost, rel=1e-12)

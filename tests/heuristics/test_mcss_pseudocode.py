@@ -9,6 +9,7 @@ import pubsubopt
 from pubsubopt.core.random import uniform_for
 from pubsubopt.heuristics.mcss.selection import greedy_selection, random_selection
 from pubsubopt.solvers.mcss.paper import pack
+from support import check_plan, infeasibility_of
 from support.brute_force import pairs_of
 from support.tiny import random_mcss, tables, with_several_limits
 
@@ -97,7 +98,7 @@ class Reading:
 
 def feasible_instances(kind, **sizes):
     instances = (random_mcss(seed, kind, **sizes) for seed in range(40))
-    return [instance for instance in instances if instance.infeasibility() is None]
+    return [instance for instance in instances if infeasibility_of(instance) is None]
 
 
 def chosen(instance, selected):
@@ -136,10 +137,12 @@ def test_packings(steps):
 @pytest.mark.parametrize("kind", ["whole", "decimal", "irrational", "wide"])
 def test_packings_keep_every_limit(steps, kind):
     drawn = [with_several_limits(random_mcss(seed, kind, 10, 14, 70), seed) for seed in range(25)]
-    feasible = [instance for instance in drawn if instance.infeasibility() is None]
+    feasible = [instance for instance in drawn if infeasibility_of(instance) is None]
     assert len(feasible) > 15
     for instance in feasible:
-        assert instance.check(pack(instance, greedy_selection(instance), steps)).violations == []
+        assert (
+            check_plan(instance, pack(instance, greedy_selection(instance), steps)).violations == []
+        )
 
 
 def test_first_fit_outgrows_its_first_guess_of_machines():

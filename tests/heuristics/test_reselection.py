@@ -5,6 +5,7 @@ import pubsubopt
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.mcss.choices import presolve
 from pubsubopt.heuristics.mcss.reselection import Reselection
+from support import infeasibility_of
 from support.tiny import RATE_KINDS, random_mcss, tables
 
 
@@ -29,7 +30,7 @@ def test_annealing_gives_up_a_copy_that_two_subscribers_share():
 def test_everyone_stays_covered(kind):
     for seed in range(20):
         instance = random_mcss(seed, kind, topics=12, subscribers=10, pairs=60)
-        if instance.infeasibility() is None:
+        if infeasibility_of(instance) is None:
             choices, reselection = reselection_of(instance)
             nothing = np.zeros(len(choices.topic), bool)
             assert choices.is_covered_by(reselection.anneal(nothing, 3, seed, Deadline()))

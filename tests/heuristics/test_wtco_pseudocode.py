@@ -8,6 +8,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.heuristics.wtco import division, growth, reverse_delete
+from support import infeasibility_of
 from support.overlays import (
     links_of,
     missing_joins,
@@ -133,10 +134,15 @@ def test_dcmaw_finds_the_clusters_from_their_weights():
 
 
 def test_dcmaw_connects_what_its_parts_and_representatives_cannot():
+    connected = 0
     for seed in range(40):
         instance = random_wtco(seed, "decimal", nodes=14, topics=4, listed=0.6)
         result = pubsubopt.solve(instance, "dcmaw", options={"parts": 4})
-        assert result.status == "infeasible" or (result.objective and not result.notes)
+        possible = infeasibility_of(instance) is None
+        assert (result.status != "infeasible") == possible
+        assert not possible or (pubsubopt.check(instance, result).valid and not result.notes)
+        connected += possible
+    assert connected >= 10
 
 
 def test_dcmaw_divides_a_large_part_again(monkeypatch):

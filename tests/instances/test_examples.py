@@ -5,10 +5,10 @@ import tomllib
 import pytest
 
 import pubsubopt
-from pubsubopt.instances.bundled import EXAMPLES
 from pubsubopt.instances.settings import read_settings
 from pubsubopt.problems.registry import PROBLEMS
-from pubsubopt.solvers.methods import methods_of
+from pubsubopt.solvers.loading import EXAMPLES
+from support import methods_of
 from support.brute_force import optimum
 
 OPTIMA = tomllib.loads((EXAMPLES / "optima.toml").read_text())

@@ -8,7 +8,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt import InputError
-from pubsubopt.solvers.methods import METHODS
+from support import METHODS
 from support.tiny import tables
 
 FILES = {

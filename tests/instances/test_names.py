@@ -7,8 +7,8 @@ import pytest
 
 import pubsubopt
 from pubsubopt import InputError
-from pubsubopt.instances.bundled import EXAMPLES
 from pubsubopt.instances.catalogue import read_catalogue
+from pubsubopt.solvers.loading import EXAMPLES
 
 PAIRS = {"subscriber": ["ann"], "topic": ["news"]}
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import pubsubopt
-from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.solvers.loading import EXAMPLES
 from support.brute_force import optimum
 from support.pages import read_page
 from support.tiny import tables

@@ -11,13 +11,13 @@ from pubsubopt.core.errors import InputError
 from pubsubopt.instances.generators import twitter
 from pubsubopt.instances.paths import parse_path
 from pubsubopt.instances.text.files import parts
-from pubsubopt.pipeline.generate import generate_on_spark
 from pubsubopt.pipeline.ingest import ingest
 from pubsubopt.pipeline.options import Options
 from pubsubopt.pipeline.raw.columns import Role
 from pubsubopt.pipeline.raw.forms import by_form
 from pubsubopt.pipeline.raw.scratch import Scratch
 from pubsubopt.pipeline.raw.source import open_source
+from pubsubopt.solvers.spark.generating import generate_on_spark
 
 HEADER = "subscriber,topic\n"
 

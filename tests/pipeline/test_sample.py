@@ -5,6 +5,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.problems.registry import PROBLEMS
+from support import infeasibility_of
 from support.shards import in_shards
 from support.tiny import RATE_KINDS, random_instance, tables
 
@@ -53,7 +54,7 @@ def test_topics_stay_shared_and_subscribers_keep_their_number_of_topics(songs):
 def test_a_machine_shrinks_with_its_price(songs):
     drawn = pubsubopt.sample(songs, 1000)
     before, after = songs.parameters, drawn.parameters
-    assert after["capacity"] <= before["capacity"] and drawn.infeasibility() is None
+    assert after["capacity"] <= before["capacity"] and infeasibility_of(drawn) is None
     assert after["vm_cost"] / after["capacity"] == pytest.approx(36 / before["capacity"])
 
 
@@ -64,7 +65,7 @@ def test_real_units_shrink_alike_and_topics_keep_their_columns(songs):
     whole = pubsubopt.from_tables("mcss", **data, tau=100, vm="c6in.2xlarge", headroom="20%")
     drawn = pubsubopt.sample(whole, 1000)
     factor = drawn.prices.machine / whole.prices.machine
-    assert factor < 1 and drawn.infeasibility() is None
+    assert factor < 1 and infeasibility_of(drawn) is None
     assert drawn.limits.capacity == pytest.approx(factor * whole.limits.capacity)
     origin = [data["topics"]["topic"].index(id) for id in drawn.workload.topic_ids.to_pylist()[:99]]
     assert drawn.workload.size[:99].tolist() == columns["size"][origin].tolist()
@@ -106,7 +107,7 @@ def test_a_tree_is_thinned_and_stays_feasible():
     whole = pubsubopt.generate("groups", subscribers=3000, brokers=40, out_degree=5)
     drawn = pubsubopt.sample(whole, 30)
     assert (len(drawn.interests), len(drawn.tree.leaves)) == (30, 6)
-    assert drawn.infeasibility() is None
+    assert infeasibility_of(drawn) is None
 
 
 def test_the_drawn_nodes_keep_their_links():

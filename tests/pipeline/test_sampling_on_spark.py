@@ -5,7 +5,7 @@ import json
 import pytest
 
 import pubsubopt
-from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.solvers.loading import EXAMPLES
 
 
 def test_a_sample_on_spark_is_the_local_one(spark, command, tmp_path):

@@ -1,6 +1,7 @@
 """An infeasible instance says who is short, by how much, and what would do."""
 
 import pubsubopt
+from support import infeasibility_of
 from support.brute_force import optimum
 from support.tiny import random_mcss, tables
 
@@ -35,7 +36,7 @@ def test_the_named_capacity_is_the_least_that_does():
         def with_capacity(capacity, base=instance):
             return type(base).from_workload(base.workload, base.parameters | {"capacity": capacity})
 
-        found = with_capacity(5).infeasibility()
+        found = infeasibility_of(with_capacity(5))
         assert (found is None) == (optimum(with_capacity(5)) is not None)
         if found is not None:
             explained += 1

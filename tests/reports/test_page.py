@@ -13,15 +13,16 @@ from matplotlib.image import imread
 import pubsubopt
 from pubsubopt.problems.mcss.limits import Limits
 from pubsubopt.problems.placement import chunks_of
-from pubsubopt.reports.charts.budget import budget_curve
 from pubsubopt.reports.charts.canvas import BLUE
 from pubsubopt.reports.charts.loads import load_chart, loads_of
 from pubsubopt.reports.charts.pictures import picture
 from pubsubopt.reports.page.facts import metric_blocks
 from pubsubopt.reports.page.overview import proofs
 from pubsubopt.reports.page.solved import solved_section
+from pubsubopt.reports.problems.b3m import budget_curve
 from pubsubopt.reports.wording import bound_figure, figure, gap_percent, percent
-from pubsubopt.solvers.history import MOST_MOMENTS, condensed
+from pubsubopt.solvers.incumbent import MOST_MOMENTS, condensed
+from support import check_plan
 from support.overlays import overlay_instance
 from support.pages import MARKUP, ODD_IDS, Page, odd_fleet, page_of
 
@@ -195,7 +196,7 @@ def test_no_point_of_the_budget_curve_is_beyond_the_optimum():
     instance = pubsubopt.example("b3m-tiny")
     curve = budget_curve(instance)
     plans = [np.array(flags, bool) for flags in np.ndindex((2,) * instance.workload.topics)]
-    reached = {(instance.cost[plan].sum(), instance.check(plan).objective) for plan in plans}
+    reached = {(instance.cost[plan].sum(), check_plan(instance, plan).objective) for plan in plans}
     assert set(map(tuple, curve)) <= reached and curve[-1, 0] > instance.budget
 
 

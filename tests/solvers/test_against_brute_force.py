@@ -6,7 +6,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
-from pubsubopt.solvers.methods import METHODS
+from support import METHODS
 from support.brute_force import optimum
 from support.soak import assert_sound, trial
 from support.tiny import RATE_KINDS, random_instance, random_mcss, with_several_limits

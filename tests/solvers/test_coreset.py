@@ -7,12 +7,13 @@ import pytest
 
 import pubsubopt
 from pubsubopt.core.arrays import offsets
-from pubsubopt.formulations.kinds import Kinds
-from pubsubopt.pipeline.coreset import sa
-from pubsubopt.pipeline.coreset.merging import merge_and_sample
-from pubsubopt.pipeline.engine.instance import OnSpark
+from pubsubopt.formulations.groups import SubscriberGroups
 from pubsubopt.problems.registry import PROBLEMS
-from pubsubopt.solvers.methods import every_method_of, methods_of
+from pubsubopt.solvers.problem import find_problem
+from pubsubopt.solvers.spark.coreset import sa
+from pubsubopt.solvers.spark.coreset.merging import merge_and_sample
+from pubsubopt.solvers.spark.instance import OnSpark
+from support import check_plan, methods_of
 from support.brute_force import optimum
 from support.shards import InProcess, in_shards
 from support.tiny import RATE_KINDS, random_instance
@@ -22,13 +23,13 @@ WITH_TOPICS = ["mcss", "maxdatarcvd", "b3m", "fb3m"]
 
 def checked(instance, result):
     if instance.problem in ("b3m", "fb3m"):
-        return instance.check(result._plan)
+        return check_plan(instance, result._plan)
     return pubsubopt.check(instance, result)
 
 
 def test_it_runs_only_by_name():
     assert not any("coreset" in methods_of(problem) for problem in PROBLEMS)
-    assert {p for p in PROBLEMS if "coreset" not in every_method_of(p)} == {"wtco"}
+    assert {p for p in PROBLEMS if find_problem(p).methods[-1].name != "coreset"} == {"wtco"}
     with pytest.raises(pubsubopt.InputError, match="dcmaw"):
         pubsubopt.solve(pubsubopt.example("wtco"), "coreset")
     with pytest.raises(pubsubopt.InputError, match="--start needs auto or ilp"):
@@ -77,14 +78,14 @@ def test_a_local_instance_gets_local_results_that_name_the_machine_type(monkeypa
     def on_spark(spark, tables, problem, **settings):
         return in_shards(pubsubopt.from_tables(problem, **tables, **settings), 2)
 
-    monkeypatch.setattr("pubsubopt.solvers.coreset.bridge.spark_session", nullcontext)
-    monkeypatch.setattr("pubsubopt.solvers.coreset.bridge.on_spark", on_spark)
+    monkeypatch.setattr("pubsubopt.solvers.spark.engine.spark_session", nullcontext)
+    monkeypatch.setattr("pubsubopt.solvers.spark.engine.on_spark", on_spark)
     data, heard = pubsubopt.example("mcss").tables(), []
     instance = pubsubopt.from_tables("mcss", **data, message_size=100, vm="best")
     result = pubsubopt.solve(instance, "coreset", on_progress=heard.append)
     assert result.metrics["vm"] == result.metrics["vms"][0]["vm"]
-    assert {own._instance.engine for own in [*heard, result]} == {"local"}
-    assert heard[0]._instance.check(heard[0]._plan).objective == heard[0].objective
+    assert {type(own._instance).__name__ for own in [*heard, result]} == {"Mcss"}
+    assert check_plan(heard[0]._instance, heard[0]._plan).objective == heard[0].objective
 
 
 def kinds_of(rows):
@@ -92,7 +93,7 @@ def kinds_of(rows):
     topics, gives, need = zip(*rows, strict=True)
     pairs = np.concatenate(topics).astype(np.int32), np.concatenate(gives).astype(float)
     start = offsets(np.array([len(own) for own in topics]))
-    return Kinds(start, *pairs, np.array(need, float), np.ones(len(rows)))
+    return SubscriberGroups(start, *pairs, np.array(need, float), np.ones(len(rows)))
 
 
 def spread(rows, count):
@@ -104,31 +105,31 @@ def test_alike_subscribers_merge_across_shards(count):
     either = [([1, 2], [need, need], need) for need in (3, 4, 5)]
     rows = [*either, *[([1, 2], [2, 3], 5)] * 2, ([1, 2], [3, 2], 5), ([1, 3], [2, 3], 5)]
     core = merge_and_sample(spread(rows, count), 4, seed=0)
-    assert not core.sampled and sorted(core.kinds.weight) == [1, 1, 2, 3]
+    assert not core.sampled and sorted(core.groups.weight) == [1, 1, 2, 3]
 
 
 def test_a_sample_of_kinds_is_unbiased_and_ignores_the_shards():
     rows = [([0, 1], [1, 1], 1)] * 100 + [([t, t + 1], [1, 1], 2) for t in range(200)]
     one, nine = (merge_and_sample(spread(rows, count), 20, seed=4) for count in (1, 9))
-    assert one.sampled and all(map(np.array_equal, one.kinds, nine.kinds))
-    cores = [merge_and_sample(spread(rows, 1), 20, seed).kinds for seed in range(200)]
-    assert all(len(kinds.need) == 20 and kinds.weight.max() == 100 for kinds in cores)
-    assert np.mean([kinds.weight.sum() for kinds in cores]) == pytest.approx(300, rel=0.03)
+    assert one.sampled and all(map(np.array_equal, one.groups, nine.groups))
+    cores = [merge_and_sample(spread(rows, 1), 20, seed).groups for seed in range(200)]
+    assert all(len(groups.need) == 20 and groups.weight.max() == 100 for groups in cores)
+    assert np.mean([groups.weight.sum() for groups in cores]) == pytest.approx(300, rel=0.03)
 
 
 def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
     def solved(count):
         def weights(spark, split):
             rows = sa.subscriber_rows(split)
-            home = (rows["kind"].to_numpy() >> 32) % count
+            home = (rows["group"].to_numpy() >> 32) % count
             parts = {n: sa.merge_rows(rows.filter(home == n)) for n in set(home.tolist())}
-            return sa.SpreadWeights(InProcess(parts, count), split)
+            return sa.ShardedWeights(InProcess(parts, count), split)
 
-        monkeypatch.setattr("pubsubopt.solvers.coreset.sa.spread_weights", weights)
+        monkeypatch.setattr("pubsubopt.solvers.spark.coreset.sa.sharded_weights", weights)
         return pubsubopt.solve(OnSpark(None, instance), "coreset")
 
     instance = pubsubopt.generate("groups", subscribers=600, brokers=6, out_degree=3, max_delay=2)
     one, four = solved(1), solved(4)
     assert (one.objective, one.metrics) == (four.objective, four.metrics)
     assert one.metrics["filters_cover_all"] and one.metrics["rounds"] > 3
-    assert one.metrics["coreset_size"] < 600 and instance.check(one._plan).valid
+    assert one.metrics["coreset_size"] < 600 and check_plan(instance, one._plan).valid

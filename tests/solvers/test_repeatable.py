@@ -3,8 +3,8 @@
 import pytest
 
 import pubsubopt
-from pubsubopt.solvers.methods import METHODS
 from pubsubopt.solvers.wtco import stages
+from support import METHODS
 
 OVERLAY = {"nodes": 16, "topics": 14, "min_topics": 3, "max_topics": 6, "diameters": "no"}
 SIZES = {

@@ -11,10 +11,10 @@ from pubsubopt.core.deadline import Deadline
 from pubsubopt.solvers.backends import process
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.check import read_plan
-from pubsubopt.solvers.methods import METHODS, load_entry
+from pubsubopt.solvers.problem import find_problem
 from pubsubopt.solvers.replan import placement
 from pubsubopt.solvers.search import Search
-from support import ROOT
+from support import METHODS, ROOT, check_plan, infeasibility_of
 from support.replanning import (
     InProcess,
     as_rows,
@@ -192,7 +192,7 @@ def test_a_drain_moves_the_pairs_of_a_silent_topic_too(problem):
 
 
 def test_a_better_plan_from_the_search_stops_no_silent_pair(monkeypatch):
-    monkeypatch.setattr(placement, "_LARGEST_TO_CALM", 0)
+    monkeypatch.setattr(placement, "_LARGEST_TO_MINIMISE", 0)
     monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
     result = pubsubopt.solve(four_machines("mcss", t1=0), start=as_tables(SPREAD))
     assert (result.metrics["machines"], result.metrics["pairs_stopped"]) == (2, 0)
@@ -208,7 +208,7 @@ def test_a_machine_that_has_left_the_fleet_is_drained():
 @pytest.mark.parametrize("problem", PLACING)
 def test_without_a_model_the_moves_still_buy_a_better_plan(problem, monkeypatch):
     monkeypatch.setattr(placement, "_LARGEST_MODEL", 0)
-    monkeypatch.setattr(placement, "_LARGEST_TO_CALM", 0)
+    monkeypatch.setattr(placement, "_LARGEST_TO_MINIMISE", 0)
     monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
     own = {"tau": 3000} if problem == "mcss" else {}
     instance = pubsubopt.generate(
@@ -316,15 +316,15 @@ def test_each_type_counts_its_moves_from_the_start_as_it_was(two_types, tmp_path
 def test_the_plan_of_another_instance_is_mended(problem):
     """Instances of one family share most ids and nothing else."""
     instances = [random_instance(problem, seed, "whole") for seed in range(25)]
-    instances = [instance for instance in instances if instance.infeasibility() is None]
+    instances = [instance for instance in instances if infeasibility_of(instance) is None]
     heuristic = {"wtco": "grmaw", "sa": "balance"}.get(problem, "greedy")
-    mend, validity = load_entry(problem, "mend:mend"), Counter()
+    mend, validity = find_problem(problem).start.args[0], Counter()
     for old, new in zip(instances, instances[1:] + instances[:1], strict=True):
         if problem == "sa" and old.interests.faces.shape[1] != new.interests.faces.shape[1]:
             continue
         start, _ = read_plan(new, pubsubopt.solve(old, heuristic))
-        validity[new.check(start).strict] += 1
-        assert new.check(mend(new, start, 0, Deadline())).strict
+        validity[check_plan(new, start).strict] += 1
+        assert check_plan(new, mend(new, start, 0, Deadline())).strict
     assert validity[False] >= 3
 
 
@@ -339,7 +339,12 @@ def test_a_mended_start_is_what_the_search_has_to_beat():
 
 
 def test_the_manual():
-    for block in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/replanning.md").read_text(), re.S
-    ):
-        exec(block, {})
+    text, names = (ROOT / "docs/replanning.md").read_text(), {}
+    for block in re.findall(r"```python\n(.*?)```", text, re.S):
+        exec(block, names)
+    results = [value for value in names.values() if isinstance(value, pubsubopt.Result)]
+    assert any(
+        0 < own.metrics.get("moves", 0) <= own.metrics["max_moves"]
+        for own in results
+        if "max_moves" in own.metrics
+    )

@@ -16,6 +16,7 @@ from pubsubopt.problems.sa.checker import union_volume
 from pubsubopt.problems.sa.loads import sparse_transport
 from pubsubopt.problems.sa.plan import Assignment
 from pubsubopt.solvers.sa import paper
+from support import check_plan
 from support.content import sa_tables
 
 
@@ -71,7 +72,7 @@ def test_filters_that_the_checker_could_not_measure_are_merged_and_stay_nested(m
     assert math.isnan(union_volume(faces, 1e7))
     merged = fitting.measurable(instance, plan)
     assert all(union_volume(merged.faces[merged.owner == node], 1e7) > 0 for node in (1, 2, 3))
-    assert instance.check(merged).strict
+    assert check_plan(instance, merged).strict
     assert fitting.measurable(instance, merged) is merged
 
 

@@ -14,8 +14,8 @@ from pubsubopt.formulations.sa.relaxation import filter_relaxation
 from pubsubopt.formulations.sifting import sift
 from pubsubopt.problems.sa.loads import load_limits
 from pubsubopt.solvers.backends.choice import BACKENDS
-from pubsubopt.solvers.methods import methods_of
 from pubsubopt.solvers.sa import stages
+from support import check_plan, methods_of
 from support.content import random_sa, sa_optimum, sa_tables
 
 
@@ -32,7 +32,7 @@ def test_each_model_has_the_optimum(backend, kind, cells):
         if (best := sa_optimum(instance)) is not None:
             built = exact_model(instance, cells)
             outcome = backend.solve(built.model, Deadline(60))
-            verdict = instance.check(built.read(outcome.values))
+            verdict = check_plan(instance, built.read(outcome.values))
             assert verdict.strict
             assert verdict.objective == pytest.approx(best, rel=1e-6)
             assert best * (1 - 1e-6) <= outcome.bound <= best * (1 + 1e-12)

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import pubsubopt
-from pubsubopt.bounds.mcss.sharing import Sharing
+from pubsubopt.bounds.mcss.lagrangian import Lagrangian
 from pubsubopt.core.arrow import numbered
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.mcss.choices import presolve
-from pubsubopt.pipeline.engine.dealing import deal
-from pubsubopt.pipeline.engine.mcss import SpreadChoices, SpreadSharing
 from pubsubopt.problems.placement import Chunks
+from pubsubopt.solvers.spark.assigning import assign_pairs
+from pubsubopt.solvers.spark.mcss_shards import ShardedChoices, ShardedLagrangian
+from support import check_plan, infeasibility_of
 from support.brute_force import optimum
 from support.shards import in_shards
 from support.tiny import RATE_KINDS, random_instance, tables, with_several_limits
@@ -23,7 +24,7 @@ LARGER = {"topics": 12, "subscribers": 40, "pairs": 160}
 def checked(instance, result):
     """What the local checker says of the rows that the shards would write."""
     if instance.problem in ("b3m", "fb3m"):
-        return instance.check(result._plan)
+        return check_plan(instance, result._plan)
     return pubsubopt.check(instance, result)
 
 
@@ -91,9 +92,9 @@ def test_what_would_do_serves_every_shard(heavy):
     limits = {"max_out": "10 B/s", "max_messages": "10/s"}
     instance = sized("mcss", topics, follows, **limits)
     sharded = in_shards(instance, 2)
-    found = sharded.infeasibility()
-    assert len(sharded.shards.collect()) == 2 and found == instance.infeasibility()
-    assert sized("mcss", topics, follows, **found.facts["would_do"]).infeasibility() is None
+    found = infeasibility_of(sharded)
+    assert len(sharded.shards.collect()) == 2 and found == infeasibility_of(instance)
+    assert infeasibility_of(sized("mcss", topics, follows, **found.facts["would_do"])) is None
 
 
 def test_an_open_need_takes_a_machine_though_its_pairs_weigh_nothing():
@@ -106,13 +107,13 @@ def test_many_equal_shares_pay_for_one_copy_at_the_most():
     """With a limit on hosting alone, no pair's own load hides the rounding of their sum."""
     follows = {f"s{v}": "ab" for v in range(100_000)}
     instance = sized("mcss", {"a": (1, 1e8), "b": (1, 2e8)}, follows, tau=1, max_in="1 GB/s")
-    choices = SpreadChoices.of(in_shards(instance, 1))
-    spread = SpreadSharing(choices, *choices.measures)
-    local = Sharing(presolve(instance), *choices.measures)
+    choices = ShardedChoices.of(in_shards(instance, 1))
+    spread = ShardedLagrangian(choices, *choices.measures)
+    local = Lagrangian(presolve(instance), *choices.measures)
     for _ in range(6):
         spread.sweep(exact=False)
         local.sweep(Deadline(), exact=False)
-    assert all(0.999e8 < sharing.bound <= 1e8 for sharing in (spread, local))
+    assert all(0.999e8 < lagrangian.bound <= 1e8 for lagrangian in (spread, local))
 
 
 def test_a_fleet_in_real_units_names_the_limit_that_binds():
@@ -136,7 +137,7 @@ def test_progress_has_whole_plans_and_time_runs_forward(problem):
 @pytest.mark.parametrize("problem", ["b3m", "fb3m"])
 def test_the_quick_bounds_of_b3m_need_no_sort(problem, kind):
     from pubsubopt.bounds.b3m import quick
-    from pubsubopt.pipeline.engine import b3m
+    from pubsubopt.solvers.spark import b3m_shards as b3m
 
     for seed in range(25):
         instance = random_instance(problem, seed, kind, **LARGER)
@@ -176,7 +177,9 @@ def test_the_checker_sees_faults_that_no_shard_shows_alone(problem, served, viol
     machine = np.arange(len(served))
     everything = sharded.shards.map(lambda shard: (shard, shard.topic >= 0))
     chunks = Chunks(0 * machine, machine, np.array(served))
-    verdict = sharded.check(deal(everything, np.array([10]), chunks, numbered("m", 2)))
+    verdict = check_plan(
+        sharded, assign_pairs(everything, np.array([10]), chunks, numbered("m", 2))
+    )
     assert verdict.metrics["pairs_served"] == sum(served)
     assert len(verdict.violations) == (violation is not None)
     assert all(violation in found for found in verdict.violations)
@@ -188,8 +191,10 @@ def test_the_checker_sees_a_required_topic_left_out(tau):
     data["topics"]["required"] = [True, False]
     sharded = in_shards(pubsubopt.from_tables("mcss", **data, tau=tau, capacity=9), 1)
     news = sharded.shards.map(lambda shard: (shard, shard.topic == 1))
-    plan = deal(news, np.array([0, 1]), Chunks.from_rows(np.array([1, 0, 1])), numbered("m", 1))
-    assert sharded.check(plan).violations == [
+    plan = assign_pairs(
+        news, np.array([0, 1]), Chunks.from_rows(np.array([1, 0, 1])), numbered("m", 1)
+    )
+    assert check_plan(sharded, plan).violations == [
         "subscriber 's' does not get the required topic 'alarm'"
     ]
 
@@ -197,8 +202,8 @@ def test_the_checker_sees_a_required_topic_left_out(tau):
 def test_the_checker_sees_a_selection_over_the_budget():
     instance = pubsubopt.example("b3m")
     everything = np.ones(instance.workload.topics, np.bool_)
-    verdict = in_shards(instance, 3).check(everything)
-    assert verdict == instance.check(everything) and not verdict.valid
+    verdict = check_plan(in_shards(instance, 3), everything)
+    assert verdict == check_plan(instance, everything) and not verdict.valid
 
 
 def test_no_shard_gathers_a_popular_topic():
@@ -228,8 +233,8 @@ def test_what_stays_local_is_refused_by_name(problem, arguments, message):
 @pytest.mark.parametrize("weights", ["space", "clustered", "unit"])
 def test_dcmaw_is_the_same_with_its_parts_solved_apart(weights, monkeypatch):
     from pubsubopt.heuristics.wtco import division
-    from pubsubopt.pipeline.engine.instance import OnSpark
     from pubsubopt.solvers.spark import wtco
+    from pubsubopt.solvers.spark.instance import OnSpark
 
     monkeypatch.setattr(wtco, "run_as_tasks", lambda spark, jobs: [job() for job in jobs])
     instance = pubsubopt.generate("overlay", nodes=300, weights=weights)

@@ -1,17 +1,16 @@
 """`solve` as a program calls it."""
 
 import signal
+from dataclasses import replace
 
 import highspy
 import pytest
 
 import pubsubopt
 from pubsubopt.core import model
-from pubsubopt.core.deadline import Deadline
 from pubsubopt.heuristics.mcss.selection import greedy_selection
-from pubsubopt.solvers.methods import METHODS, find_method
-from pubsubopt.solvers.search import Search
-from pubsubopt.solvers.settings import Settings
+from pubsubopt.solvers.problem import Method, find_problem
+from support import METHODS
 from support.tiny import tables
 
 ALL_FORMULATIONS = [(method.problem, name) for method in METHODS for name in method.formulations]
@@ -109,21 +108,19 @@ def test_a_search_stops_at_the_gap_asked_for():
     assert 0 < result.gap <= 0.2
 
 
-def test_a_bound_past_a_checked_plan_is_no_proof():
-    instance = pubsubopt.example("mcss")
-    settings = Settings(
-        find_method("mcss", "ilp"), {}, "highs", "auto", "HiGHS", 9, 0.0, 0, 1, None
-    )
-    search, heuristic = (
-        Search(instance, settings, Deadline()),
-        pubsubopt.solve(instance, "rsp-ffbp"),
-    )
-    search.bound_quickly()
-    search.prove(heuristic.objective + 1, "a faulty solver")
-    search.offer(heuristic._plan, "heuristic")
-    assert not search.optimal
-    assert search.bound == heuristic.bound
-    assert "a faulty solver was discarded" in search.notes[0]
+def test_a_bound_past_a_checked_plan_is_no_proof(monkeypatch):
+    instance, record = pubsubopt.example("mcss"), find_problem("mcss")
+    heuristic = pubsubopt.solve(instance, "rsp-ffbp")
+
+    def faulty(search):
+        search.best.prove(heuristic.objective + 1, "a faulty solver")
+        search.best.offer(heuristic._plan, "heuristic")
+
+    methods = (Method("faulty", faulty),)
+    monkeypatch.setattr("pubsubopt.solvers.mcss.PROBLEM", replace(record, methods=methods))
+    result = pubsubopt.solve(instance, "faulty")
+    assert (result.status, result.bound) == ("feasible", heuristic.bound)
+    assert "a faulty solver was discarded" in result.notes[0]
 
 
 def test_a_whole_objective_must_meet_its_bound_to_the_last_unit():

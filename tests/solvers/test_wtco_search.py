@@ -24,9 +24,9 @@ from pubsubopt.heuristics.wtco.annealing import anneal
 from pubsubopt.problems.wtco.candidates import candidates
 from pubsubopt.problems.wtco.layers import layers_of
 from pubsubopt.solvers.backends.choice import BACKENDS
-from pubsubopt.solvers.methods import methods_of
 from pubsubopt.solvers.search import Search
 from pubsubopt.solvers.wtco import paper, stages
+from support import check_plan, methods_of
 from support.overlays import overlay_instance, plain_form, random_wtco, wtco_optimum
 from support.tiny import RATE_KINDS
 
@@ -48,7 +48,7 @@ def test_each_model_has_the_optimum(backend, kind):
         links, layers = layered(instance)
         flow = FlowModel(layers)
         taken = flow.read(backend.solve(flow.model, Deadline()).values)
-        assert instance.check(links.keys[taken]).valid
+        assert check_plan(instance, links.keys[taken]).valid
         assert flow.model.admits(flow.write(taken))
         assert links.weight[taken].sum() == pytest.approx(best)
         for broken_by in (partial(rows_against, layers), partial(paper_rows, layers)):
@@ -58,7 +58,7 @@ def test_each_model_has_the_optimum(backend, kind):
                 assert broken.slack(taken * 1.0).max() < 0
                 rows += broken
                 taken = backend.solve(rows.model(links.weight), Deadline()).values > 0.5
-            assert instance.check(links.keys[taken]).valid
+            assert check_plan(instance, links.keys[taken]).valid
             assert links.weight[taken].sum() == pytest.approx(best)
 
 
@@ -160,8 +160,8 @@ def test_annealing_from_all_links_keeps_every_topic_connected(kind):
         links, layers = layered(instance)
         every, rng = np.ones(len(links), np.bool_), np.random.default_rng(0)
         lightest, last = anneal(layers, every, 0.5, 0.05, 100, rng, Deadline())
-        assert instance.check(links.keys[last]).valid
-        assert instance.check(links.keys[lightest]).valid
+        assert check_plan(instance, links.keys[last]).valid
+        assert check_plan(instance, links.keys[lightest]).valid
         found.append(links.weight[lightest].sum() <= best * (1 + 1e-6))
     assert np.mean(found) > 0.8
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from pubsubopt.pipeline.engine.instance import ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
-from pubsubopt.pipeline.engine.workload import make_shard, take_census
+from pubsubopt.solvers.spark.instance import Sharded, ShardedPlacing
+from pubsubopt.solvers.spark.workload import make_shard, take_census
 
-KINDS = {"mcss": ShardedMcss, "maxdatarcvd": ShardedMaxDataRcvd}
+KINDS = {"mcss": ShardedPlacing, "maxdatarcvd": ShardedPlacing}
 
 
 class InProcess:
@@ -60,5 +60,5 @@ def in_shards(instance, count):
     none = {"subscriber_ids": workload.subscriber_ids[:0], "topic": workload.topic[:0]}
     shards = InProcess(made, count)
     census = take_census(shards, replace(workload, start=workload.start[:1], **none))
-    held = replace(instance, workload=census.topics)
-    return KINDS.get(instance.problem, ShardedB3m)(None, held, shards, census.subscribers, 0.0)
+    on_driver = replace(instance, workload=census.topics)
+    return KINDS.get(instance.problem, Sharded)(None, on_driver, shards, census.subscribers, 0.0)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
-from pubsubopt.solvers.methods import METHODS
 from support.brute_force import optimum
 from support.tiny import RATE_KINDS, random_instance, with_several_limits
+
+from . import METHODS
 
 BASELINES_THAT_BREAK_LIMITS = (
     "slp",

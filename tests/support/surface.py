@@ -9,7 +9,7 @@ import typer.main
 import pubsubopt
 from pubsubopt.cli.app import app
 from pubsubopt.problems.registry import PROBLEMS
-from pubsubopt.solvers.methods import every_method_of
+from pubsubopt.solvers.problem import find_problem
 
 RECORD = Path(__file__).resolve().parents[1] / "released" / "surface.json"
 
@@ -23,7 +23,7 @@ def surface():
     for name, command in typer.main.get_command(app).commands.items():
         found[name] = [flag for option in command.params for flag in option.opts if "--" in flag]
     for problem in PROBLEMS:
-        methods = every_method_of(problem)
+        methods = {method.name: method for method in find_problem(problem).methods}
         options = [f"{name} {key}" for name, method in methods.items() for key in method.options]
         found[f"{problem} methods"] = [*methods, *options, *methods["ilp"].formulations]
     return {key: " | ".join(facts) for key, facts in found.items()}

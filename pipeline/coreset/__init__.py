@@ -1,1 +1,0 @@
-"""What the method `coreset` asks of Spark."""

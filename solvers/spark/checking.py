@@ -1,0 +1,104 @@
+"""The problems' checkers on Spark: subscribers in the shards, and machines on the driver."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.arrays import Flags, Indices
+from ...problems.b3m import checker as b3m
+from ...problems.base import MOST_NAMED, Infeasibility, Verdict
+from ...problems.maxdatarcvd import checker as maxdatarcvd
+from ...problems.mcss import checker as mcss
+from ...problems.mcss.infeasibility import explain_infeasibility, oversized_topics
+from ...problems.mcss.instance import Mcss
+from ...problems.placement import UNSERVED, Chunks, Placement, chunks_of
+from ...problems.workload import pair_keys
+from .assigning import ShardedPlacement
+from .sums import Tally, add_up
+from .workload import Shard
+
+if TYPE_CHECKING:
+    from .instance import ShardedB3m, ShardedMaxDataRcvd, ShardedMcss
+
+_Placed = tuple[Shard, Indices]
+
+
+def check_mcss(sharded: "ShardedMcss", plan: ShardedPlacement) -> Verdict:
+    instance = sharded.on_driver
+    tally = add_up(plan.shards.map(partial(_audit, instance.tau)), instance.workload.topics << 32)
+    short, named = int(tally.totals[0]), []
+    if short:
+        sentences = plan.shards.map(
+            partial(_name_unsatisfied, instance.workload.topic_ids, instance.tau)
+        ).collect()
+        named = list(chain.from_iterable(sentences))[:MOST_NAMED]
+        if short > len(named):
+            named.append(f"and {short - len(named):,} more unsatisfied subscribers")
+    return mcss.check_chunks(instance, _chunks(tally), plan.machine_ids, named)
+
+
+def check_maxdatarcvd(sharded: "ShardedMaxDataRcvd", plan: ShardedPlacement) -> Verdict:
+    return maxdatarcvd.check_chunks(sharded.on_driver, sharded.chunks(plan))
+
+
+def count_chunks(topics: int, plan: ShardedPlacement) -> Chunks:
+    return _chunks(add_up(plan.shards.map(partial(_audit, None)), topics << 32))
+
+
+def check_b3m(sharded: "ShardedB3m", selected: Flags) -> Verdict:
+    instance, shards = sharded.on_driver, sharded.shards
+    tau, tolerance = instance.tau, instance.need_tolerance
+
+    def satisfaction(shard: Shard) -> tuple[int, int, float]:
+        return b3m.satisfaction(shard.workload(), selected[shard.topics], tau, tolerance)
+
+    subscribers, satisfied, fractions = map(
+        sum, zip(*shards.map(satisfaction).collect(), strict=True)
+    )
+    return b3m.verdict_on(instance, selected, int(subscribers), int(satisfied), fractions)
+
+
+def explain_mcss(sharded: "ShardedMcss") -> Infeasibility | None:
+    """That of the shard that needs the most topics admitted, with everyone counted."""
+    instance, shards = sharded.on_driver, sharded.shards
+    if not len(oversized_topics(instance.workload, instance.servable)):
+        return None
+    explain = partial(_explain, instance)
+    found = [each for each in shards.map(partial(explain, None)).collect() if each]
+    if not found:
+        return None
+    short = sum(each.facts["subscribers_short"] for each in found)
+    found = [each for each in shards.map(partial(explain, short)).collect() if each]
+    row_of = instance.workload.topic_ids.index
+    return max(found, key=lambda each: (each.severity, row_of(each.facts["topic"]).as_py()))
+
+
+def _audit(tau: float | None, placed: _Placed) -> Tally:
+    """The pairs of each topic on each machine and, given a `tau`, how many fall short."""
+    shard, machine = placed
+    workload = shard.workload()
+    chunks = chunks_of(workload, Placement(machine))
+    short = 0 if tau is None else mcss.shortfalls(workload, tau, machine != UNSERVED)[0].sum()
+    keys = pair_keys(shard.topics[chunks.topic], chunks.machine)
+    return Tally.of(keys, chunks.count, totals=[short])
+
+
+def _chunks(tally: Tally) -> Chunks:
+    keys = tally.keys.astype(np.int64)
+    return Chunks(keys >> 32, keys & 0xFFFFFFFF, tally.columns[0].astype(np.int64))
+
+
+def _name_unsatisfied(topic_ids: pa.Array, tau: float, placed: _Placed) -> list[str]:
+    return mcss.unsatisfied(placed[0].workload(topic_ids), tau, placed[1] != UNSERVED)[:MOST_NAMED]
+
+
+def _explain(whole: Mcss, short: int | None, shard: Shard) -> Infeasibility | None:
+    """A shard's subscribers with every topic, as other shards may need other limits raised."""
+    own = shard.workload()
+    rows = {"subscriber_ids": own.subscriber_ids, "start": own.start}
+    workload = replace(whole.workload, **rows, topic=shard.topics[shard.topic])
+    return explain_infeasibility(workload, whole.tau, whole.limits, whole.servable, short)

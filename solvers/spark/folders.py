@@ -1,0 +1,141 @@
+"""Instance and plan folders for the Spark engine, at a local path or at a URI."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as sql
+from pyspark.sql.types import AtomicType, FractionalType
+
+from ...core.errors import InputError
+from ...core.table import Column, Table
+from ...instances.folders import require_folder
+from ...instances.paths import AnyPath, parse_path, spark_path
+from ...instances.plans import TableWriter
+from ...instances.settings import read_settings
+from ...instances.spreadsheets import ESCAPES, FORMULA
+from ...instances.tables import find_table, read_table
+from ...instances.text.files import parts
+from ...instances.text.names import find_columns
+from ...pipeline.raw.columns import Role
+from ...pipeline.raw.rows import RawRows
+from ...pipeline.raw.scratch import Scratch
+from ...pipeline.raw.source import open_source
+from ...problems.workload import SUBSCRIPTIONS
+
+Location = str | os.PathLike[str]
+
+_QUICK_PARQUET = {
+    "parquet.enable.dictionary#subscriber": "false",
+    "parquet.enable.dictionary#topic": "false",
+}
+_EXACT_CSV = {
+    "header": "true",
+    "escape": '"',
+    "quoteAll": "true",
+    "ignoreLeadingWhiteSpace": "false",
+    "ignoreTrailingWhiteSpace": "false",
+}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The rows of a subscriptions table, not yet read.
+
+    `frame` has text for ``subscriber`` and ``topic``, a ``fault`` where a row has one, and an
+    ``origin`` that sorts in the order of the rows. `place` says where a row of it stands.
+    """
+
+    frame: DataFrame
+    place: Callable[[Row], str]
+    scratch: object = None
+
+    @classmethod
+    def of(cls, frame: DataFrame, source: str) -> "Pairs":
+        named = named_columns(frame, source, SUBSCRIPTIONS)
+        cells = [sql.col(column.name).cast("string") for column in SUBSCRIPTIONS]
+        fault = sql.coalesce(
+            *(
+                sql.when(cell.isNull() | (cell == ""), f"{column.name} is empty")
+                for cell, column in zip(cells, SUBSCRIPTIONS, strict=True)
+            )
+        )
+        origin = sql.monotonically_increasing_id().alias("origin")
+        rows = named.select(*cells, fault.alias("fault"), origin)
+        return cls(rows, lambda row: f"{source}, the row {(row['subscriber'], row['topic'])}")
+
+
+class Folder:
+    def __init__(self, spark: SparkSession, location: Location) -> None:
+        self._spark, self.path = spark, parse_path(location)
+        self.name = str(self.path)
+        require_folder(self.path, "an instance")
+
+    def settings(self) -> dict[str, Any]:
+        return read_settings(self.path)
+
+    def table(self, name: str, columns: Sequence[Column]) -> Table | None:
+        path = find_table(self.path, name)
+        return None if path is None else read_table(path, columns)
+
+    def pairs(self) -> Pairs | None:
+        if (path := find_table(self.path, "subscriptions")) is None:
+            return None
+        roles = [Role(column.name, "a header") for column in SUBSCRIPTIONS]
+        try:
+            source = open_source(path, roles, header=True)
+        except InputError as error:  # its advice is about the flags of `ingest`
+            raise InputError(re.sub(r"\. Pass a header with .*", "", str(error))) from None
+        scratch = TemporaryDirectory(prefix="pubsubopt")
+        rows = RawRows.read(self._spark, source, Scratch(Path(scratch.name)))
+        return Pairs(rows.frame, rows.place, scratch)
+
+
+def named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> DataFrame:
+    """The listed columns under their own names."""
+    found = find_columns(source, frame.columns, columns)
+    for column, at in found.items():
+        kind = frame.schema[at].dataType
+        if column.kind == "id" and (
+            isinstance(kind, FractionalType) or not isinstance(kind, AtomicType)
+        ):
+            raise InputError(
+                f"{source}: column {frame.columns[at]!r} holds {kind.simpleString()}, "
+                "but ids are text or whole numbers"
+            )
+    by_position = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+    return by_position.select(*(sql.col(f"c{at}").alias(c.name) for c, at in found.items()))
+
+
+def collected(frame: DataFrame, source: str, columns: Sequence[Column]) -> Table:
+    return Table(named_columns(frame, source, columns).toArrow(), source)
+
+
+def plan_writer(rows: int) -> TableWriter:
+    """For a plan whose longest table has about this many rows: counting them would take a job."""
+    return TableWriter(lambda _: rows, _first_formula, _write)
+
+
+def _texts(frame: DataFrame) -> list[str]:
+    return [name for name, kind in frame.dtypes if kind == "string"]
+
+
+def _first_formula(frame: DataFrame) -> str | None:
+    formulas = (sql.when(sql.col(name).rlike(FORMULA), sql.col(name)) for name in _texts(frame))
+    row = frame.select(sql.coalesce(*formulas)).dropna().first()
+    return None if row is None else row[0]
+
+
+def _write(path: AnyPath, frame: DataFrame, format: str, escaped: bool) -> None:
+    for pattern in ESCAPES if escaped else ():
+        cells = {name: sql.regexp_replace(name, pattern, "$1'$2") for name in _texts(frame)}
+        frame = frame.withColumns(cells)
+    options = _EXACT_CSV if format == "csv" else _QUICK_PARQUET
+    frame.write.format(format).options(**options).save(spark_path(path))
+    if not parts(path):
+        raise InputError("the executors do not share the folder of the plan. Give --out a URI")

@@ -1,0 +1,160 @@
+"""`on_spark`: from a folder, or from tables, to an instance for the Spark engine."""
+
+import numbers
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as sql
+
+from ...core.errors import InputError, unknown_name
+from ...core.table import Column, Table
+from ...instances.footprint import require_memory
+from ...instances.memory import as_table
+from ...pipeline.session import plain_errors
+from ...problems.b3m.instance import B3m
+from ...problems.workload import SUBSCRIPTIONS, Workload, needed
+from ..loading import from_folder
+from ..machine_types import EachType
+from ..problem import find_problem
+from .folders import Folder, Location, Pairs, collected
+from .instance import OnSpark, Sharded, ShardedPlacing
+from .shards import Shards
+from .workload import Census, Shard, shard_count, shard_workload, take_census
+
+_SHARDED: dict[str, type[Sharded[Any]]] = {
+    "mcss": ShardedPlacing,
+    "maxdatarcvd": ShardedPlacing,
+    "b3m": Sharded,
+    "fb3m": Sharded,
+}
+_MOST_PARTITIONS = 1_000_000
+
+
+class _Given:
+    """Tables that the caller holds, in the place of a folder."""
+
+    name = "the tables"
+
+    def __init__(self, spark: SparkSession, tables: Mapping[str, Any]) -> None:
+        self._spark, self._tables = spark, tables
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def table(self, name: str, columns: Sequence[Column]) -> Table | None:
+        if (given := self._tables.get(name)) is None:
+            return None
+        on_spark = isinstance(given, DataFrame)
+        return collected(given, name, columns) if on_spark else as_table(name, given, columns)
+
+    def pairs(self) -> Pairs | None:
+        if (given := self._tables.get("subscriptions")) is None:
+            return None
+        if not isinstance(given, DataFrame):
+            table = as_table("subscriptions", given, SUBSCRIPTIONS)
+            given = self._spark.createDataFrame(table.data)
+        return Pairs.of(given, "subscriptions")
+
+
+def on_spark(
+    spark: SparkSession,
+    source: Location | Mapping[str, Any],
+    problem: str | None = None,
+    *,
+    partitions: int | None = None,
+    **parameters: Any,
+) -> OnSpark[Any]:
+    """An instance that `solve` solves on this Spark session, whose settings are left alone.
+
+    Parameters
+    ----------
+    source
+        An instance folder, as a path or as any URI that Spark can read. Or the tables by name:
+        Spark DataFrames, or anything that `from_tables` takes.
+    problem, parameters
+        These win over the folder's ``instance.toml``.
+    partitions
+        The default is one for every three million subscriptions.
+    """
+    _require_arguments(spark, source, partitions)
+    with plain_errors():
+        tables = _Given(spark, source) if isinstance(source, Mapping) else Folder(spark, source)
+        settings = tables.settings()
+        named = problem or settings.get("problem")
+        sharded = _SHARDED.get(named) if isinstance(named, str) else None
+
+        if named is not None and sharded is None and isinstance(tables, Folder):
+            require_memory(tables.path, find_problem(named).footprint)
+
+        @cache
+        def table(name: str, columns: Sequence[Column]) -> Table | None:
+            if sharded and name == "subscriptions":
+                return Table(pa.table({c.name: pa.nulls(0, pa.string()) for c in columns}), name)
+            return tables.table(name, columns)
+
+        on_driver: Any = from_folder(tables.name, settings, table, problem, parameters)
+        if isinstance(on_driver, EachType):
+            raise InputError("--vm best needs --engine local. On Spark, name one type")
+        if isinstance(source, Mapping) and (unknown := source.keys() - on_driver.schema.keys()):
+            raise InputError(unknown_name("table", min(unknown), on_driver.schema))
+        if sharded is None:
+            return OnSpark(spark, on_driver)
+        topics = needed(lambda name: table(name, on_driver.schema[name]), "topics")
+        began = time.monotonic()
+        shards, census = _shard(tables, on_driver.workload, topics.source, partitions)
+        census.topics.require_exact_sums(topics)
+        on_driver = _with_audience(on_driver, census.topics, topics)
+        return sharded(spark, on_driver, shards, census.subscribers, time.monotonic() - began)
+
+
+def _require_arguments(spark: object, source: object, partitions: object) -> None:
+    if not hasattr(spark, "createDataFrame"):
+        raise InputError(f"on_spark takes a Spark session first, not {spark!r}")
+    if not isinstance(source, str | os.PathLike | Mapping):
+        raise InputError(f"on_spark takes a folder, or a dict of tables, not {source!r}")
+    counted = isinstance(partitions, numbers.Integral) and 1 <= int(partitions) <= _MOST_PARTITIONS
+    if partitions is not None and not counted:
+        raise InputError(f"partitions is {partitions!r}: must be from 1 to {_MOST_PARTITIONS:,}")
+
+
+def _shard(
+    tables: Folder | _Given, topics: Workload, source: str, count: int | None
+) -> tuple[Shards[Shard], Census]:
+    if (pairs := tables.pairs()) is None:
+        raise InputError(
+            f"{tables.name}: the instance has no subscriptions table "
+            "(subscriptions.csv or subscriptions.parquet)"
+        )
+    if (rows := pairs.frame.count()) == 0:
+        raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
+    sound = sql.col("fault").isNull()
+    values = pairs.frame.select("subscriber", sql.when(sound, sql.col("topic")).alias("topic"))
+    shards = shard_workload(values, topics, int(count or shard_count(rows)), pairs.scratch)
+    census = take_census(shards, topics)
+    if census.bad_rows:
+        raise _first_fault(pairs, topics.topic_ids, source)
+    return shards, census
+
+
+def _first_fault(pairs: Pairs, topic_ids: pa.Array, source: str) -> InputError:
+    known = pairs.frame.sparkSession.createDataFrame(pa.table({"known": topic_ids}))
+    joined = pairs.frame.join(known, sql.col("topic") == sql.col("known"), "left")
+    bad = joined.where(sql.col("fault").isNotNull() | sql.col("known").isNull())
+    row = bad.orderBy("origin").head(1)[0]
+    cause = row["fault"] or f"topic {row['topic']!r} is not in {source}"
+    return InputError(f"{pairs.place(row)}: {cause}")
+
+
+def _with_audience(on_driver: Any, workload: Workload, topics: Table) -> Any:
+    if not isinstance(on_driver, B3m):
+        return replace(on_driver, workload=workload)
+    own_costs = "cost" in topics.data.column_names
+    return on_driver.from_workload(
+        workload, on_driver.parameters, on_driver.cost if own_costs else None
+    )

@@ -1,0 +1,123 @@
+"""A workload in shards. A shard has all the pairs of its subscribers, as CSR arrays."""
+
+import uuid
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from ...core.arrays import Flags, Floats, Indices, offsets
+from ...core.arrow import compute, from_numpy, to_numpy
+from ...core.id_index import IdIndex
+from ...core.machine import cores
+from ...problems.workload import Workload
+from .shards import Shards
+from .sums import Tally, add_up
+
+SHARD_PAIRS = 3_000_000
+_WORTH_A_TASK = 100_000
+
+_indexes: dict[str, IdIndex] = {}
+"""The topics of the latest workload, so that a worker hashes them once for all its tasks."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Some subscribers, in the order of their ids, and the topics that they follow.
+
+    Topic t here is topic ``topics[t]`` of the whole workload, and `topics` ascends. If any rate
+    of the whole is a fraction, one here is too, so that both have the same tolerance.
+    """
+
+    topics: Indices
+    rate: Floats
+    subscriber_ids: pa.Array
+    follows: Indices
+    topic: Indices
+    repeated_rows: int = 0
+    bad_rows: int = 0
+    size: Floats | None = None
+    required: Flags | None = None
+
+    def workload(self, topic_ids: pa.Array | None = None) -> Workload:
+        """Its `audience` counts this shard alone. Its topics have ids only if all are given."""
+        ids = pa.nulls(len(self.topics))
+        if topic_ids is not None:
+            ids = compute.take(topic_ids, from_numpy(self.topics))
+        audience = np.bincount(self.topic, minlength=len(self.topics))
+        rows = (self.subscriber_ids.cast(pa.large_string()), offsets(self.follows), self.topic)
+        return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required)
+
+
+class Census(NamedTuple):
+    """`topics` is the workload without its pairs: ids, rates and the whole audience."""
+
+    topics: Workload
+    subscribers: int
+    bad_rows: int
+
+
+def shard_count(rows: int) -> int:
+    """Shards of at most about `SHARD_PAIRS`, and one for each core if that is worth it."""
+    return max(-(-rows // SHARD_PAIRS), min(cores(), rows // _WORTH_A_TASK), 1)
+
+
+def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any) -> Shards[Shard]:
+    """`pairs` has the text columns ``subscriber`` and ``topic``, and may repeat a row.
+
+    A row with a null, or with a topic that is not among the `topics`, counts as bad.
+    """
+    make = partial(make_shard, uuid.uuid4().hex, topics)
+    return Shards.build(pairs, "subscriber", count, make, *sources).keep()
+
+
+def take_census(shards: Shards[Shard], topics: Workload) -> Census:
+    tally = add_up(shards.map(_count), topics.topics)
+    subscribers, repeated, bad = map(int, tally.totals)
+    audience = tally.dense(topics.topics)[0].astype(np.int64)
+    return Census(replace(topics, audience=audience, repeated_rows=repeated), subscribers, bad)
+
+
+def _count(shard: Shard) -> Tally:
+    totals = (len(shard.follows), shard.repeated_rows, shard.bad_rows)
+    return Tally.of(shard.topics, shard.workload().audience, totals=totals)
+
+
+def make_shard(token: str, on_driver: Workload, rows: pa.Table) -> Shard:
+    topic_ids, rate = on_driver.topic_ids, on_driver.rate
+    listed, rows = rows.num_rows, rows.drop_null()
+    topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
+    ids, subscriber = _number_in_order(rows["subscriber"].cast(pa.large_string()))
+    subscriber, topic = subscriber[topic >= 0], topic[topic >= 0]
+    present = np.zeros(len(rate), np.bool_)
+    present[topic] = True
+    present[np.flatnonzero(np.floor(rate) != rate)[:1]] = True
+    topics = np.flatnonzero(present).astype(np.int32)
+    own = (np.cumsum(present, dtype=np.int32) - 1)[topic]
+    workload = Workload.from_pairs(pa.nulls(len(topics)), rate[topics], ids, subscriber, own)
+    pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
+    workload = workload.with_columns_of(on_driver, topics)
+    counts = (workload.repeated_rows, listed - len(topic))
+    return Shard(topics, workload.rate, *pairs, *counts, workload.size, workload.required)
+
+
+def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:
+    if token not in _indexes:
+        _indexes.clear()
+        index = IdIndex()
+        index.add(pa.chunked_array([topic_ids]))
+        _indexes[token] = index
+    return _indexes[token]
+
+
+def _number_in_order(ids: pa.ChunkedArray) -> tuple[pa.Array, Indices]:
+    """The distinct ids in ascending order, and each row's number among them."""
+    index = IdIndex()
+    arrival = index.add(ids)
+    order = compute.sort_indices(index.ids())
+    rank = np.empty(len(index), np.int32)
+    rank[to_numpy(order)] = np.arange(len(index), dtype=np.int32)
+    return compute.take(index.ids(), order), rank[arrival]
