@@ -25,7 +25,9 @@ def test_a_sweep_goes_on_past_an_infeasible_point(run):
 
 
 def test_an_error_at_one_point_leaves_the_points_before_it(run):
-    code, out, err = run("sweep tiny --message-size 1kB --vary vm=c6i.large,c6i.lage --json")
+    code, out, err = run(
+        "sweep tiny --message-size 1kB --period 1 --vary vm=c6i.large,c6i.lage --json"
+    )
     assert code == 2 and "'c6i.lage'" in err
     assert [row["vary"] for row in json.loads(out)] == [{"vm": "c6i.large"}]
 

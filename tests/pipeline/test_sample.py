@@ -62,7 +62,9 @@ def test_real_units_shrink_alike_and_topics_keep_their_columns(songs):
     data, ids = songs.tables(), np.arange(songs.workload.topics)
     columns = {"size": 100.0 + ids % 7, "required": ids % 50 == 0}
     data["topics"] = data["topics"].to_pydict() | columns
-    whole = pubsubopt.from_tables("mcss", **data, tau=100, vm="c6in.2xlarge", headroom="20%")
+    whole = pubsubopt.from_tables(
+        "mcss", **data, tau=100, period=1, vm="c6in.2xlarge", headroom="20%"
+    )
     drawn = pubsubopt.sample(whole, 1000)
     factor = drawn.prices.machine / whole.prices.machine
     assert factor < 1 and infeasibility_of(drawn) is None

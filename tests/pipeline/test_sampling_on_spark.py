@@ -35,7 +35,7 @@ def test_tasks_give_the_rows_of_the_solves_in_turn(spark, command, monkeypatch):
 
 def test_tasks_find_a_catalogue_in_the_working_directory(spark, command, save, monkeypatch):
     monkeypatch.chdir(save("own.csv", "vm,vm_price,max_messages\nsmall,1,99/s\n").parent)
-    flags = ["--tasks", "--vm", "small", "--catalogue", "own.csv"]
+    flags = ["--tasks", "--period", "1", "--vm", "small", "--catalogue", "own.csv"]
     assert command("sweep", EXAMPLES / "mcss-tiny", "--vary", "method=gsp-cbp", *flags)[0] == 0
     assert command("gap", EXAMPLES / "mcss-tiny", "--methods", "auto", *flags)[0] == 0
 

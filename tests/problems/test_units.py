@@ -16,12 +16,12 @@ SHOP = tables({"a": 6, "b": 5, "c": 4}, {"desk": "ab", "phone": "ac", "kiosk": "
 def everyone(topics, rate, subscribers, problem="mcss", **parameters):
     rates = {f"t{t}": rate for t in range(topics)}
     data = tables(rates, {f"s{v}": rates for v in range(subscribers)})
-    return pubsubopt.from_tables(problem, **data, **parameters)
+    return pubsubopt.from_tables(problem, **data, **{"period": 1} | parameters)
 
 
 def shop(problem="mcss", columns=None, **parameters):
     data = SHOP | {"topics": SHOP["topics"] | (columns or {})}
-    return pubsubopt.from_tables(problem, **data, **parameters)
+    return pubsubopt.from_tables(problem, **data, **{"period": 1} | parameters)
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_a_local_instance_gets_local_results_that_name_the_machine_type(monkeypa
     monkeypatch.setattr("pubsubopt.solvers.spark.engine.spark_session", nullcontext)
     monkeypatch.setattr("pubsubopt.solvers.spark.engine.on_spark", on_spark)
     data, heard = pubsubopt.example("mcss").tables(), []
-    instance = pubsubopt.from_tables("mcss", **data, message_size=100, vm="best")
+    instance = pubsubopt.from_tables("mcss", **data, message_size=100, period=1, vm="best")
     result = pubsubopt.solve(instance, "coreset", on_progress=heard.append)
     assert result.metrics["vm"] == result.metrics["vms"][0]["vm"]
     assert {type(own._instance).__name__ for own in [*heard, result]} == {"Mcss"}

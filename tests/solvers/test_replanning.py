@@ -278,7 +278,7 @@ def test_wrong_terms(arguments, message):
 
 def test_a_choice_of_machine_type_refuses_a_limit():
     data = four_machines("mcss").tables()
-    instance = pubsubopt.from_tables("mcss", **data, vm="best", message_size=100)
+    instance = pubsubopt.from_tables("mcss", **data, period=1, vm="best", message_size=100)
     with pytest.raises(pubsubopt.InputError, match="not --vm best"):
         pubsubopt.solve(instance, start=as_tables(SPREAD), max_moves=1)
 
@@ -288,7 +288,9 @@ def two_types(tmp_path):
     """Two of the small type cost as much as a large one, and either fleet takes all the pairs."""
     (tmp_path / "vms.csv").write_text("vm,vm_price,capacity\nlarge,0.2,200\nsmall,0.1,100")
     data = four_machines("mcss").tables()
-    return pubsubopt.from_tables("mcss", **data, vm="best", catalogue=tmp_path / "vms.csv")
+    return pubsubopt.from_tables(
+        "mcss", **data, period=1, vm="best", catalogue=tmp_path / "vms.csv"
+    )
 
 
 def test_of_two_types_that_cost_the_same_the_one_with_fewer_moves_is_best(two_types):

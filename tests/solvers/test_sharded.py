@@ -89,7 +89,7 @@ def sized(problem, topics, follows, **parameters):
 def test_what_would_do_serves_every_shard(heavy):
     """One shard needs more bytes, and another more messages."""
     topics, follows = {"heavy": (1, heavy), "busy": (15, 0)}, {"a": ["heavy"], "d": ["busy"]}
-    limits = {"max_out": "10 B/s", "max_messages": "10/s"}
+    limits = {"max_out": "10 B/s", "max_messages": "10/s", "period": 1}
     instance = sized("mcss", topics, follows, **limits)
     sharded = in_shards(instance, 2)
     found = infeasibility_of(sharded)
@@ -98,7 +98,9 @@ def test_what_would_do_serves_every_shard(heavy):
 
 
 def test_an_open_need_takes_a_machine_though_its_pairs_weigh_nothing():
-    instance = sized("mcss", {"a": (1, 1), "b": (1, 1)}, {"s": "ab"}, tau=1, max_in="9 B/s")
+    instance = sized(
+        "mcss", {"a": (1, 1), "b": (1, 1)}, {"s": "ab"}, tau=1, max_in="9 B/s", period=1
+    )
     result = pubsubopt.solve(in_shards(instance, 1), "gsp-cbp")
     assert (result.status, result.bound) == ("optimal", 1)
 
@@ -106,7 +108,9 @@ def test_an_open_need_takes_a_machine_though_its_pairs_weigh_nothing():
 def test_many_equal_shares_pay_for_one_copy_at_the_most():
     """With a limit on hosting alone, no pair's own load hides the rounding of their sum."""
     follows = {f"s{v}": "ab" for v in range(100_000)}
-    instance = sized("mcss", {"a": (1, 1e8), "b": (1, 2e8)}, follows, tau=1, max_in="1 GB/s")
+    instance = sized(
+        "mcss", {"a": (1, 1e8), "b": (1, 2e8)}, follows, tau=1, max_in="1 GB/s", period=1
+    )
     choices = ShardedChoices.of(in_shards(instance, 1))
     spread = ShardedLagrangian(choices, *choices.measures)
     local = Lagrangian(presolve(instance), *choices.measures)
@@ -117,7 +121,7 @@ def test_many_equal_shares_pay_for_one_copy_at_the_most():
 
 
 def test_a_fleet_in_real_units_names_the_limit_that_binds():
-    fleet = {"machines": 2, "max_bandwidth": "60 B/s", "max_messages": "9/s"}
+    fleet = {"machines": 2, "max_bandwidth": "60 B/s", "max_messages": "9/s", "period": 1}
     instance = sized("maxdatarcvd", {"a": (1, 10)}, {"s": "a"}, **fleet)
     assert pubsubopt.solve(in_shards(instance, 1), "gs").metrics["binding_limit"] == "max_bandwidth"
 
