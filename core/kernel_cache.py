@@ -1,4 +1,4 @@
-"""A place for compiled kernels where neither the install nor the home folder can be written."""
+"""Keeps Numba's cache of compiled kernels usable in a read-only install, and after an upgrade."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def provide_kernel_cache() -> None:
-    """Numba tries those two places, and refuses to import a cached kernel if it finds none."""
+    """Numba tries the install and the home folder, and fails if it can write to neither."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     usual = Path(__file__).with_name("__pycache__"), caches / "numba"
     if os.environ.get("NUMBA_CACHE_DIR") or any(map(_can_be_written, usual)):
@@ -16,6 +16,24 @@ def provide_kernel_cache() -> None:
     os.environ["NUMBA_CACHE_DIR"] = str(_private_folder())
     if "numba" in sys.modules:
         sys.modules["numba"].config.reload_config()
+
+
+def forget_outdated_kernels() -> None:
+    """Numba unpickles a kernel's index before it sees that the source has changed.
+
+    After an upgrade that index can name a class that is gone, which must not stop the solve.
+    """
+    from numba.core.caching import IndexDataCacheFile
+
+    load = IndexDataCacheFile._load_index
+
+    def load_or_forget(index: IndexDataCacheFile) -> dict[object, object]:
+        try:
+            return load(index)
+        except (ImportError, AttributeError):
+            return {}
+
+    IndexDataCacheFile._load_index = load_or_forget  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _can_be_written(folder: Path) -> bool:

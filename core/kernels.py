@@ -10,6 +10,9 @@ from numba.core import cgutils, config
 from numba.extending import intrinsic
 
 from .arrays import Flags, Ints
+from .kernel_cache import forget_outdated_kernels
+
+forget_outdated_kernels()
 
 
 def bare_kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -30,12 +30,7 @@ def test_a_sweep_along_the_moves(run):
 
 def test_a_plan_is_checked_on_the_type_that_is_named_and_not_on_its_own(run):
     Path("tiny/instance.toml").write_text('problem = "mcss"\nvm = "c6i.large"')
-    assert (
-        run("solve tiny --method gsp-cbp --period 1 --message-size 5MB --vm c6in.large --out fast")[
-            0
-        ]
-        == 0
-    )
+    assert run("solve tiny --period 1 --message-size 5MB --vm c6in.large --out fast")[0] == 0
     code, said, _ = run("check tiny fast")
     assert code == 1 and "over its max_out of 781 Mbit/s" in said
     run(

@@ -35,3 +35,17 @@ def test_otherwise_each_run_finds_the_same_folder_unless_others_can_write_to_it(
     assert first.parent == tmp_path and str(first) == chosen(writable=False)
     first.chmod(0o777)
     assert str(first) != chosen(writable=False)
+
+
+def test_an_index_that_names_a_module_of_an_earlier_release_is_forgotten(tmp_path):
+    import pickle
+
+    import numba
+    from numba.core.caching import IndexDataCacheFile
+
+    import pubsubopt.core.kernels  # noqa: F401
+
+    (tmp_path / "kernel.nbi").write_bytes(
+        pickle.dumps(numba.__version__) + b"cpubsubopt.gone\nA\n."
+    )
+    assert IndexDataCacheFile(str(tmp_path), "kernel", (0, 0)).load("key") is None
