@@ -33,9 +33,7 @@ def test_a_plan_is_checked_on_the_type_that_is_named_and_not_on_its_own(run):
     assert run("solve tiny --period 1 --message-size 5MB --vm c6in.large --out fast")[0] == 0
     code, said, _ = run("check tiny fast")
     assert code == 1 and "over its max_out of 781 Mbit/s" in said
-    run(
-        "solve tiny --method gsp-cbp --period 1 --message-size 1 --vm c3.large --max-messages 99 --out slow"
-    )
+    run("solve tiny --period 1 --message-size 1 --vm c3.large --max-messages 99 --out slow")
     code, said, _ = run("check tiny slow --message-size 1MB --vm c6in.large")
     assert code == 0 and "max_messages 99" in said
 

@@ -11,9 +11,9 @@ from pubsubopt.core.deadline import Deadline
 from pubsubopt.solvers.backends import process
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.check import read_plan
+from pubsubopt.solvers.incumbent import Incumbent
 from pubsubopt.solvers.problem import find_problem
 from pubsubopt.solvers.replan import placement
-from pubsubopt.solvers.search import Search
 from support import METHODS, ROOT, check_plan, infeasibility_of
 from support.replanning import (
     InProcess,
@@ -67,13 +67,13 @@ def test_against_brute_force(family, kind):
 
 @pytest.fixture
 def model_alone(monkeypatch):
-    def prove(search, bound, source):
+    def prove(best, bound, source):
         if source.startswith("moves model"):
-            Search.prove(search, bound, source)
+            Incumbent.prove(best, bound, source)
 
-    monkeypatch.setattr(placement.Replanning, "prove", prove)
+    monkeypatch.setattr(placement.FewestMoves, "prove", prove)
     monkeypatch.setattr(placement._Steps, "_descend", lambda *_: None)
-    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
+    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self._moves.plan)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -209,7 +209,7 @@ def test_a_machine_that_has_left_the_fleet_is_drained():
 def test_without_a_model_the_moves_still_buy_a_better_plan(problem, monkeypatch):
     monkeypatch.setattr(placement, "_LARGEST_MODEL", 0)
     monkeypatch.setattr(placement, "_LARGEST_TO_MINIMISE", 0)
-    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self.outer.plan)
+    monkeypatch.setattr(placement.Unlimited, "run", lambda self, _: self._moves.plan)
     own = {"tau": 3000} if problem == "mcss" else {}
     instance = pubsubopt.generate(
         "spotify", problem, scale=0.0002, **own, **{"machines": 20} if not own else {}
