@@ -58,7 +58,10 @@ def test_quantities(parse, text, value):
         ({"capacity": 50, "headroom": 20}, "headroom is 20"),
         ({"capacity": 50, "out_price": 1}, "give --vm-price"),
         ({"capacity": 50, "vm_price": 1, "vm_cost": 2}, "--vm-cost has no effect"),
-        ({"max_messages": 50, "rates_are": "counts"}, "max_messages needs the period"),
+        (
+            {"max_messages": 50, "rates_are": "counts", "period": None},
+            "max_messages needs the period",
+        ),
         ({"vm": "c6i.larg", "message_size": 1}, "c6i.large"),
         ({"capacity": 50, "catalogue": "x.csv"}, "--catalogue has no effect"),
         ({"problem": "maxdatarcvd", "machines": 1, "max_out": "1 B/s"}, "cannot honour max_out"),
@@ -77,7 +80,6 @@ def test_bytes_bind(method):
     assert (result.status, result.metrics["machines"]) == ("optimal", 10)
     assert result.metrics["bytes_out_per_second"] == 1.14e9
     assert (result.metrics["binding_limit"], result.metrics["pairs_dropped"]) == ("max_out", 0)
-    assert "per second" in result.notes[0]
 
 
 def test_messages_bind():

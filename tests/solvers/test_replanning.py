@@ -344,9 +344,4 @@ def test_the_manual():
     text, names = (ROOT / "docs/replanning.md").read_text(), {}
     for block in re.findall(r"```python\n(.*?)```", text, re.S):
         exec(block, names)
-    results = [value for value in names.values() if isinstance(value, pubsubopt.Result)]
-    assert any(
-        0 < own.metrics.get("moves", 0) <= own.metrics["max_moves"]
-        for own in results
-        if "max_moves" in own.metrics
-    )
+    assert names["result"].metrics["drained"] == ["west"]

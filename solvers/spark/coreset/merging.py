@@ -49,7 +49,7 @@ def _ranked(parts: list[SubscriberGroups], size: int, seed: int) -> tuple[Subscr
     """The `size` + 1 groups of the highest priority, with their priorities."""
     groups, names = _merged(SubscriberGroups.joined(parts))
     priority = groups.weight / (1 - random_keys(seed, names))
-    highest = np.argsort(-priority, group="stable")[: size + 1]
+    highest = np.argsort(-priority, kind="stable")[: size + 1]
     return groups.pick(highest), priority[highest]
 
 
