@@ -29,9 +29,10 @@ SMALL = {"topics": 40, "min_topics": 12, "max_topics": 12}
 def on_latencies(file: str, nodes: int, **knobs: Any) -> Any:
     """The overlay workload's subscriptions, on the links that ``ingest --latencies`` makes."""
     path = DATA / file
-    read = read_latencies(path, Options(subscriptions=path, latencies=path, out=Path()))
+    flags = {"latencies": path, "zero_latency": "unmeasured"}
+    read = read_latencies(path, Options(subscriptions=path, out=Path(), **flags))
     drawn = overlay(nodes=nodes, **knobs).workload
-    subscribers = read.nodes["node"].take(drawn.subscriber_of_pairs())
+    subscribers = read.nodes.take(drawn.subscriber_of_pairs())
     subscriptions = pa.table({"subscriber": subscribers, "topic": drawn.topic})
     return pubsubopt.from_tables("wtco", subscriptions=subscriptions, links=read.links)
 

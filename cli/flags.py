@@ -49,14 +49,19 @@ def _knobs() -> Group:
     }
 
 
+_PROBLEM_PANEL = "Problem (these win over instance.toml)"
+_PROBLEM: Group = {
+    "problem": (str, f"One of {', '.join(PROBLEMS)}."),
+    **{name: (str, parameter.help) for name, parameter in PARAMETERS.items()},
+}
+_READING: Group = {
+    "separator": (str, "What separates the fields of the tables: a character, tab or blanks."),
+    "decimal": (str, "The decimal mark of the tables' numbers: . or ,"),
+}
+
 GROUPS: dict[str, tuple[str, Group]] = {
-    "parameters": (
-        "Problem (these win over instance.toml)",
-        {
-            "problem": (str, f"One of {', '.join(PROBLEMS)}."),
-            **{name: (str, parameter.help) for name, parameter in PARAMETERS.items()},
-        },
-    ),
+    "parameters": (_PROBLEM_PANEL, {**_PROBLEM, **_READING}),
+    "generated": (_PROBLEM_PANEL, _PROBLEM),
     "settings": (
         "Solving",
         {

@@ -22,7 +22,7 @@ def generate(
     engine: Annotated[str, typer.Option(help="local, or spark: for any size and path.")] = "local",
     master: Master = None,
     knobs: dict[str, Any],
-    parameters: dict[str, Any],
+    generated: dict[str, Any],
 ) -> None:
     """Write one of the papers' workloads as an instance."""
     from ..instances.folders import require_format, write_instance
@@ -30,7 +30,7 @@ def generate(
     from ..solvers.generating import generate
 
     require_format(format)
-    folder, given = parse_path(out), knobs | parameters
+    folder, given = parse_path(out), knobs | generated
     require_known_engine(engine)
     if engine == "local" and (master or is_remote(folder)):
         raise InputError(f"{'--master' if master else out} needs --engine spark")

@@ -11,6 +11,7 @@ import typer
 from ..core.errors import InputError
 from ..core.units import parse_duration
 from ..instances.paths import is_remote, parse_path
+from ..instances.text.dialect import Dialect
 from ..pipeline.options import (
     Broker,
     DollarQueue,
@@ -19,6 +20,7 @@ from ..pipeline.options import (
     Overlap,
     Statistic,
     Timing,
+    ZeroLatency,
     parse_instant,
 )
 from ..pipeline.report import ContentReport, Report
@@ -121,9 +123,15 @@ def ingest(
     values_are_rates: Annotated[
         bool, _fault("Take series that look like counters as rates.", "--values-are-rates")
     ] = False,
+    zero_latency: Annotated[
+        ZeroLatency | None, _fault("What a latency of 0 between two nodes means.")
+    ] = None,
+    separator: Annotated[
+        str | None, _fault("What separates the fields: a character, tab or blanks.", metavar="MARK")
+    ] = None,
     header: Annotated[
         bool | None,
-        _fault("Whether a first row without known names is a header.", "--header/--no-header"),
+        _fault("Whether the first row is a header.", "--header/--no-header"),
     ] = None,
     decimal: Annotated[str | None, _fault("The decimal mark of numbers.", metavar=".|,")] = None,
     master: Master = None,
@@ -175,12 +183,10 @@ def _ingest_content(context: typer.Context) -> ContentReport:
     given, paths = context.params, ("brokers", "interests", "out")
     if given["problem"] not in (None, "sa"):
         raise InputError("--brokers and --interests make an instance of sa, and no other problem")
+    its_flags = (*paths, "as_json", "problem", "separator", "decimal")
     for flag in context.command.params:
         name = str(flag.name)
-        if name not in (*paths, "as_json", "problem") and given.get(name, ()) not in (
-            flag.default,
-            (),
-        ):
+        if name not in its_flags and given.get(name, ()) not in (flag.default, ()):
             raise InputError(f"{flag.opts[0]} has no effect with --brokers and --interests")
     brokers, interests, out = (parse_path(given[name]) for name in paths)
     session = nullcontext()
@@ -189,4 +195,6 @@ def _ingest_content(context: typer.Context) -> ContentReport:
 
         session = spark_session()
     with session:
-        return ingest_content(brokers, interests, out)
+        return ingest_content(
+            brokers, interests, out, Dialect(given["separator"], given["decimal"])
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from ..instances.text.dialect import SEPARATORS
 from ..pipeline.report import (
     BrokerReport,
     ContentReport,
@@ -15,6 +16,7 @@ from ..pipeline.report import (
 
 _NAMED = 5
 _REMARKS = {
+    "lines_skipped": "lines skipped above the rows",
     "malformed": "malformed rows skipped",
     "duplicates_merged": "duplicates merged",
     "conflicts_merged": "topics with different rates merged",
@@ -59,6 +61,9 @@ def summary(report: Report | ContentReport) -> Iterator[str]:
 
 def _about_input(name: str, read: Input) -> Iterator[str]:
     yield f"Read {name} from {read.path}: {read.rows:,} rows"
+    if read.separator:
+        header = f"the header on line {read.header_line}" if read.header_line else "no header"
+        yield f"  separator: {SEPARATORS.get(read.separator, read.separator)}, with {header}"
     if read.columns:
         yield "  " + ", ".join(f"{role} from column {at!r}" for role, at in read.columns.items())
     if isinstance(read, LatenciesRead):
@@ -75,6 +80,8 @@ def _about_latencies(read: LatenciesRead) -> Iterator[str]:
     yield f"  links averaged over two directions: {read.averaged:,}"
     yield f"  pairs of nodes without a link: {read.unmeasured_pairs:,}"
     yield f"  unmeasured: {read.empty:,} empty, {read.zero:,} zero, {read.negative:,} negative"
+    if read.free:
+        yield f"  latencies of 0 taken as free: {read.free:,}"
     yield f"  diagonal entries ignored: {read.diagonal:,}"
     if read.repeated:
         yield f"  repeated measurements averaged: {read.repeated:,}"

@@ -32,6 +32,12 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
 
 
+def with_nulls(values: NDArray[np.float64]) -> pa.Array:
+    """Numbers as a column, with null for NaN."""
+    buffers = [np.packbits(~np.isnan(values), bitorder="little"), np.ascontiguousarray(values)]
+    return pa.Array.from_buffers(pa.float64(), len(values), [*map(pa.py_buffer, buffers)])
+
+
 def text_column(cells: Sequence[str]) -> pa.Array:
     """Python strings as a column."""
     encoded = [cell.encode() for cell in cells]

@@ -1,6 +1,5 @@
 """The memory that solving an instance takes, estimated before its tables are read."""
 
-import gzip
 from dataclasses import dataclass
 
 from ..core.arrow import compute
@@ -8,13 +7,12 @@ from ..core.errors import InputError
 from ..core.machine import memory_bytes
 from ..core.table import Column
 from .parquet import count_parquet, parquet_batches
-from .paths import AnyPath, size_of
+from .paths import AnyPath
 from .tables import find_table
-from .text.files import is_gzip, open_bytes, parts
+from .text.files import BYTES_PER_ROW, measure, parts
 
 _HELD_WHOLE = "For this problem the driver of --engine spark holds it all too: use a larger machine"
-_BYTES_PER_TEXT_ROW = 12
-_SAMPLE_ROWS, _SAMPLE_BYTES = 1 << 16, 1 << 20
+_SAMPLE_ROWS = 1 << 16
 _SUBSCRIBER = Column("subscriber")
 
 
@@ -43,11 +41,8 @@ class Size:
         files = parts(path) if path else []
         if path and path.suffix == ".parquet":
             return cls(sum(count_parquet(file, ()) for file in files), 0)
-        if not files:
-            return cls(0, 0)
-        rows, text = _per_stored_byte(max(files, key=size_of))
-        stored = sum(map(size_of, files))
-        return cls(rows * stored, text * stored)
+        measured = [measure(file) for file in files]
+        return cls(sum(lines for lines, _ in measured), sum(size for _, size in measured))
 
 
 def require_memory(folder: AnyPath, footprint: Footprint, searches: bool = False) -> None:
@@ -59,7 +54,7 @@ def require_memory(folder: AnyPath, footprint: Footprint, searches: bool = False
     per_pair = footprint.search if searches else footprint.heuristic
 
     def needed(subscribers: float) -> float:
-        reading = pairs.text + _BYTES_PER_TEXT_ROW * pairs.rows if pairs.text else 0
+        reading = pairs.text + BYTES_PER_ROW * pairs.rows if pairs.text else 0
         return max(reading, per_pair * pairs.rows) + per_id * (subscribers + topics.rows)
 
     if path is None or needed(pairs.rows) <= memory_bytes():
@@ -71,14 +66,6 @@ def require_memory(folder: AnyPath, footprint: Footprint, searches: bool = False
             f"about {need / 1e9:,.2f} GB to solve, and this machine has "
             f"{memory_bytes() / 1e9:,.2f} GB. {advice}"
         )
-
-
-def _per_stored_byte(file: AnyPath) -> tuple[float, float]:
-    """The lines and the bytes of text for each byte of a file, judged by its start."""
-    with open_bytes(file) as stream:
-        head = stream.read(_SAMPLE_BYTES)
-    stored = max(len(gzip.compress(head, 6) if is_gzip(file) else head), 1)
-    return max(head.count(b"\n"), head.count(b"\r")) / stored, len(head) / stored
 
 
 def _subscribers_per_row(path: AnyPath) -> float:

@@ -1,9 +1,9 @@
 """Parquet tables. Opening one reads only its files' footers."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,25 +11,26 @@ from ..core.errors import InputError
 from ..core.pieces import PIECE_ROWS, Pieces, pieces_of
 from ..core.table import Column, Table
 from .paths import AnyPath
+from .text.files import is_gzip, open_bytes
 from .text.names import find_columns
 
 
 def read_parquet(path: AnyPath, columns: Sequence[Column]) -> Table:
-    with _opened(path) as file:
+    with open_parquet(path) as file:
         names = _names_in(file, path, columns)
         return Table(_typed(path, file.read(list(names.values())), names), str(path))
 
 
 def count_parquet(path: AnyPath, columns: Sequence[Column]) -> int:
     """The rows of a file that has these columns."""
-    with _opened(path) as file:
+    with open_parquet(path) as file:
         _names_in(file, path, columns)
         return file.metadata.num_rows
 
 
 def parquet_batches(path: AnyPath, columns: Sequence[Column], rows: int) -> Iterator[Table]:
     """A file's rows, so many at a time."""
-    with _opened(path) as file:
+    with open_parquet(path) as file:
         names, done = _names_in(file, path, columns), 0
         # One reader for all row groups would keep each of them in memory until the end.
         for group in range(file.num_row_groups):
@@ -46,26 +47,23 @@ def write_parquet(path: AnyPath, table: pa.Table | Pieces) -> None:
     first = next(pieces)
     # Without Arrow's own schema, a dictionary column reads back as plain text everywhere.
     options: dict[str, Any] = {"write_statistics": False, "store_schema": False}
-    with _file(path, "wb") as file, parquet.ParquetWriter(file, first.schema, **options) as to:
+    with path.open("wb") as file, parquet.ParquetWriter(file, first.schema, **options) as to:
         to.write_table(first)
         for piece in pieces:
             to.write_table(piece, 2 * PIECE_ROWS)
 
 
 @contextmanager
-def _opened(path: AnyPath) -> Iterator[Any]:
+def open_parquet(path: AnyPath) -> Iterator[Any]:
     from pyarrow import parquet
 
     try:
-        with _file(path, "rb") as source, parquet.ParquetFile(source) as file:
+        native = isinstance(path, Path) and not is_gzip(path)
+        source = nullcontext(path) if native else open_bytes(path)
+        with source as opened, parquet.ParquetFile(opened) as file:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from error
-
-
-def _file(path: AnyPath, mode: Literal["rb", "wb"]) -> AbstractContextManager[Any]:
-    """Arrow opens a local file itself."""
-    return nullcontext(path) if isinstance(path, Path) else path.open(mode)
 
 
 def _names_in(file: Any, path: AnyPath, columns: Sequence[Column]) -> dict[Column, str]:

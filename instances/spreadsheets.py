@@ -11,8 +11,11 @@ import pyarrow as pa
 from ..core.arrow import compute, text_column
 from ..core.pieces import Pieces, pieces_of
 from .paths import AnyPath
+from .text.rows import TOTAL_LABEL
 
-_NEEDS_QUOTES = '[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$'
+_NEEDS_QUOTES = f'[,"\r\n]|^[ \t\xa0#%\ufeff]|[ \t\xa0]$|^[-=+|:;\\s]+$|{TOTAL_LABEL}'
+"""Also what a reader could take for padding, a comment, a rule of dashes or a row of totals."""
+
 _BATCH = 1 << 18
 _SIGN = '[ "\xa0]*[=+@＝＋－＠-]'
 _PLACES = ((r"[;\t\r\n]", _SIGN), ("^", rf"(?:{_SIGN}|[\t\r\n])"))

@@ -1,25 +1,26 @@
-"""The tables of instance and plan folders, as CSV or Parquet. Reading them starts no JVM."""
+"""The tables of instance and plan folders. Reading them starts no JVM."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Literal
 
 import pyarrow as pa
 
+from ..core.arrow import with_nulls
 from ..core.errors import InputError
 from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
 from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
 from .paths import AnyPath
 from .spreadsheets import write_csv
-from .text.files import entries, parts
-from .text.names import is_misspelt
-from .text.reader import read_text
-
-Reader = Callable[[AnyPath, Sequence[Column]], Table]
+from .text.dialect import Dialect
+from .text.files import BYTES_PER_ROW, entries, parts, require_room
+from .text.names import find_columns, is_misspelt
+from .text.rows import Part, Rows, Source, open_layout
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
 
@@ -35,9 +36,9 @@ def find_table(folder: AnyPath, name: str) -> AnyPath | None:
 
 
 def _named_otherwise(folder: AnyPath, name: str) -> list[AnyPath]:
-    """Text under a name that leaves no doubt. A near miss fails, as a table may be optional."""
+    """A table under a name that leaves no doubt. A near miss fails, as a table may be optional."""
     listed = entries(folder)
-    found = [it for it in listed if re.fullmatch(rf"(?i){name}\.[ct]sv(\.gz)?", it.name)]
+    found = [it for it in listed if re.fullmatch(rf"(?i){name}\.([ct]sv(\.gz)?|xlsx)", it.name)]
     for entry in () if found else listed:
         file = _TABLE_FILE.fullmatch(entry.name)
         if file and entry.name[0] not in "._~" and is_misspelt(file[1], name):
@@ -48,24 +49,42 @@ def _named_otherwise(folder: AnyPath, name: str) -> list[AnyPath]:
     return found
 
 
-def read_table(path: AnyPath, columns: Sequence[Column], read: Reader | None = None) -> Table:
+def read_table(path: AnyPath, columns: Sequence[Column], dialect: Dialect | None = None) -> Table:
     """The listed columns under their own names: ids as they are, and numbers as float64.
 
-    An optional column that the file lacks is left out, and so is any column not listed. Each
-    file is `read` as the path's suffix says, unless a reader is given.
+    An optional column that the file lacks is left out, and so is any column not listed.
     """
-    read = read or (read_parquet if path.suffix == ".parquet" else read_text)
-    tables = [table for part in parts(path) if (table := read(part, columns)).data.num_columns]
-    if not tables:
-        header = ", ".join(column.name for column in columns if not column.optional)
-        raise InputError(f"{path}: is empty. Even a table without rows names its columns: {header}")
-    return tables[0] if path.is_file() else _joined(path, tables)
+    if path.suffix == ".parquet" and (files := parts(path)):
+        require_room(path, BYTES_PER_ROW * sum(count_parquet(file, columns) for file in files))
+        return _joined(path, [read_parquet(file, columns) for file in files])
+    rows = Rows(open_source(path, columns, dialect))
+    stems = [column.name for column in columns if column.kind == "number"]
+    names = [name for name in rows.source.columns if name.rstrip("0123456789") in stems]
+    data = rows.table.data
+    for name in names:
+        values = rows.numbers(name, names)
+        rows.refuse_total(values)
+        data = data.set_column(data.column_names.index(name), name, with_nulls(values))
+    return replace(rows.kept(None), data=data)
 
 
-def open_table(path: AnyPath, columns: Sequence[Column]) -> Table:
+def open_source(path: AnyPath, columns: Sequence[Column], dialect: Dialect | None) -> Source:
+    """Where the listed columns are in each part. These tables always have a header."""
+    wanted = [it.name + ("0" if it.numbered else "") for it in columns if not it.optional]
+    found = []
+    for file in parts(path):
+        layout = open_layout(file, wanted, replace(dialect or Dialect(), header=True))
+        if layout.names:
+            place = layout.place(layout.header) if layout.header else file
+            positions = find_columns(place, layout.names, columns)
+            found.append(Part(layout, {column.name: at for column, at in positions.items()}))
+    return Source(path, found, dialect)
+
+
+def open_table(path: AnyPath, columns: Sequence[Column], dialect: Dialect | None = None) -> Table:
     """As `read_table`, but Parquet is read only as far as it is used."""
     files = parts(path) if path.suffix == ".parquet" else []
-    return _Unread(path, files, columns) if files else read_table(path, columns)
+    return _Unread(path, files, columns) if files else read_table(path, columns, dialect)
 
 
 class _Unread(Table):

@@ -10,12 +10,12 @@ from pyspark.sql import functions as sql
 
 from ..core.errors import InputError
 from ..core.table import Table
+from ..instances.text.rows import Source
 from .coverage import Extent, bucket_width, grid, without_strays
-from .held_rates import HeldRates
 from .options import Options, Statistic, Timing
-from .raw.columns import Role
+from .rates import Rates
 from .raw.rows import RawRows
-from .raw.source import Source, open_source
+from .raw.source import Role, open_source
 from .report import EventsRead
 from .times import DAY, MINUTE, SECOND, Times, about, parse_times
 
@@ -37,8 +37,8 @@ def open_events(options: Options) -> Source:
     assert options.events is not None
     topic = Role("topic", "--event-topic-column", options.event_topic_column)
     time = Role("time", "--time-column", options.time_column, optional=True)
-    source = open_source(options.events, [topic, time], options.header)
-    spare = [name for name in source.parts[0].names or () if name not in source.columns.values()]
+    source = open_source(options.events, [topic, time], options.dialect)
+    spare = [name for name in source.layout.names or () if name not in source.columns.values()]
     given = {"count": options.count_column, "size": options.size_column}
     given |= {"bytes": options.bytes_column, "time": source.columns.get("time")}
     columns = {}
@@ -57,10 +57,10 @@ def open_events(options: Options) -> Source:
     ]
     if not columns["time"] and (options.timing.needs_times or options.time_format):
         roles.append(replace(time, optional=False))
-    return open_source(options.events, [topic, *roles], options.header)
+    return open_source(options.events, [topic, *roles], options.dialect)
 
 
-def rates_from_events(rows: RawRows, options: Options) -> HeldRates:
+def rates_from_events(rows: RawRows, options: Options) -> Rates:
     """A topic's rate is its number of events, or a statistic of their numbers in windows."""
     timing, path = options.timing, str(rows.source.path)
     rows, amounts = _amounts(rows, options.decimal)
@@ -87,8 +87,7 @@ def rates_from_events(rows: RawRows, options: Options) -> HeldRates:
         times = _faulting_strays(times, bulk, timing)
     frame, period = _event_rates(counts.dropna(subset="topic"), timing, extent)
     read = EventsRead(
-        path=path,
-        columns=rows.source.columns,
+        **rows.source.summary,
         rows=totals["rows"],
         malformed=totals["malformed"],
         outside_cut=totals["rows"] - totals["malformed"] - totals["inside"],
@@ -99,7 +98,7 @@ def rates_from_events(rows: RawRows, options: Options) -> HeldRates:
     )
     if rows.source.columns.keys().isdisjoint({"size", "bytes"}):
         frame = frame.drop("size")
-    return HeldRates.of(Table(frame.toArrow(), path, lambda _: path), period, read)
+    return Rates.of(Table(frame.toArrow(), path, lambda _: path), period, read)
 
 
 def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Column]]:

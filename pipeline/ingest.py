@@ -18,14 +18,12 @@ from ..instances.tables import write_table
 from ..instances.text.files import parts
 from ..problems.ids import number_ids
 from .events import open_events, rates_from_events
-from .held_rates import HeldRates, open_rates, read_rates
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
-from .raw.columns import Role
-from .raw.rows import RawRows
-from .raw.scratch import scratch_in
-from .raw.source import open_source
+from .rates import Rates, read_rates, total_rate
+from .raw.rows import RawRows, scratch_in
+from .raw.source import Role, open_source
 from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
 from .settings import Earlier
@@ -46,10 +44,8 @@ def ingest(options: Options) -> Report:
             Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
             Role("topic", "--topic-column", options.topic_column, 1),
         ]
-        source = open_source(options.subscriptions, roles, options.header, options.undirected)
-        rates = open_rates(options) if options.rates else None
-        if rates and not isinstance(rates, HeldRates):
-            rates = read_rates(rates, options)
+        source = open_source(options.subscriptions, roles, options.dialect, options.undirected)
+        rates = read_rates(options) if options.rates else None
         log = open_events(options) if options.events else None
         latencies = options.latencies and read_latencies(options.latencies, options)
         files = [file for path in options.inputs for file in parts(path)]
@@ -73,7 +69,7 @@ def ingest(options: Options) -> Report:
 
 
 def _write_tables(
-    spark: SparkSession, rows: RawRows, rates: HeldRates | None, folder: AnyPath, options: Options
+    spark: SparkSession, rows: RawRows, rates: Rates | None, folder: AnyPath, options: Options
 ) -> Report:
     path = folder / "subscriptions.parquet"
     subscriptions, subscribers = _write_pairs(rows, path, options)
@@ -87,10 +83,7 @@ def _write_tables(
         raise InputError(f"{options.out}: the executors do not share this folder. Give a URI")
     unrated, default = np.isnan(rate), options.default_rate or 0.0
     rate = np.where(unrated, default, rate)
-    with np.errstate(over="ignore"):
-        total_rate = float(rate.sum())
-    if not np.isfinite(total_rate):
-        raise InputError(f"{options.inputs[-1]}: the sum of the rates overflows. Rescale them")
+    total = total_rate(options.inputs[-1], rate)
     # A log need not mention a quiet topic, but one that mentions none has the wrong column or ids.
     quiet = options.events and pairs[~unrated].any()
     if rates and options.default_rate is None and unrated.any() and not quiet:
@@ -104,7 +97,7 @@ def _write_tables(
         pairs=int(pairs.sum()),
         subscribers=subscribers,
         topics=len(rate),
-        total_rate=total_rate,
+        total_rate=total,
         period=period and plain(period),
         topics_without_subscribers=int(np.count_nonzero(pairs == 0)),
         topics_without_rate=int(unrated.sum()),
@@ -134,7 +127,7 @@ def _topics(pairs: DataFrame, rates: pa.Table | None) -> tuple[pa.Array, Ints, F
 def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[SubscriptionsRead, int]:
     """Write the distinct pairs, and count the rows and the subscribers on their way there."""
     values = rows.values(subscriber=sql.col("subscriber"), topic=sql.col("topic"))
-    undirected = options.undirected or rows.source.symmetric
+    undirected = options.undirected or rows.source.layout.symmetric
     marked = sort_pairs(values, undirected=undirected, bounds=_bounds(rows, undirected))
     topic, before, listed = sql.col("topic"), sql.col("before"), sql.col("listed")
     sound, new, seen = topic.isNotNull(), ~topic.eqNullSafe(before), Observation()
@@ -153,7 +146,7 @@ def _write_pairs(rows: RawRows, path: AnyPath, options: Options) -> tuple[Subscr
         raise InputError(f"{rows.source.path}: has no subscriptions")
     rows.require_sound(counts["malformed"], counts["rows"], options.skip_malformed)
     subscribers = counts.pop("subscribers")
-    read = SubscriptionsRead(path=str(rows.source.path), columns=rows.source.columns, **counts)
+    read = SubscriptionsRead(**rows.source.summary, **counts)
     return read, subscribers
 
 
@@ -173,7 +166,7 @@ def _bounds(rows: RawRows, undirected: bool) -> list[str]:
 
 def _mentions(rows: RawRows, role: str, ids: pa.Array, join: str, options: Options) -> DataFrame:
     """Each ``id`` in this role, with its ``origin``, that is among the `ids` or, by `join`, not."""
-    ends = ["subscriber", "topic"] if options.undirected or rows.source.symmetric else [role]
+    ends = ["subscriber", "topic"] if options.undirected or rows.source.layout.symmetric else [role]
     sound = rows.frame.where(sql.col("fault").isNull())
     listed = rows.frame.sparkSession.createDataFrame(pa.Table.from_arrays([ids], ["id"]))
     return sound.select(sql.explode(sql.array(*ends)).alias("id"), "origin").join(
@@ -197,7 +190,7 @@ def _without_rate(rows: RawRows, topics: pa.Array, options: Options) -> InputErr
 
 def _require_nodes(rows: RawRows, latencies: Latencies, options: Options) -> None:
     """Raise at the first subscriber that the latencies do not name."""
-    names = latencies.nodes["node"].combine_chunks()
+    names = latencies.nodes
     strangers = _mentions(rows, "subscriber", names, "anti", options)
     if not strangers.isEmpty():
         row = rows.first(strangers)

@@ -9,37 +9,43 @@ from ..core.arrow import from_numpy
 from ..core.errors import InputError
 from ..instances.paths import AnyPath
 from ..problems.wtco.network import Links, Network, link_keys
-from .options import Options
+from .options import Options, ZeroLatency
 from .raw.measurements import read_measurements
 from .report import LatenciesRead
 
 
 @dataclass(frozen=True)
 class Latencies:
-    """The table of `links`, and every ``node`` that was named, with or without a link."""
+    """The table of `links`, and all `nodes` that were named, with or without a link."""
 
     links: pa.Table
-    nodes: pa.Table
+    nodes: pa.Array
     read: LatenciesRead
 
 
 def read_latencies(path: AnyPath, options: Options) -> Latencies:
     """A link weighs the mean of its measured directions, and a direction that of its entries."""
-    found = read_measurements(path, options.decimal, options.skip_malformed)
+    found = read_measurements(path, options.dialect, options.skip_malformed)
     apart = found.source != found.target
     source, target, value = found.source[apart], found.target[apart], found.value[apart]
-    measured = value > 0
+    zero = np.flatnonzero(value == 0)
+    if len(zero) and options.zero_latency is None:
+        a, b = (found.node_ids[int(end[zero[0]])].as_py() for end in (source, target))
+        raise InputError(
+            f"{path}: the latency from {a!r} to {b!r} is 0 ({len(zero):,} such entries in all), "
+            "and the best overlay depends on what that means. Pass --zero-latency free if such a "
+            "link costs nothing, or --zero-latency unmeasured if it was not measured"
+        )
+    free = options.zero_latency == ZeroLatency.FREE
+    measured = value >= 0 if free else value > 0
     if not measured.any():
-        raise InputError(f"{path}: has no latency above 0 between two different nodes")
+        raise InputError(f"{path}: has no measured latency between two different nodes")
     directed = link_keys(source, target) << 1 | (source > target)
     directions = _means(directed[measured], value[measured])
     links = _means(directions.keys >> 1, directions.weight)
     nodes = len(found.node_ids)
     read = LatenciesRead(
-        path=str(path),
-        columns=found.columns,
-        rows=found.rows,
-        malformed=found.malformed,
+        **found.read,
         form=found.form,
         nodes=nodes,
         links=len(links),
@@ -47,13 +53,14 @@ def read_latencies(path: AnyPath, options: Options) -> Latencies:
         unmeasured_pairs=nodes * (nodes - 1) // 2 - len(links),
         diagonal=int(np.sum(~apart)),
         empty=int(np.isnan(value).sum()),
-        zero=int(np.sum(value == 0)),
+        zero=0 if free else len(zero),
+        free=len(zero) if free else 0,
         negative=int(np.sum(value < 0)),
         repeated=int(measured.sum()) - len(directions),
     )
     table = Network(found.node_ids).ends_table(links.keys)
     weights = table.append_column("weight", from_numpy(links.weight))
-    return Latencies(weights, pa.Table.from_arrays([found.node_ids], ["node"]), read)
+    return Latencies(weights, found.node_ids, read)
 
 
 def _means(keys: np.ndarray, values: np.ndarray) -> Links:

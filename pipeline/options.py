@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from ..core.errors import InputError, unknown_name
 from ..instances.paths import AnyPath
+from ..instances.text.dialect import Dialect
 from ..problems.registry import PROBLEMS
 
 EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
@@ -54,11 +55,19 @@ class DollarQueue(StrEnum):
     NAMED = "named"
 
 
+class ZeroLatency(StrEnum):
+    """What a latency of 0 between two different nodes means."""
+
+    FREE = "free"
+    UNMEASURED = "unmeasured"
+
+
 _NEEDS = {
     "--rates": "rate_topic_column rate_column merge_rates byte_rates values_are_rates",
     "--events": "event_topic_column time_column time_format count_column",
     "--rates or --events": "size_column bytes_column",
     "--rates or --events or --latencies": "decimal",
+    "--latencies": "zero_latency",
     "--from": "skip_subscriber skip_topic",
     "--from nats": "account ignore_counters",
     "--from rabbitmq": "exchanges policies exchange vhost stream_readers",
@@ -113,8 +122,10 @@ class Options:
     time_format: str | None = None
     timing: Timing = field(default_factory=Timing)
     undirected: bool = False
+    separator: str | None = None
     header: bool | None = None
     decimal: str | None = None
+    zero_latency: ZeroLatency | None = None
     skip_malformed: bool = False
     merge_rates: Merge | None = None
     default_rate: float | None = None
@@ -149,8 +160,7 @@ class Options:
             )
         if self.default_rate is not None and not 0 <= self.default_rate < math.inf:
             raise InputError(f"--default-rate {self.default_rate:g} is negative or not finite")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}")
+        Dialect(self.separator, self.decimal)
         if self.size_column and self.bytes_column:
             raise InputError("pass --size-column or --bytes-column, not both")
         statistic = self.timing.statistic
@@ -164,6 +174,10 @@ class Options:
     def inputs(self) -> list[AnyPath]:
         paths = (self.subscriptions, self.exchanges, self.policies, self.latencies)
         return [path for path in (*paths, self.byte_rates, self.rates, self.events) if path]
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.separator, self.decimal, self.header, shared=len(self.inputs) > 1)
 
     @property
     def has_rates(self) -> bool:

@@ -15,13 +15,15 @@ from ..core.arrow import from_numpy, text_column, to_numpy
 from ..core.errors import InputError, unknown_name
 from ..core.table import Table
 from ..instances.paths import AnyPath
+from ..instances.text.files import opening
 from ..instances.text.names import plain, spellings
+from ..instances.text.rows import Faults
 from .options import Merge, Options, Statistic
-from .raw.documents import Node, opening, read_documents
-from .raw.held import Faults
+from .raw.documents import Node, read_documents
 from .report import QueryRead
 
 _FETCH = "Fetch /api/v1/query_range with query=sum by (topic) (rate(COUNTER[5m]))"
+_OR_RATES = f"{_FETCH}, or pass --values-are-rates if these are rates"
 _RESULT = re.compile(rb'\{.*?"(resultType":"|errorType":"|result":\[\{"metric":)')
 _NAMES_A_RATE = re.compile(r"(?i)(?:(?<![a-z])i?|minute|mean)rate|per_?sec")
 _NEVER_A_TOPIC = {"__name__", "job", "instance"}
@@ -125,7 +127,8 @@ def _series(path: AnyPath, options: Options) -> tuple[str, list[Node]]:
         raise answer.error("the query found no series. Check the metric's name and the time")
     points = [np.array(list(_points(each, kind))) for each in series]
     if not options.values_are_rates:
-        _refuse_counters(series, [own[:, 1] for own in points])
+        _refuse_stored(series)
+        refuse_rising(path, [own[:, 1] for own in points])
     if kind == "matrix" and not _on_one_grid([own[:, 0] for own in points]):
         raise answer.error(
             "its series are not on one grid of times. A range selector, such as METRIC[1h], gives "
@@ -134,16 +137,19 @@ def _series(path: AnyPath, options: Options) -> tuple[str, list[Node]]:
     return kind, series
 
 
-def _refuse_counters(series: list[Node], values: list[Floats]) -> None:
-    """A series has a name only if no function was applied. A counter falls only at a restart."""
-    advice = f"{_FETCH}, or pass --values-are-rates if these are rates"
+def _refuse_stored(series: list[Node]) -> None:
+    """A series has a name only if no function was applied."""
     for each in series:
         name = each.object("metric").text("__name__", "")
         if name.endswith("_total") or (name and not _NAMES_A_RATE.search(name)):
             raise each.error(
                 f"{name} is a stored metric, so it most likely is a counter and not a rate. "
-                f"{advice.replace('COUNTER', name)}"
+                f"{_OR_RATES.replace('COUNTER', name)}"
             )
+
+
+def refuse_rising(path: AnyPath, values: list[Floats]) -> None:
+    """A counter falls only at a restart."""
     finite = [own[np.isfinite(own)] for own in values]
     moving = [np.diff(own) for own in finite if len(own) and np.ptp(own)]
     changes = np.concatenate([np.empty(0), *moving])
@@ -151,7 +157,7 @@ def _refuse_counters(series: list[Node], values: list[Floats]) -> None:
     whole = all(np.array_equal(own, np.rint(own)) for own in finite)
     if rises > 10 * falls and (whole or 2 * rises >= len(changes)):
         raise InputError(
-            f"{series[0].file}: its series only rise, but for restarts, as counters do. {advice}"
+            f"{path}: its series only rise, but for restarts, as counters do. {_OR_RATES}"
         )
 
 

@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, kw_only=True)
 class Input:
-    """One input, and the column that played each role. `rows` includes the `malformed` ones."""
+    """One input, and the column that played each role. `rows` includes the `malformed` ones.
+
+    Text has a `separator`, and may have a header, and titles or comments that were skipped.
+    """
 
     path: str
     columns: dict[str, str]
     rows: int
     malformed: int
+    separator: str | None = None
+    header_line: int | None = None
+    lines_skipped: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +27,8 @@ class SubscriptionsRead(Input):
 
 @dataclass(frozen=True, kw_only=True)
 class RatesRead(Input):
-    duplicates_merged: int
-    conflicts_merged: int
+    duplicates_merged: int = 0
+    conflicts_merged: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +68,7 @@ class LatenciesRead(Input):
     diagonal: int
     empty: int
     zero: int
+    free: int
     negative: int
     repeated: int
 

@@ -10,7 +10,7 @@ from ..core.numbers import plain
 from ..core.units import parse_duration
 from ..instances.paths import AnyPath
 from ..instances.settings import SETTINGS, read_settings, write_settings
-from .held_rates import HeldRates
+from .rates import Rates
 from .report import QueryRead
 
 _MEASURED = "  # measured by ingest"
@@ -41,7 +41,7 @@ class Earlier:
         """Whether the period came from the earlier rates, and not from the user."""
         return any(_key(line) == "period" and line.endswith(_MEASURED) for line in self.lines)
 
-    def settle(self, rates: HeldRates, asked: float | None) -> HeldRates:
+    def settle(self, rates: Rates, asked: float | None) -> Rates:
         """The rates with their period, such that the keys that are kept mean what they meant."""
         own = rates.period or (1.0 if isinstance(rates.read, QueryRead) else None)
         keys = [key for key in _PER_PERIOD if key in self.values]

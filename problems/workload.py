@@ -14,11 +14,11 @@ from ..core.id_index import IdIndex
 from ..core.numbers import LARGEST_EXACT, is_whole
 from ..core.pieces import Pieces, row_blocks, whole
 from ..core.table import Column, Table
-from .amounts import in_range, refuse_tiny
+from .amounts import in_range
 from .base import TableSource
 from .ids import unique_ids
 from .pairs import Runs, count_pairs, group_pairs, read_pairs
-from .parameters import LARGEST_AMOUNT
+from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 
 TOPICS = (
     Column("topic"),
@@ -55,6 +55,7 @@ class Workload:
         index.add(topics.ids("topic"))
         topic_ids = index.ids() if len(index) == len(topics) else unique_ids(topics, "topic")
         rate = topics.amounts("rate")
+        rate[rate < SMALLEST_AMOUNT] = 0  # the moving average of an idle meter decays to 3e-314
         workload = cls.from_runs(topic_ids, rate, *read_pairs(subscriptions, index, topics.source))
         workload.require_exact_sums(topics)
         sized = "size" in topics.data.column_names
@@ -173,7 +174,6 @@ class Workload:
 
     def require_exact_sums(self, topics: Table) -> None:
         """No plan carries more than twice the full cost; that must be a sum we can rely on."""
-        refuse_tiny(topics, "rate", self.rate)
         limit = LARGEST_EXACT if is_whole(self.rate) else LARGEST_AMOUNT
         if self.topics and (self.rate.max() > LARGEST_AMOUNT or 2 * self.full_cost >= limit):
             row = int(np.argmax(self.rate))

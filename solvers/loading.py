@@ -15,6 +15,7 @@ from ..instances.footprint import require_memory
 from ..instances.memory import as_table
 from ..instances.settings import SETTINGS, read_settings
 from ..instances.tables import find_table, open_table
+from ..instances.text.dialect import Dialect
 from ..problems.base import Instance
 from ..problems.parameters import flag
 from ..problems.registry import PARAMETERS, PROBLEMS, parse_parameters
@@ -29,6 +30,8 @@ def load(
     folder: str | os.PathLike[str], problem: str | None = None, **parameters: Any
 ) -> Instance[Any]:
     """Read an instance folder. `problem` and the parameters win over its ``instance.toml``.
+
+    The keywords `separator` and `decimal` say how its text tables are written.
 
     Raises
     ------
@@ -52,9 +55,14 @@ def load_with_defaults(
     @cache
     def table(name: str, columns: Sequence[Column]) -> Table | None:
         path = find_table(folder, name)
-        return None if path is None else open_table(path, columns)
+        return None if path is None else open_table(path, columns, dialect_of(given))
 
     return from_folder(str(folder), settings, table, problem, given, defaults)
+
+
+def dialect_of(given: Mapping[str, Any]) -> Dialect:
+    """How the tables are written, by the keywords that are `given` beside the parameters."""
+    return Dialect(given.get("separator"), given.get("decimal"))
 
 
 def from_folder(
@@ -133,11 +141,12 @@ def with_parameters(
 
     A folder that leaves a question open still loads as it stands. Solving it asks.
     """
+    dialect, given = dialect_of(given), {**given, "separator": None, "decimal": None}
     given = parse_parameters({name: value for name, value in given.items() if value is not None})
     if "catalogue" in given:
         given["catalogue"] = str(Path(given["catalogue"]).absolute())
     _require_same_period(given, stored or {})
-    parameters, types = with_vm(stored or {}, given, defaults or {})
+    parameters, types = with_vm(stored or {}, given, defaults or {}, dialect)
     instance = build(next(iter(types.values()), parameters))
     if types and "vm" in instance.parameters:
         instance = EachType(instance, parameters, types)

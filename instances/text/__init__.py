@@ -1,6 +1,5 @@
-"""How a text file is written: its encoding, separator, header and number format.
+"""Tables as people save them. Where two readings of a file give different results, we ask.
 
-Both readers, Arrow for instance tables and Spark for raw data, take these decisions from here.
-`records` defines what a file means. The fast readers split only the files that `survey` finds
-regular, on which they cannot differ from it.
+`files` turns bytes into text, `layout` finds the separator and the header, `delimited` has Arrow
+split the rows, and `numbers` reads their cells. `rows` does this for every format.
 """

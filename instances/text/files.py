@@ -1,6 +1,5 @@
-"""The bytes of a file: the parts of a folder, gzip, and the encoding."""
+"""From a path to text: the parts of a folder, gzip, the encoding, and the memory that it takes."""
 
-import codecs
 import gzip
 import io
 import re
@@ -10,33 +9,18 @@ from contextlib import contextmanager
 from typing import IO, cast
 
 from ...core.errors import InputError
-from ..paths import AnyPath, matches
+from ...core.machine import memory_bytes
+from ..paths import AnyPath, matches, size_of
+from .workbooks import is_workbook, workbook_as_csv
 
 MAX_LINE = 1 << 20
-"""The most characters that a line, or a quoted field, may have."""
+"""The bytes that a line, or a quoted field, may have. Text is read in blocks of about this size."""
 
-HEAD_LINES = 1000
-"""How many lines decide a file's layout."""
+BYTES_PER_ROW = 12
+"""What Arrow needs to hold a row of two cells, beside their text."""
 
-BLOCK = 1 << 22
-
-_HEAD = 1 << 17
+LINE_END = re.compile(r"\r\n?|\n")
 _GZIP = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"BZh91AY": "compressed with bzip2",
-    b"PAR1\x15": "Parquet",
-}
-_UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
 def parts(path: AnyPath) -> list[AnyPath]:
@@ -84,67 +68,109 @@ def is_gzip(path: AnyPath) -> bool:
         return stream.read(2) == _GZIP
 
 
-def find_encoding(path: AnyPath, whole: bool = True) -> str:
-    """UTF-16 or UTF-32 by the first bytes; else UTF-8 where all of it is; else Windows-1252.
+def opening(path: AnyPath) -> bytes:
+    """How the first file starts, without blanks. UTF-16 reads as ASCII without its zeros."""
+    for file in parts(path)[:1]:
+        with open_bytes(file) as stream:
+            return stream.read(8192).translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
+    return b""
 
-    Unless the `whole` file is asked for, one whose first lines are UTF-8 is taken to be.
+
+def measure(file: AnyPath) -> tuple[float, float]:
+    """The lines of a file, and its bytes when unzipped.
+
+    A plain file is judged by its start. Gzip can hide any amount behind that, so it is counted
+    until it ends, or until it is too large for memory in any case.
     """
-    with open_bytes(path) as stream:
-        block = stream.read(_HEAD)
-        for magic, kind in _NOT_TEXT.items():
-            if block.startswith(magic):
-                raise InputError(f"{path}: is {kind}, not text. Save it as CSV, gzipped or not")
-        if wide := _wide_encoding(block[:512]):
-            return wide
-        if block.startswith(codecs.BOM_UTF8):
-            return "utf-8-sig"
-        decoder, accents = codecs.getincrementaldecoder("utf-8")(), False
-        try:
-            while block:
-                accents |= not decoder.decode(block).isascii()
-                too_long = len(block) == BLOCK and b"\n" not in block and b"\r" not in block
-                if too_long or (not whole and block.count(b"\n") > HEAD_LINES):
-                    return "utf-8"
-                block = stream.read(BLOCK)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            # A file with UTF-8 accents as well is damaged UTF-8, and `lines` names the place.
-            accents |= not error.object.decode("utf-8", "ignore").isascii()
-            return "utf-8-sig" if accents else "cp1252"
-    return "utf-8"
+    lines, size, zipped, memory = 0, 0, is_gzip(file), memory_bytes()
+    with open_bytes(file) as stream:
+        while size + BYTES_PER_ROW * lines <= memory and (block := stream.read(MAX_LINE)):
+            lines, size = lines + (block.count(b"\n") or block.count(b"\r")), size + len(block)
+            if not zipped:
+                return lines * size_of(file) / size, size_of(file)
+    return lines, size
 
 
-def lines(path: AnyPath, encoding: str) -> Iterator[tuple[int, str]]:
-    """Each line with its number, from 1, and with its own ending: LF, CRLF or CR."""
-    with (
-        open_bytes(path) as stream,
-        io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as text,
-    ):
-        number = 0
-        try:
-            while line := text.readline(MAX_LINE):
-                number += 1
-                if len(line) == MAX_LINE:
-                    raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters")
-                if _UNDECODED.search(line):
-                    raise _not_text(path, number)
-                yield number, line
-        except UnicodeError:
-            raise _not_text(path, number + 1) from None
+def require_room(path: AnyPath, needed: float) -> None:
+    if needed > memory_bytes():
+        raise InputError(
+            f"{path}: is too large. Reading it takes {needed / 1e9:,.3g} GB or more, and this "
+            f"machine has {memory_bytes() / 1e9:,.3g} GB"
+        )
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 > 4 * min(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def whole_text(file: AnyPath, growth: int) -> str:
+    """All of a file, for a reader that needs `growth` times its size in memory."""
+    lines, size = measure(file)
+    require_room(file, growth * size + BYTES_PER_ROW * lines)
+    with open_bytes(file) as stream:
+        return _decoded(stream.read(), file, 1)
 
 
-def _not_text(path: AnyPath, line: int) -> InputError:
-    return InputError(
-        f"{path}, line {line}: holds bytes that are not text, or not in the encoding of the rest "
-        "of the file. Save it as UTF-8"
-    )
+def blocks(file: AnyPath) -> Iterator[tuple[int, str]]:
+    """The text in blocks of whole rows, each with the number of its first line."""
+    line = 1
+    for data in byte_blocks(file):
+        yield line, _decoded(data, file, line)
+        line += _line_ends(data)
+
+
+def numbered_lines(file: AnyPath) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty, each with its number."""
+    for first, text in blocks(file):
+        yield from (line for line in enumerate(LINE_END.split(text), first) if line[1].strip())
+
+
+def byte_blocks(file: AnyPath) -> Iterator[bytes]:
+    """A workbook comes as CSV. UTF-16 and UTF-32 cannot be cut at a byte, and come as UTF-8."""
+    with open_bytes(file) as stream:
+        start, rest = stream.read(512), b""
+        stream.seek(0)
+        if is_workbook(file):
+            stream = io.BytesIO(workbook_as_csv(file, stream).encode())
+        elif b"\0" in start:
+            stream = io.BytesIO(whole_text(file, 4).encode())
+        while more := stream.read(MAX_LINE):
+            data = rest + more
+            end = _end_of_rows(data) if len(more) == MAX_LINE else len(data)
+            if end:
+                yield data[:end]
+            elif rest:
+                raise InputError(f"{file}: has a line of more than {MAX_LINE:,} bytes")
+            rest = data[end:]
+        if rest:
+            yield rest
+
+
+def _decoded(data: bytes, file: AnyPath, line: int) -> str:
+    """`data` starts on `line`. Importing the decoder takes longer than a small solve."""
+    if data.isascii():
+        text, damage = data.decode(), "\0"
+    else:
+        from bs4 import UnicodeDammit
+
+        found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        text = found.unicode_markup or ""
+        damage = "\ufffd" if found.contains_replacement_characters else "\0"
+    if damage in text:
+        line += _line_ends(text[: text.index(damage)].encode())
+        raise InputError(
+            f"{file}, line {line}: holds bytes that are not text. Save the table as CSV in UTF-8, "
+            "gzipped or not, or as a workbook whose name ends in .xlsx"
+        )
+    return text
+
+
+def _line_ends(data: bytes) -> int:
+    return data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+
+
+def _end_of_rows(data: bytes) -> int:
+    """The end of the last whole line, or of an earlier one if that leaves no quote open."""
+    mark = b"\n" if b"\n" in data else b"\r"
+    last = end = data.rfind(mark, 0, -1) + 1
+    quotes = data.count(b'"', 0, end) if b'"' in data else 0
+    while quotes % 2:
+        start = data.rfind(mark, 0, end - 1) + 1
+        end, quotes = start, quotes - data.count(b'"', start, end)
+    return end or last

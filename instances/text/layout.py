@@ -1,52 +1,68 @@
-"""A text file's separator and header, decided from its first lines."""
+"""A text file's separator and header, found in its first lines."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import Literal
+
+import pyarrow as pa
 
 from ...core.errors import InputError
 from ..paths import AnyPath
-from .fields import BLANKS, QuoteError, filled, split
-from .files import HEAD_LINES, find_encoding, lines
-from .names import SYNONYMS, plain, spellings
+from .dialect import BLANKS, SEPARATORS, Dialect
+from .files import LINE_END, MAX_LINE, blocks
+from .names import count_known, is_kafka_listing, plain
+from .numbers import is_number
+from .workbooks import is_workbook
 
 MOST_COLUMNS = 1 << 14
-TITLE_LINES = 20
-REMARK = re.compile(r"[#%]+(?: |[\r\n]*\Z)")
+HEAD_LINES = 1000
 
-_SEPARATORS = ("\t", ";", ",", "|", BLANKS)
-_HEAD_CHARACTERS = 1 << 21
-_DIMACS = re.compile(r"p\s+(?:edge|col)\s+\d+\s+(\d{1,18})\s*")
+PADDING = " \t\xa0"
+"""What is dropped around a field, outside its quotes."""
+
+REMARK = r"[#%]+(?![^ \t\r\n])"
+"""How a comment starts. Without the blank, ``#general`` is an id."""
+
+_TITLE_LINES, _SAMPLE_LINES = 20, 200
 _EMPTY = re.compile(r'(?:[,;|\s]|(?<!")""(?!"))*+')
+_RULE = re.compile(r"[-=+|:,;\s]*[-=]{2}[-=+|:,;\s]*")
 _NUMERIC = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")
-_HEADER_WORD = re.compile(
-    r"(?:source|target|src|dst|from|to|sender|receiver|user|node|item|weight|count|value|id|name)"
-    r"(?:node)?(?:id|name)?\d?|.*(?:userid|itemid)"
-)
+_HEADER_WORD = re.compile(r"(source|target|src|dst|from|to|sender|receiver|user|item)(id|name)?")
+_KAFKA_NOISE = r"(?:(?:Warning: )?Consumer group '|\S+ - )[^\r\n]*"
 
-_Line = tuple[int, str]
-_Row = tuple[int, list[str]]
+Format = Literal["text", "json lines", "json array", "parquet"]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read one text file.
+    """How to read one file.
 
-    `names` is None where there is no header. `preamble` holds the lines above the first row, with
-    their endings. A graph's file may declare that it is `symmetric`, and how many `entries` it has.
-    In the `dimacs` form a row starts with ``e``, and a comment with ``c``.
+    `names` is None without a header, and `header` is the number of its line. The `preamble` is all
+    lines above the first row. Below it we drop `repeats` of the header, and what fits the pattern
+    `noise` at the start of a line. Among `numeric_ids`, no row starts with ``#`` or ``%``.
+
+    A graph's file may declare that it is `symmetric`, and how many `entries` it has. For JSON,
+    `keys` has the way through nested objects to each column, and Parquet has their `types`.
     """
 
     path: AnyPath
-    encoding: str
-    separator: str
-    width: int
-    names: tuple[str, ...] | None
-    preamble: tuple[str, ...]
+    format: Format = "text"
+    width: int = 0
+    names: tuple[str, ...] | None = None
+    separator: str = ""
+    header: int | None = None
+    preamble: tuple[str, ...] = ()
+    repeats: bool = False
+    numeric_ids: bool = False
+    noise: str = ""
     symmetric: bool = False
     entries: int | None = None
-    dimacs: bool = False
+    keys: tuple[tuple[str, ...], ...] = ()
+    types: tuple[pa.DataType, ...] = ()
 
     def __post_init__(self) -> None:
         if self.width > MOST_COLUMNS:
@@ -54,208 +70,201 @@ class Layout:
                 f"{self.path}: has {self.width:,} columns, and the limit is {MOST_COLUMNS:,}"
             )
 
+    def place(self, number: int) -> str:
+        unit = {"parquet": "row", "json array": "entry"}.get(self.format, "line")
+        return f"{self.path}, {unit} {number}"
 
-@dataclass(frozen=True)
+
+def fields(line: str, separator: str) -> list[str]:
+    """The fields of a single line."""
+    if separator == BLANKS:
+        line = line.replace("\t", " ").strip()
+    try:
+        found = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [field.strip(PADDING) for field in found]
+
+
+def filled(cells: list[str]) -> list[str]:
+    """The cells less the empty ones at the end, which trailing separators leave."""
+    return cells[: next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)]
+
+
 class Head:
-    """The `text` of a file's first lines, those that are `used`, and the possible `separators`."""
+    """A file's first `lines`. Those in the `body` are neither empty nor likely to be comments."""
 
-    text: tuple[str, ...]
-    used: list[_Line]
-    separators: tuple[str, ...]
-
-    @staticmethod
-    def of(path: AnyPath, encoding: str) -> "Head":
-        top, characters, cut = [], 0, False
-        for number, line in lines(path, encoding):
-            top.append((number, line))
-            characters += len(line)
-            if cut := number == HEAD_LINES or characters > _HEAD_CHARACTERS:
+    def __init__(self, path: AnyPath, dialect: Dialect) -> None:
+        self.path, self.dialect, text = path, dialect, ""
+        for line, block in blocks(path):
+            text += block
+            if line > 1 or len(text) > MAX_LINE or text.count("\n") > HEAD_LINES:
                 break
-        declared = re.fullmatch(r'"?sep=([,;|\t])"?[,;|\s]*', top[0][1]) if top else None
-        used = [line for line in top[bool(declared) :] if not _EMPTY.fullmatch(line[1])]
-        if cut and all(REMARK.match(line) for _, line in used):
-            raise InputError(f"{path}: has no row in its first {len(top):,} lines")
-        separators = (declared[1],) if declared else _SEPARATORS
-        return Head(tuple(line for _, line in top), used, separators)
+        self.lines = LINE_END.split(text, HEAD_LINES)[:HEAD_LINES]
+        declared = re.fullmatch(r'"?sep=([,;|\t])"?[,;|\s]*', self.lines[0])
+        self.given = "," if is_workbook(path) else dialect.separator or (declared and declared[1])
+        numbered = list(enumerate(self.lines, 1))[bool(declared) :]
+        self.used = [line for line in numbered if not _EMPTY.fullmatch(line[1])]
+        self.body = [line for line in self.used if line[1].lstrip()[0] not in "#%"]
+        self.body = self.body or [line for line in self.used if not re.match(REMARK, line[1])]
+        if not self.body and len(self.lines) == HEAD_LINES:
+            raise InputError(f"{path}: has no row in its first {HEAD_LINES:,} lines")
 
-    @property
-    def body(self) -> list[_Line]:
-        """Less the lines that may be comments."""
-        return [line for line in self.used if line[1].lstrip()[0] not in "#%"]
+    def named(self, score: Callable[[list[str]], int]) -> Layout | None:
+        """The layout under the line near the top whose fields `score` best as a header, if any.
+
+        A title may hold our names too, so a line that is as wide as those below it comes first.
+        """
+        separators = [self.given] if self.given else [*SEPARATORS]
+        if self.dialect.shared and self.dialect.separator:
+            separators += SEPARATORS
+        first = self.used.index(self.body[0]) if self.body else len(self.used)
+        top = range(max(first - 1, 0), min(first + _TITLE_LINES, len(self.used)))
+        best, best_rank = None, (False, 0, False)
+        for at, separator in product(top, separators):
+            number, line = self.used[at]
+            commented = at < first and separator == BLANKS
+            names = filled(fields(line.lstrip("#% ") if commented else line, separator))
+            hits = score(names[:MOST_COLUMNS])
+            if not hits or (len(names) == 1 and separator != (self.given or ",")):
+                continue
+            if separator == BLANKS != self.given and re.search("[,;|]", line):
+                continue
+            below = [fields(row, separator) for _, row in self.used[at + 1 : at + 6]]
+            fits = not below or any(len(filled(row)) <= len(names) <= len(row) for row in below)
+            if (fits, hits, at >= first) > best_rank and not (commented and len(names) > hits):
+                best, best_rank = self.under(number, separator, names), (fits, hits, at >= first)
+        return best
+
+    def under(self, number: int, separator: str, names: Sequence[str]) -> Layout:
+        """The layout whose header is on this line. A rule of dashes below belongs to it."""
+        ruled = number < len(self.lines) and bool(_RULE.fullmatch(self.lines[number]))
+        preamble = tuple(self.lines[: number + ruled])
+        layout = Layout(self.path, "text", len(names), tuple(names), separator, number, preamble)
+        noise = _KAFKA_NOISE if is_kafka_listing(names) else ""
+        return replace(layout, repeats=len(names) > 1, noise=noise)
+
+    def unnamed(self) -> Layout:
+        """The layout of all lines as rows, split at the only separator that fits them."""
+        sample = [line for _, line in self.body[:_SAMPLE_LINES]]
+        separator = self.given or self._only_separator(sample)
+        rows = [fields(line, separator) for line in sample]
+        usual = Counter(map(len, rows)).most_common()
+        count = next((count for count, _ in usual if count > 1), 1)
+        width = max(len(filled(row)) for row in rows if len(row) == count)
+        preamble = tuple(self.lines[: self.body[0][0] - 1])
+        return Layout(self.path, width=width, separator=separator, preamble=preamble)
+
+    def _only_separator(self, sample: list[str]) -> str:
+        steady = {separator: _steady_lines(sample, separator) for separator in SEPARATORS}
+        best = max(count for separator, count in steady.items() if separator != BLANKS)
+        if 2 * best < len(sample):
+            return BLANKS if 2 * steady[BLANKS] >= len(sample) else ","
+        fitting = [mark for mark in SEPARATORS if mark != BLANKS and steady[mark] == best]
+        cells = [cell for line in sample for cell in fields(line, fitting[0])]
+        if fitting[0] != "," and all(is_number(cell) for cell in cells if "," in cell):
+            fitting = [mark for mark in fitting if mark != ","]
+        # Blanks beside a separator, or between a date and its time, separate nothing.
+        joined = [re.sub(r"\s*[,;|]\s*|(?<=\d) (?=\d\d?:\d\d)", ",", line) for line in sample]
+        if fitting[0] != "\t" and _steady_lines(joined, BLANKS) >= best:
+            fitting.append(BLANKS)
+        if len(fitting) > 1:
+            flags = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in fitting)
+            raise InputError(
+                f"{self.path}, line {self.body[0][0]}: {sample[0][:80]!r} can be split in more "
+                f"than one way, and no header shows which is meant. Pass {flags}"
+            )
+        return fitting[0]
 
 
-def find_layout(
-    path: AnyPath, expected: Iterable[str], header: bool | None = None, encoding: str | None = None
-) -> Layout:
-    """Decide the layout of a file whose header, if any, is likely to hold the `expected` names.
+def _steady_lines(sample: list[str], separator: str) -> int:
+    """How many of the lines this separator splits into the same number of fields."""
+    counts = Counter(len(fields(line, separator)) for line in sample)
+    return max((lines for count, lines in counts.items() if count > 1), default=0)
 
-    `header` says whether there is one, where those names do not show it. A file with no rows has
-    width 0.
-    """
-    encoding = encoding or find_encoding(path)
-    head = Head.of(path, encoding)
-    text, nothing = head.text, Layout(path, encoding, ",", 0, None, ())
-    if text and text[0].lower().startswith("%%matrixmarket"):
-        return _matrix_market(nothing, list(enumerate(text, 1)))
-    if graph := _dimacs(nothing, head):
+
+def find_layout(path: AnyPath, wanted: Sequence[str], dialect: Dialect) -> Layout:
+    head = Head(path, dialect)
+    if graph := _declared_graph(head):
         return graph
-    known = {spelling for name in (*expected, *SYNONYMS) for spelling in spellings(name)}
-    if found := _known_header(path, head.used, head.separators, known, 2 if header is False else 1):
-        number, separator, names = found
-        return Layout(path, encoding, separator, len(names), tuple(names), text[:number])
-    body = head.body or [line for line in head.used if not REMARK.match(line[1].lstrip())]
-    if not body:
-        return replace(nothing, preamble=text)
-    separator, width = steadiest(body, head.separators)
-    layout = replace(nothing, separator=separator, width=width)
-    rows = [(number, _fields(line, separator)) for number, line in body]
-    whole = [row for row in rows if len(row[1]) == width]
-    if header is None and (header := _looks_like_header(whole)) is None:
+
+    def score(names: list[str]) -> int:
+        known, exact = count_known(names, wanted), len({*map(plain, names)} & {*wanted})
+        if dialect.header is False:
+            beyond_doubt = exact == len(wanted) > 1 or count_known(names, (), ("rate", "time"))
+            known = known if dialect.shared and beyond_doubt else 0
+        alone = known == len(wanted) == 1 and not any(map(_NUMERIC.fullmatch, names))
+        return known + exact if known > 1 or (alone and count_known(names, wanted, ())) else 0
+
+    if layout := head.named(score):
+        return _without_rows_above(head, layout)
+    return _by_first_row(head, wanted) if head.body else Layout(path)
+
+
+def _without_rows_above(head: Head, layout: Layout) -> Layout:
+    """A title differs from the rows in its width, or has an empty line below it."""
+    above = [line for line in head.body if line[0] < (layout.header or 0)]
+    rows = sum(len(filled(fields(line, layout.separator))) == layout.width for _, line in above)
+    # A title may well list a few keys with their values, but hardly wider lines.
+    if rows and (above[-1][0] + 1 == layout.header or rows > (5 if layout.width < 3 else 1)):
+        flag = ". If it is a row too, pass --no-header" if head.dialect.header is None else ""
         raise InputError(
-            f"{path}, line {whole[0][0]}: cannot tell whether {', '.join(map(repr, whole[0][1]))} "
+            f"{layout.path}, line {layout.header}: looks like the header, but there are rows above "
+            f"it. Move it to the top, or leave an empty line between a title and the header{flag}"
+        )
+    return layout
+
+
+def _by_first_row(head: Head, wanted: Sequence[str]) -> Layout:
+    """No line holds our columns, so the first row is a header or data on other evidence."""
+    layout = head.unnamed()
+    numeric = all(re.match(r"\s*\d+\b", line) for _, line in head.body[1:] or head.body)
+    lines = head.body if numeric else [it for it in head.used if not re.match(REMARK, it[1])]
+    rows = [(number, filled(fields(line, layout.separator))) for number, line in lines]
+    first = next((at for at, (_, row) in enumerate(rows) if len(row) == layout.width), 0)
+    number, names = rows[first]
+    rest = [row for _, row in rows[first:] if len(row) == layout.width and row != names]
+    ruled = len(head.under(number, layout.separator, names).preamble) > number
+    header = head.dialect.header
+    if header is None and (header := ruled or _is_header(names, rest, wanted)) is None:
+        raise InputError(
+            f"{head.path}, line {number}: cannot tell whether {', '.join(map(repr, names[:9]))} "
             "is a header or a row. Pass --header or --no-header"
         )
     if header:
-        number, names = (whole or rows)[0]
-        return replace(layout, names=tuple(names), preamble=text[:number])
-    first = rows[0][0]
-    marked = _marked_rows(layout, [line for line in head.used if line[0] < first])
-    if marked and not _looks_like_header(marked + whole):
-        first = marked[0][0]
-    symmetric = text[0].startswith("% sym ")  # as KONECT marks an undirected graph
-    return replace(layout, preamble=text[: first - 1], symmetric=symmetric)
+        return head.under(number, layout.separator, names)
+    start = min(number, head.body[0][0])
+    # As KONECT and SNAP mark such a graph.
+    symmetric = re.match(r"%\s*sym\b|#\s*undirected graph", head.lines[0], re.IGNORECASE)
+    preamble = tuple(head.lines[: start - 1])
+    return replace(layout, preamble=preamble, numeric_ids=numeric, symmetric=bool(symmetric))
 
 
-def _marked_rows(layout: Layout, above: list[_Line]) -> list[_Row]:
-    """The lines at the top that start as comments do, but read as rows, such as ``#general,5``."""
-    rows = [(number, _fields(line, layout.separator)) for number, line in above]
-    return [
-        (number, fields)
-        for number, fields in rows
-        if layout.separator != BLANKS
-        and len(fields) == layout.width
-        and re.fullmatch(r"[#%]+\w\S*", fields[0])
-    ]
+def _is_header(first: list[str], rest: list[list[str]], wanted: Sequence[str]) -> bool | None:
+    """None where there is no evidence either way, or evidence both ways."""
+    numeric = [bool(_NUMERIC.fullmatch(cell)) for cell in first]
+    below = [all(_NUMERIC.fullmatch(row[at]) for row in rest) for at in range(len(first))]
+    words = all(_HEADER_WORD.fullmatch(plain(cell)) for cell in first)
+    over_numbers = any(rest and below[at] and not numeric[at] for at in range(len(first)))
+    header = words or over_numbers or count_known(first, wanted) > 0
+    again = not {cell for row in rest for cell in row if cell}.isdisjoint(first)
+    data = again or any(below[at] and numeric[at] for at in range(len(first)))
+    return None if header == data else header
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    try:
-        return filled(split(line, separator))
-    except QuoteError:
-        return []
-
-
-def _known_header(
-    path: AnyPath, head: list[_Line], separators: tuple[str, ...], known: set[str], least: int
-) -> tuple[int, str, list[str]] | None:
-    """The line near the top with the most names we know: its number, separator and fields.
-
-    It has at least `least` of them. A title may hold such names too, so first comes a line that
-    is as wide as those below it. The last comment above the rows may be the header.
-    """
-    best, best_score = None, (False, 0)
-    first = next((at for at, (_, line) in enumerate(head) if line[0] not in "#%"), len(head))
-    for at in range(max(first - 1, 0), min(first + TITLE_LINES, len(head))):
-        number, line = head[at]
-        for separator in separators:
-            names, hits = _names(line, separator, known)
-            if hits < least:
-                continue
-            below = [len(_fields(row, separator)) for _, row in head[at + 1 : at + 6]]
-            fits = len(names) in below or (not below and at == first)
-            on_top = _under_title(head[first:at], number, separator, names)
-            if at == first and hits == len(names) and (fits or hits > 1):
-                return number, separator, names
-            likely = hits > 1 or (on_top and (fits or (at == first and len(names) == 1)))
-            if likely and (fits, hits) > best_score:
-                best, best_score = (on_top, number, separator, names), (fits, hits)
-    if best and not best[0]:
-        raise InputError(
-            f"{path}, line {best[1]}: looks like the header, but there are rows above it. Move it "
-            "to the top, or leave an empty line between a title and the header"
-        )
-    return best and best[1:]
-
-
-def _names(line: str, separator: str, known: set[str]) -> tuple[list[str], int]:
-    """A line's fields, and how many are known names: none, if it can be no header."""
-    names = _fields(line.lstrip("#% "), separator)
-    hits = sum(plain(name) in known for name in names[:MOST_COLUMNS])
-    unlikely = (
-        (len(names) == 1 and separator != ",")
-        or (separator == BLANKS and re.search("[,;|]", line))
-        or (line[0] in "#%" and hits < max(2, len(names) - 1))
-        or (hits < 2 and any(_NUMERIC.fullmatch(name) for name in names))
-    )
-    return names, 0 if unlikely else hits
-
-
-def _under_title(above: list[_Line], number: int, separator: str, names: list[str]) -> bool:
-    """Whether the lines above a header cannot be rows: they are set apart, or of another width."""
-    if above and above[-1][0] < number - 1 and sum(1 for name in names if name) > 1:
-        return len(above) <= 5 or _no_rows(above, separator, len(names))
-    if above and len(names) == 1:
-        return above[-1][0] < number - 1
-    return _no_rows(above, separator, len(names))
-
-
-def _no_rows(above: list[_Line], separator: str, width: int) -> bool:
-    return all(len(_fields(line, separator)) != width for _, line in above if line[0] not in "#%")
-
-
-def steadiest(body: list[_Line], separators: tuple[str, ...]) -> tuple[str, int]:
-    """The first separator that splits most lines, and the width that it mostly gives."""
-    sample = body[:200]
-    for separator in separators:
-        widths = Counter(len(_fields(line, separator)) for _, line in sample)
-        several = Counter({width: count for width, count in widths.items() if width > 1})
-        if 2 * several.total() >= len(sample):
-            return separator, several.most_common(1)[0][0]
-    return separators[0] if len(separators) == 1 else ",", 1
-
-
-def _looks_like_header(rows: list[_Row]) -> bool | None:
-    """Whether the first row, which has no name we know, is a header all the same. None in doubt."""
-    if not rows:
-        return False
-    first, rest = rows[0][1], [fields for _, fields in rows[1:]]
-    if any(_NUMERIC.fullmatch(cell) for cell in first):
-        return False
-    columns = list(zip(*rest, strict=True))
-    if any(all(_NUMERIC.fullmatch(cell) for cell in column) for column in columns):
-        return True
-    if any(cell in column for cell, column in zip(first, columns, strict=False)):
-        return False
-    words = [bool(_HEADER_WORD.fullmatch(plain(cell))) for cell in first]
-    if all(words):
-        return True
-    if not any(words) and any(re.search(r"[\d/.@]", cell) for cell in first):
-        return False
-    return None
-
-
-def _dimacs(layout: Layout, head: Head) -> Layout | None:
-    """An undirected graph: comments, ``p edge NODES EDGES``, and a line ``e A B`` for each edge."""
-    number, line = next((row for row in head.used if row[1].split()[0] != "c"), (0, ""))
-    if (size := _DIMACS.fullmatch(line)) is None:
+def _declared_graph(head: Head) -> Layout | None:
+    """MatrixMarket and DIMACS say what they are, and how many entries follow."""
+    graph = Layout(head.path, width=2, separator=BLANKS, numeric_ids=True, symmetric=True)
+    number, line = next((it for it in head.body if it[1].split()[0] != "c"), (1, ""))
+    graph = replace(graph, preamble=tuple(head.lines[:number]))
+    if size := re.fullmatch(r"p\s+(?:edge|col)\s+\d+\s+(\d{1,18})\s*", line):
+        return replace(graph, entries=int(size[1]), noise=r"c[^\r\n]*|e ")
+    banner = head.lines[0].lower().lstrip("% ").split()
+    if banner[:2] != ["matrixmarket", "matrix"]:
         return None
-    layout = replace(layout, separator=BLANKS, width=2, preamble=head.text[:number])
-    return replace(layout, symmetric=True, entries=int(size[1]), dimacs=True)
-
-
-def _matrix_market(layout: Layout, head: list[_Line]) -> Layout:
-    banner = head[0][1].lower().split()
-    number, line = next((row for row in head if row[1].strip() and row[1][0] != "%"), head[0])
-    size = line.split()
     if len(banner) != 5 or banner[2] != "coordinate":
-        raise InputError(f"{layout.path}, line 1: only MatrixMarket's coordinate form is read")
-    if len(size) != 3 or not all(re.fullmatch(r"\d{1,18}", cell) for cell in size):
-        raise InputError(f"{layout.path}, line {number}: expected 'rows columns entries'")
-    return replace(
-        layout,
-        separator=BLANKS,
-        width={"pattern": 2, "complex": 4}.get(banner[3], 3),
-        preamble=tuple(line for _, line in head[:number]),
-        symmetric=banner[4] != "general",
-        entries=int(size[2]),
-    )
+        raise InputError(f"{head.path}, line 1: only MatrixMarket's coordinate form is read")
+    if not (size := re.fullmatch(r"\s*\d+\s+\d+\s+(\d{1,18})\s*", line)):
+        raise InputError(f"{head.path}, line {number}: expected 'rows columns entries'")
+    width = {"pattern": 2, "complex": 4}.get(banner[3], 3)
+    return replace(graph, width=width, symmetric=banner[4] != "general", entries=int(size[1]))

@@ -1,7 +1,7 @@
 """Column names as people write them: in any case, with blanks, or by a clear synonym."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher, get_close_matches
 
 from ...core.errors import InputError
@@ -31,6 +31,17 @@ def spellings(name: str) -> set[str]:
     """The plain forms of every header that means `name`."""
     stems = (plain(name), *SYNONYMS.get(name, ()))
     return {stem + ending for stem in stems for ending in ("", "s", "id", "name")}
+
+
+def count_known(found: Sequence[str], wanted: Iterable[str], ours: Iterable[str] = SYNONYMS) -> int:
+    """How many of a line's fields name a column that is `wanted`, or one of `ours`."""
+    known = {spelling for name in (*wanted, *ours) for spelling in spellings(name)}
+    return sum(plain(field) in known for field in found)
+
+
+def is_kafka_listing(found: Sequence[str]) -> bool:
+    """Whether this is the header that ``kafka-consumer-groups --describe`` prints."""
+    return {"group", "topic", "partition"} <= set(map(plain, found))
 
 
 def find_column(source: object, found: Sequence[str], name: str) -> int | None:

@@ -15,11 +15,10 @@ from ...instances.output import require_replaceable, staged_folder
 from ...instances.paths import AnyPath, is_remote
 from ...instances.settings import SETTINGS
 from ...instances.tables import write_table
-from ...instances.text.files import parts
-from ..held_rates import HeldRates, open_rates, read_rates, total_rate
+from ...instances.text.files import opening, parts
 from ..options import Broker, Options
 from ..prometheus import is_query_result
-from ..raw.documents import opening
+from ..rates import Rates, read_rates, total_rate
 from ..report import BrokerReport
 from ..settings import Earlier
 from .expansion import Expansion, expand
@@ -50,7 +49,7 @@ def ingest_broker(options: Options) -> BrokerReport:
             return replace(_report(options, export, rates, expansion), kept=kept)
 
 
-def _published(rates: HeldRates, options: Options) -> HeldRates:
+def _published(rates: Rates, options: Options) -> Rates:
     """Less the topics of ``--skip-topic``. None of the others may be a filter."""
     assert options.broker is not None
     syntax, topics = _SYNTAX[options.broker], rates.topics
@@ -69,7 +68,7 @@ def _published(rates: HeldRates, options: Options) -> HeldRates:
     return replace(rates, topics=Table(topics.data.take(from_numpy(rows)), topics.source))
 
 
-def _read_export(rates: HeldRates, options: Options) -> Export:
+def _read_export(rates: Rates, options: Options) -> Export:
     topics = rates.topics.data.column("topic").to_pylist()
     if options.broker == Broker.NATS:
         return read_nats(options, topics, to_numpy(rates.topics.data.column("rate")))
@@ -84,15 +83,14 @@ def _session(paths: list[AnyPath], options: Options) -> AbstractContextManager[o
     return spark_session(options.master)
 
 
-def _tabled(options: Options) -> HeldRates:
+def _tabled(options: Options) -> Rates:
     assert options.rates is not None
     try:
-        rates = open_rates(options)
+        return read_rates(options)
     except InputError:
         if _is_export(options.rates):
             raise options.without_rates(options.rates) from None
         raise
-    return rates if isinstance(rates, HeldRates) else read_rates(rates, options)
 
 
 def _is_export(path: AnyPath) -> bool:
@@ -101,10 +99,9 @@ def _is_export(path: AnyPath) -> bool:
     return bool(_AN_EXPORT.match(start)) and not is_query_result(path) and b'"topic":' not in start
 
 
-def _logged(options: Options, folder: AnyPath) -> HeldRates:
+def _logged(options: Options, folder: AnyPath) -> Rates:
     from ..events import open_events, rates_from_events
-    from ..raw.rows import RawRows
-    from ..raw.scratch import scratch_in
+    from ..raw.rows import RawRows, scratch_in
     from ..session import spark_session
 
     source = open_events(options)
@@ -112,7 +109,7 @@ def _logged(options: Options, folder: AnyPath) -> HeldRates:
         return rates_from_events(RawRows.read(spark, source, scratch), options)
 
 
-def _require_pairs(export: Export, rates: HeldRates, expansion: Expansion) -> None:
+def _require_pairs(export: Export, rates: Rates, expansion: Expansion) -> None:
     if len(expansion.topic):
         return
     if not export.subscriptions:
@@ -124,7 +121,7 @@ def _require_pairs(export: Export, rates: HeldRates, expansion: Expansion) -> No
     )
 
 
-def _write(folder: AnyPath, rates: HeldRates, expansion: Expansion) -> None:
+def _write(folder: AnyPath, rates: Rates, expansion: Expansion) -> None:
     topic_ids = rates.topics.data.column("topic").combine_chunks()
     ends = ((expansion.subscriber, expansion.subscriber_ids), (expansion.topic, topic_ids))
     columns = [pa.DictionaryArray.from_arrays(from_numpy(rows), ids) for rows, ids in ends]
@@ -133,22 +130,21 @@ def _write(folder: AnyPath, rates: HeldRates, expansion: Expansion) -> None:
     write_table(folder, "topics", rates.topics.data, "parquet")
 
 
-def _report(
-    options: Options, export: Export, rates: HeldRates, expansion: Expansion
-) -> BrokerReport:
+def _report(options: Options, export: Export, rates: Rates, expansion: Expansion) -> BrokerReport:
     audience = np.bincount(expansion.topic, minlength=len(rates.topics))
+    rate = to_numpy(rates.topics.data.column("rate"))
     untaken = rates.topics.data.column("topic").take(from_numpy(np.flatnonzero(audience == 0)))
     return BrokerReport(
         out=str(options.out),
         pairs=len(expansion.topic),
         subscribers=len(expansion.subscriber_ids),
         topics=len(rates.topics),
-        total_rate=total_rate(rates),
+        total_rate=total_rate(rates.read.path, rate),
         period=rates.period and plain(rates.period),
         topics_without_subscribers=len(untaken),
         read={"subscriptions": export.read, "events" if options.events else "rates": rates.read},
         broker=str(options.broker),
-        deliveries=total_rate(rates, audience.astype(np.float64)),
+        deliveries=total_rate(rates.read.path, rate, audience.astype(np.float64)),
         further_subscribers=expansion.further_subscribers,
         overlaps_merged=expansion.overlaps_merged,
         unmatched_filters=expansion.unmatched,

@@ -1,16 +1,17 @@
 """MQTT: a table of clients and their filters, or EMQX's or NanoMQ's list of subscriptions."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
+from ...instances.text.files import opening
+from ...instances.text.rows import Faults, Rows
 from ..options import DollarQueue, Options, Overlap
-from ..raw.columns import Role
-from ..raw.documents import Node, opening, read_documents
-from ..raw.held import Faults, HeldRows
-from ..raw.source import open_source
+from ..raw.documents import Node, read_documents
+from ..raw.source import Role, open_source
 from ..report import SubscriptionsRead
 from .export import Export, Filter, Receiver, Subscription, require_pages, route_by, without_skipped
 from .wildcards import MQTT, match
@@ -19,13 +20,13 @@ _URL = "http://HOST:18083/api/v5/subscriptions"
 _FETCH = f"Fetch '{_URL}?page=1&limit=10000'"
 _EMQX = re.compile(rb'\{("code":0,)?"(data":\[|meta":\{)')
 
-_Rows = tuple[list[tuple[str, str]], dict[str, str], int]
-"""Each client and filter, the columns that they came from, and the number of malformed rows."""
+_Rows = tuple[list[tuple[str, str]], dict[str, Any], int]
+"""Each client and filter, how they were read, and the number of malformed rows."""
 
 
 def read_mqtt(options: Options, topics: list[str]) -> Export:
     path = options.subscriptions
-    rows, columns, malformed = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
+    rows, summary, malformed = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
     if not rows:
         raise InputError(f"{path}: has no subscriptions")
     queues = _named_queues(
@@ -35,8 +36,7 @@ def read_mqtt(options: Options, topics: list[str]) -> Export:
     listed = (_subscription(client, queues.get(text, text), once) for client, text in rows)
     subscriptions = without_skipped(dict.fromkeys(listed), MQTT, options)
     read = SubscriptionsRead(
-        path=str(path),
-        columns=columns,
+        **summary,
         rows=len(rows) + malformed,
         malformed=malformed,
         duplicates_merged=len(rows) - len(set(rows)),
@@ -108,12 +108,12 @@ def _tabled(options: Options) -> _Rows:
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("filter", "--topic-column", options.topic_column, 1),
     ]
-    rows = HeldRows(open_source(options.subscriptions, roles, options.header))
+    rows = Rows(open_source(options.subscriptions, roles, options.dialect))
     rows.require("subscriber", "filter")
     faults = [_fault(text) or "" for text in rows.table.data.column("filter").to_pylist()]
     rows.refuse(np.array(list(map(bool, faults)), np.bool_), faults.__getitem__)
     clients, filters = rows.kept(options.skip_malformed).data.to_pydict().values()
-    return list(zip(clients, filters, strict=True)), rows.source.columns, rows.faults.count
+    return list(zip(clients, filters, strict=True)), rows.source.summary, rows.faults.count
 
 
 def _listed(options: Options) -> _Rows:
@@ -130,7 +130,7 @@ def _listed(options: Options) -> _Rows:
         else:
             rows.append((client, text))
     faults.require_none(len(rows) + faults.count, options.skip_malformed)
-    return rows, {}, faults.count
+    return rows, {"path": str(options.subscriptions), "columns": {}}, faults.count
 
 
 def _require_all(path: AnyPath, metas: list[Node]) -> None:

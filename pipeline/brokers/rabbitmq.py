@@ -9,11 +9,12 @@ import numpy as np
 from ...core.arrays import Indices
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
+from ...instances.text.dialect import Dialect
+from ...instances.text.files import opening
+from ...instances.text.rows import Rows
 from ..options import Options
-from ..raw.columns import Role
-from ..raw.documents import Node, opening, read_documents
-from ..raw.held import HeldRows
-from ..raw.source import open_source
+from ..raw.documents import Node, read_documents
+from ..raw.source import Role, open_source
 from ..report import Input
 from .export import (
     Export,
@@ -146,7 +147,11 @@ def _tabled(path: AnyPath, kind: str) -> list[Node]:
         )
         for key, column in _COLUMNS[kind].items()
     ]
-    rows = HeldRows(open_source(path, roles, True)).kept(False).data.to_pylist()
+    rows = (
+        Rows(open_source(path, roles, Dialect("\t", header=True, shared=True)))
+        .kept(None)
+        .data.to_pylist()
+    )
     entries = [{key: row.get(column) for key, column in _COLUMNS[kind].items()} for row in rows]
     for entry in entries:
         pairs = re.findall(r'\{(?:<<)?"([^"]*)"[^"{}]*"([^"]*)"', entry.get("arguments") or "")

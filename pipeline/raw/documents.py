@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
-from ...instances.text.files import find_encoding, open_bytes, parts
+from ...instances.text.files import parts, whole_text
+from ...instances.text.objects import JSON_GROWTH
 
 _BLANKS = re.compile(r"\s*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -66,20 +67,9 @@ def read_documents(path: AnyPath, advice: str) -> list[Node]:
     return documents
 
 
-def opening(path: AnyPath) -> bytes:
-    """How the first file starts, without blanks. UTF-16 reads as ASCII without its zeros."""
-    for file in parts(path)[:1]:
-        with open_bytes(file) as stream:
-            return stream.read(8192).translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
-    return b""
-
-
 def _documents(file: AnyPath, advice: str) -> Iterator[Node]:
-    encoding = find_encoding(file)
-    with open_bytes(file) as stream:
-        content = stream.read()
+    text, end = whole_text(file, JSON_GROWTH), 0
     try:
-        text, end = content.decode(encoding), 0
         while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
             value, end = json.JSONDecoder().raw_decode(text, blanks.end())
             yield Node(value, file)

@@ -1,30 +1,26 @@
 """A file of measurements between nodes: a matrix, with or without labels, or a long table."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
 
 from ...core.arrays import Floats, Indices
-from ...core.arrow import compute, numbered, text_column, to_numpy
+from ...core.arrow import numbered, text_column
 from ...core.errors import InputError
-from ...core.machine import memory_bytes
-from ...core.table import Column, Table
-from ...instances.footprint import Size
+from ...core.table import Table
 from ...instances.paths import AnyPath
-from ...instances.tables import read_table
-from ...instances.text.fields import QuoteError, filled, split
-from ...instances.text.files import find_encoding, lines, open_bytes, parts
-from ...instances.text.layout import TITLE_LINES, Head, Layout, steadiest
+from ...instances.text.delimited import Batch
+from ...instances.text.dialect import Dialect
+from ...instances.text.files import measure, numbered_lines, parts, require_room
+from ...instances.text.layout import REMARK, Head, Layout, fields, filled
 from ...instances.text.names import plain
 from ...instances.text.numbers import is_number
-from ...instances.text.reader import parse_numbers
-from ...instances.text.records import Record, records
+from ...instances.text.rows import Part, Rows, Source, format_of, open_layout
 from ...problems.ids import number_ids, positions, unique_ids
 
 _ROLES = {
@@ -32,7 +28,7 @@ _ROLES = {
     "b": re.compile(r"(b|to|target|dst|dest|destination|node2|nodeb)(node|host|region|id|name)?"),
     "latency": re.compile(r"(avg|mean|median)?(latency|rtt|delay|ping|weight)(ms|us|s|sec)?"),
 }
-_NOTHING = frozenset(["", "-", "na", "n/a", "nan", "null", "none", "inf"])
+_NOTHING = "-|na|n/a|nan|null|none|inf"
 _BYTES_PER_CELL = 260
 
 
@@ -45,233 +41,133 @@ class Measurements:
     source: Indices
     target: Indices
     value: Floats
-    rows: int
-    columns: dict[str, str]
-    malformed: int = 0
+    read: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _Text:
-    path: AnyPath
-    separator: str
-    decimal: str | None
-
-    def ids(self, cells: Sequence[str], name: str, line: Callable[[int], int]) -> Table:
-        data = pa.Table.from_arrays([text_column(cells)], [name])
-        return Table(data, str(self.path), lambda at: f"{self.path}, line {line(at)}")
-
-    def numbers(self, cells: Sequence[str], line: Callable[[int], int]) -> Floats:
-        table = self.ids(["" if c.lower() in _NOTHING else c for c in cells], "latency", line)
-        return _values(table, parse_numbers(table, "latency", self.separator, self.decimal))
-
-
-def read_measurements(path: AnyPath, decimal: str | None, skip_malformed: bool) -> Measurements:
+def read_measurements(path: AnyPath, dialect: Dialect, skip_malformed: bool) -> Measurements:
     """The content decides the form. Only rows of a long table can be skipped."""
-    files = parts(path)
-    if not files:
-        raise InputError(f"{path}: is empty")
-    with open_bytes(files[0]) as stream:
-        if stream.read(4) == b"PAR1":
-            return _from_parquet(path, files[0])
-    if len(files) > 1:
-        raise InputError(f"{path}: latencies as text must be in one file")
-    layout, head = _layout(files[0])
-    _require_room(layout)
-    text, rows = _Text(files[0], layout.separator, decimal), list(records(layout))
-    roles = _roles(head.fields)
-    if roles is None and _is_matrix(head, rows, layout.width):
-        return _matrix(text, head, rows)
-    if roles is None and layout.width != 3:
-        _require_sound(files[0], rows, "")
-        raise InputError(
-            f"{path}: has {len(rows) + 1:,} lines of {layout.width:,} fields. A matrix is square, "
-            "and a long table has three columns, or a header that names from, to and latency"
-        )
-    if len(head.fields) < layout.width:
-        raise InputError(f"{path}, line {head.line}: has fewer fields than the lines below")
-    named = roles is not None or not _is_value(head.fields[2])
-    roles, rows = roles or [0, 1, 2], rows if named else [head, *rows]
-    if not skip_malformed:
-        _require_sound(files[0], rows, ". --skip-malformed leaves such rows out")
-    sound = [row for row in rows if not row.fault]
-    cells = [[row.fields[at] for row in sound] for at in roles]
-    a, b = (text.ids(end, "node", lambda at: sound[at].line).ids("node") for end in cells[:2])
-    names = [head.fields[at] if named else str(at + 1) for at in roles]
-    found = _long(a, b, text.numbers(cells[2], lambda at: sound[at].line), names)
-    return replace(found, rows=len(rows), malformed=len(rows) - len(sound))
+    layouts = [layout for file in parts(path) if (layout := _layout(file, dialect)).width]
+    if len(layouts) == 1 and not layouts[0].names and (found := _matrix(layouts[0], dialect)):
+        return found
+    source = Source(path, [_long_part(layout, dialect) for layout in layouts], dialect)
+    rows = Rows(source, 3 * _BYTES_PER_CELL)
+    rows.require("a", "b")
+    value = rows.numbers("latency", (), _NOTHING)[rows.sound]
+    table = rows.kept(skip_malformed)
+    ends = pa.chunked_array([*table.ids("a").chunks, *table.ids("b").chunks], pa.large_string())
+    node_ids, number = number_ids(ends)
+    read = source.summary | {"rows": rows.count, "malformed": rows.faults.count}
+    a, b = np.split(number, 2)
+    return Measurements("long table", node_ids, a, b, value, read)
 
 
-def _layout(path: AnyPath) -> tuple[Layout, Record]:
-    """The layout of all lines below the table's first, and that line, which may be shorter."""
-    encoding = find_encoding(path)
-    head = Head.of(path, encoding)
-    if not head.body:
-        raise InputError(f"{path}: is empty")
-    separator, usual = steadiest(head.body, head.separators)
-    top = list(_split(head.body[: TITLE_LINES + 2], separator))
-    if not top or top[0].line != head.body[0][0]:
-        raise InputError(f"{path}, line {head.body[0][0]}: has a quote that is out of place")
-    first, *below = top[_title_lines(top, usual) :]
-    most, width = max(len(row.fields) for row in [first, *below[:1]]), 0
-    for row in _split(islice(lines(path, encoding), first.line - 1, None), separator):
-        if (width := min(max(width, len(filled(row.fields))), most)) == most:
+def _layout(file: AnyPath, dialect: Dialect) -> Layout:
+    """Under a header that names the two nodes and the latency, or else below any title."""
+    if format_of(file) != "text" or not (head := Head(file, dialect)).body:
+        return open_layout(file, (), dialect)
+    named = head.named(lambda names: len(_roles(names)))
+    if named and (dialect.shared or dialect.header is not False):
+        return named
+    layout = head.unnamed()
+    # A title has too few fields to be labels. A row that is only its label has all its separators.
+    for (number, line), (following, _) in pairwise(head.body):
+        cells = fields(line, layout.separator)
+        if _is_value(cells[0]) or len(filled(cells)) >= layout.width - 1:
             break
-    layout = Layout(path, encoding, separator, width, None, head.text[: first.line])
-    return layout, Record(first.line, first.fields[:width])
+        if len(cells) < layout.width - 1 or following > number + 1:
+            layout = replace(layout, preamble=tuple(head.lines[: following - 1]))
+    return layout
 
 
-def _split(numbered: Iterable[tuple[int, str]], separator: str) -> Iterator[Record]:
-    """Those of the lines that are whole rows."""
-    for number, line in numbered:
-        if not line.lstrip().startswith(("#", "%")):
-            with suppress(QuoteError):
-                yield Record(number, split(line, separator))
-
-
-def _title_lines(top: list[Record], width: int) -> int:
-    """How many lines are a title: words above a known header, or too few to be labels or a row.
-
-    A row that is only its label has as many separators as the others. A title that has them too
-    needs an empty line below it.
-    """
-    header = next((at for at, row in enumerate(top) if _roles(row.fields)), 0)
-    if header and not any(_is_value(filled(row.fields)[-1]) for row in top[:header]):
-        return header
-    count = 0
-    for at, (row, following) in enumerate(pairwise(top), 1):
-        if _is_value(row.fields[0]) or len(filled(row.fields)) >= width - 1:
-            break
-        if len(row.fields) < width - 1 or following.line > row.line + 1:
-            count = at
-    return count
-
-
-def _require_room(layout: Layout) -> None:
-    entries = Size.of(layout.path).rows * layout.width
-    if entries * _BYTES_PER_CELL > memory_bytes():
-        raise InputError(
-            f"{layout.path}: its roughly {entries:,.0f} cells take about "
-            f"{entries * _BYTES_PER_CELL / 1e9:,.1f} GB to read, and this machine has "
-            f"{memory_bytes() / 1e9:,.1f} GB. List each node's nearest others in a long table"
-        )
-
-
-def _roles(names: Sequence[str]) -> list[int] | None:
+def _roles(names: Sequence[str]) -> list[int]:
     """The positions of the two nodes and the latency, where a header names each of them once."""
     found = [
         [at for at, name in enumerate(names) if pattern.fullmatch(plain(name))]
         for pattern in _ROLES.values()
     ]
-    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
+
+
+def _long_part(layout: Layout, dialect: Dialect) -> Part:
+    roles = _roles(layout.names or ())
+    if not roles and layout.width != 3:
+        raise InputError(
+            f"{layout.path}: has {layout.width:,} columns, and is no square matrix. A long table "
+            "has three columns, or a header that names from, to and latency"
+        )
+    if not layout.names:
+        number, names = next(_lines(layout))
+        if dialect.header or (dialect.header is None and not _is_value("".join(names[2:3]))):
+            layout = Head(layout.path, dialect).under(number, layout.separator, names[:3])
+    return Part(layout, dict(zip(_ROLES, roles or range(3), strict=True)))
+
+
+def _lines(layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    for number, line in numbered_lines(layout.path):
+        cells = fields(line, layout.separator)
+        if number > len(layout.preamble) and any(cells) and not re.match(REMARK, line):
+            yield number, cells[: max(layout.width, len(filled(cells)))]
 
 
 def _is_value(cell: str) -> bool:
-    return cell.lower() in _NOTHING or is_number(cell)
+    return bool(re.fullmatch(f"{_NOTHING}|", cell.lower())) or is_number(cell)
 
 
-def _is_matrix(head: Record, rows: list[Record], width: int) -> bool:
-    """By its shape. With three columns, the labels or the diagonal must show it too."""
-    if any(row.fault for row in rows):
-        return False
-    first_cells = [row.fields[0] for row in rows]
-    if width == 3 and sorted(head.fields[-2:]) != sorted(first_cells):
-        square = [head, *rows][-3:]
-        diagonal = [row.fields[at] for at, row in enumerate(square) if at < len(row.fields)]
-        if len(square) < 3 or any(cell.strip("0.,") for cell in diagonal):
-            return False
-    if len(rows) == width:  # labels above
-        return not any(map(_is_value, head.fields)) or _counts_up(head.fields)
-    if len(rows) == width - 2:  # labels beside
-        return bool(rows) and not any(map(_is_value, first_cells))
-    return len(rows) == width - 1 > 0
+def _labels(grid: list[list[str]], header: bool | None) -> tuple[bool, bool] | None:
+    """Whether a matrix has labels above it, and beside it. None if these lines are no matrix."""
+    top, side = grid[0], [row[0] for row in grid[1:]]
+    diagonal = [row[at] for at, row in enumerate(grid[-len(top) :])]
+    # Three columns are a long table, unless the labels or the diagonal show a matrix.
+    if len(top) == 3 and sorted(top[1:]) != sorted(side) and "".join(diagonal).strip("0.,"):
+        return None
+    words_above, words_beside = (not all(map(_is_value, cells)) for cells in (top, side))
+    counted = [str(number) for number in range(len(top) + 1)]
+    if len(grid) == len(top) + 1 and (header or words_above or top in (counted[:-1], counted[1:])):
+        return True, False
+    if len(grid) == len(top) - 1 > 1 and (header is False or words_beside):
+        return False, True
+    # Labels that are numbers show by an empty corner, if they count up or the diagonal is filled.
+    evident = any(map(is_number, diagonal)) or top[1:] in (counted[:-2], counted[1:-1])
+    cornered = not top[0] and all(map(str.isdecimal, top[1:])) and evident
+    both = words_above or words_beside or cornered or (bool(header) and top[1:] == side)
+    return (both, both) if len(grid) == len(top) > 1 else None
 
 
-def _has_both_labels(head: Record, rows: list[Record]) -> bool:
-    """Of a square of cells. Integer labels show by an empty corner, unlike the diagonal."""
-    edges = [*head.fields, *(row.fields[0] for row in rows)]
-    if len(head.fields) == len(rows) or not all(map(_is_value, edges)):
-        return True
-    diagonal = any(row.fields[at].lower() not in _NOTHING for at, row in enumerate(rows, 1))
-    whole = all(label.isdecimal() for label in head.fields[1:])
-    return not head.fields[0] and whole and (diagonal or _counts_up(head.fields[1:]))
+def _matrix(layout: Layout, dialect: Dialect) -> Measurements | None:
+    path, width = layout.path, layout.width
+    require_room(path, measure(path)[0] * width * _BYTES_PER_CELL)
+    found = dict(islice(_lines(layout), width + 2))
+    lines, grid = list(found), list(found.values())
+    if len(grid[0]) == width - 1:
+        grid[0].insert(0, "")  # R leaves out the corner
+    ragged = next((at for at, row in enumerate(grid) if len(row) != width), None)
+    if ragged is not None and width != 3:
+        cause = f"expected {width} fields and found {len(grid[ragged])}"
+        raise InputError(f"{layout.place(lines[ragged])}: {cause}")
+    if ragged is not None or (labels := _labels(grid, dialect.header)) is None:
+        return None
+    above, beside = labels
+    size, source = len(grid) - above, Source(path, [Part(layout, {"latency": 0})], dialect)
+    cells = text_column([cell for row in grid[above:] for cell in row[beside:]])
+    rows = Rows(source, batches=[Batch([cells], np.repeat(lines[above:], size), {})])
+    value = rows.numbers("latency", (), _NOTHING)
+    rows.kept(None)
 
+    def nodes(names: list[str], numbers: list[int]) -> pa.Array:
+        data = pa.Table.from_arrays([text_column(names)], ["node"])
+        return unique_ids(Table(data, str(path), lambda at: layout.place(numbers[at])), "node")
 
-def _counts_up(cells: list[str]) -> bool:
-    return any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
-
-
-def _matrix(text: _Text, head: Record, rows: list[Record]) -> Measurements:
-    width = len(rows[0].fields)
-    if len(rows) == width:
-        above, beside = head.fields, None
-    elif len(rows) == width - 1 and _has_both_labels(head, rows):
-        above, beside = head.fields[-len(rows) :], [row.fields[0] for row in rows]
-    else:
-        rows = [head, *rows]
-        above, beside = None, [row.fields[0] for row in rows] if len(rows) < width else None
-    if len(head.fields) < (width if above is None else len(rows)):
-        raise InputError(f"{text.path}, line {head.line}: has fewer fields than the lines below")
-    size = len(rows)
-    cells = [cell for row in rows for cell in row.fields[beside is not None :]]
-    value = text.numbers(cells, lambda at: rows[at // size].line)
-    node_ids, order = _matrix_nodes(text, above, beside, head.line, rows)
-    source, target = np.repeat(order, size), np.tile(np.arange(size, dtype=np.int32), size)
-    form = "matrix" if above is None and beside is None else "labelled matrix"
-    return Measurements(form, node_ids, source, target, value, size, {})
-
-
-def _matrix_nodes(
-    text: _Text, above: list[str] | None, beside: list[str] | None, top: int, rows: list[Record]
-) -> tuple[pa.Array, Indices]:
-    """The node of each column, and each row's place among them. Without labels: 1, 2, and so on."""
-    in_order = np.arange(len(rows), dtype=np.int32)
-    if beside is None:
-        if above is None:
-            return numbered("", len(rows)), in_order
-        return unique_ids(text.ids(above, "node", lambda _: top), "node"), in_order
-    table = text.ids(beside, "node", lambda at: rows[at].line)
-    of_rows = unique_ids(table, "node")
-    if above is None:
-        return of_rows, in_order
-    of_columns = unique_ids(text.ids(above, "node", lambda _: top), "node")
-    order = positions(pa.chunked_array([of_rows]), of_columns)
-    if order.min() < 0:
-        at = int(np.argmin(order))
-        raise table.error(at, f"node {beside[at]!r} has a row and no column")
-    return of_columns, order
-
-
-def _from_parquet(path: AnyPath, first: AnyPath) -> Measurements:
-    try:
-        names = parquet.read_schema(first).names
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{first}: cannot be read as Parquet: {error}") from error
-    roles = _roles(names) or ([0, 1, 2] if len(names) == 3 else None)
-    if roles is None or path.suffix != ".parquet":
+    of_rows = nodes([row[0] for row in grid[above:]], lines[above:]) if beside else None
+    node_ids = nodes(grid[0][-size:], lines[:1] * size) if above else of_rows or numbered("", size)
+    order = positions(pa.chunked_array([of_rows or node_ids]), node_ids)
+    if order[at := int(np.argmin(order))] < 0:
+        node = grid[above + at][0]
         raise InputError(
-            f"{path}: must have a name that ends in .parquet, and the columns from, to and latency"
+            f"{layout.place(lines[above + at])}: node {node!r} has a row and no column"
         )
-    a, b, latency = (names[at] for at in roles)
-    table = read_table(path, [Column(a), Column(b), Column(latency, "number")])
-    value = _values(table, table.data.column(latency))
-    return _long(table.ids(a), table.ids(b), value, [a, b, latency])
-
-
-def _long(a: pa.ChunkedArray, b: pa.ChunkedArray, value: Floats, names: list[str]) -> Measurements:
-    node_ids, ends = number_ids(pa.chunked_array([*a.chunks, *b.chunks], pa.large_string()))
-    columns = dict(zip(_ROLES, names, strict=True))
+    read = source.summary | {"columns": {}, "rows": size, "malformed": 0}
+    read["header_line"] = lines[0] if above else None
+    ends = np.repeat(order, size), np.tile(np.arange(size, dtype=np.int32), size)
     return Measurements(
-        "long table", node_ids, ends[: len(a)], ends[len(a) :], value, len(value), columns
+        "labelled matrix" if any(labels) else "matrix", node_ids, *ends, value, read
     )
-
-
-def _values(table: Table, column: pa.ChunkedArray) -> Floats:
-    value = to_numpy(compute.fill_null(column, np.nan))
-    if np.isinf(value).any():
-        raise table.error(int(np.argmax(np.isinf(value))), "the latency is not finite")
-    return value
-
-
-def _require_sound(path: AnyPath, rows: list[Record], advice: str) -> None:
-    if wrong := next((row for row in rows if row.fault), None):
-        raise InputError(f"{path}, line {wrong.line}: {wrong.fault}{advice}")

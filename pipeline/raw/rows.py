@@ -1,21 +1,23 @@
-"""The rows of a source, their faults, and the place of any of them."""
+"""The rows of a source on Spark, their faults, and the place of any of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from urllib.parse import unquote
 
 from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as sql
 
-from ...core.errors import InputError
-from ...instances.text.files import lines
-from .formats import read_source
-from .scratch import Scratch
-from .source import Source
+from ...instances.paths import AnyPath, remove_tree
+from ...instances.text.files import numbered_lines
+from ...instances.text.layout import Layout
+from ...instances.text.rows import Faults, Source
+from .frames import file_key, read_frame
 
 
 @dataclass(frozen=True)
 class RawRows:
-    """A `frame` in the shape that `formats` describes.
+    """A `frame` in the shape that `frames` describes.
 
     A query counts the faults as it goes, and only when there are any does a second one look for
     the first of them. So good input is read once.
@@ -23,17 +25,16 @@ class RawRows:
 
     source: Source
     frame: DataFrame
-    scratch: Scratch
+    files: dict[str, Layout]
 
     @staticmethod
-    def read(spark: SparkSession, source: Source, scratch: Scratch) -> "RawRows":
+    def read(spark: SparkSession, source: Source, scratch: AnyPath) -> "RawRows":
         """Read a source. An empty cell in any of its roles is a fault."""
-        rows = RawRows(source, read_source(spark, source, scratch), scratch)
+        rows = RawRows(source, *read_frame(spark, source, scratch))
         for role in source.columns:
             rows = rows.faulting(sql.col(role).isNull() | (sql.col(role) == ""), f"{role} is empty")
-        surveyed = all(part.layout for part in source.parts)
-        for role in () if surveyed else source.columns:
-            rows = rows.faulting(~sql.is_valid_utf8(role), f"{role} is not UTF-8 text")
+            if not source.layout.separator:
+                rows = rows.faulting(~sql.is_valid_utf8(role), f"{role} is not UTF-8 text")
         return rows
 
     def faulting(self, wrong: Column, cause: Column | str) -> "RawRows":
@@ -55,23 +56,24 @@ class RawRows:
     def place(self, row: Row) -> str:
         """Such as ``follows.csv, line 7``. Spark knows no line numbers, so the line is sought."""
         origin = row["origin"]
-        path = self.scratch.original(origin["file"])
-        if origin["text"] is None:
-            unit = "row" if origin["line"] is None else "line"
-            return f"{path}, {unit} {origin[unit]}"
-        layout = next(part.layout for part in self.source.parts if part.path == path)
-        below = islice(lines(path, "utf-8-sig"), len(layout.preamble) if layout else 0, None)
-        found = (number for number, line in below if line.rstrip("\r\n") == origin["text"])
-        return f"{path}, line {next(found)}"
+        layout = self.files[file_key(unquote(origin["file"]))]
+        numbers = (number for number, line in numbered_lines(layout.path) if line == origin["text"])
+        return layout.place(origin["line"] or next(numbers))
 
     def require_sound(self, malformed: int, total: int, skip: bool) -> None:
         """Raise at the first of the `malformed` rows, unless they are to be skipped."""
-        if not malformed or (skip and malformed < total):
-            return
-        row = self.first(self.frame.where(sql.col("fault").isNotNull()))
-        advice = (
-            "No row of this input can be read"
-            if malformed == total
-            else f"--skip-malformed leaves out such rows ({malformed:,} of {total:,})"
-        )
-        raise InputError(f"{self.place(row)}: {row['fault']}. {advice}")
+        if malformed and (not skip or malformed == total):
+            row, faults = self.first(self.frame.where(sql.col("fault").isNotNull())), Faults()
+            faults.add(self.place(row), row["fault"], malformed)
+            faults.require_none(total, skip)
+
+
+@contextmanager
+def scratch_in(folder: AnyPath) -> Iterator[AnyPath]:
+    """A folder for the files that the driver transcribes."""
+    scratch = folder / "scratch"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        remove_tree(scratch)

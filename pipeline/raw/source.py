@@ -1,144 +1,82 @@
-"""A raw file or folder, looked at before Spark starts: each part's format and columns."""
+"""A raw file or folder, looked at before Spark starts: which column plays which role."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Literal
-
-import pyarrow as pa
-from pyarrow import parquet
+from dataclasses import dataclass
 
 from ...core.errors import InputError
-from ...instances.paths import AnyPath, is_remote
-from ...instances.text.files import HEAD_LINES, find_encoding, lines, open_bytes, parts
-from ...instances.text.layout import Layout, find_layout
-from .columns import Role, assign_roles
-
-Format = Literal["text", "json", "parquet"]
-
-
-@dataclass(frozen=True)
-class Part:
-    """One file, with the position of each role among its columns. Text has a `layout`."""
-
-    path: AnyPath
-    format: Format
-    names: tuple[str, ...] | None
-    positions: dict[str, int]
-    layout: Layout | None = None
-    encoding: str = "utf-8"
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """For each role, the name of its column, or the position from 1 where it has none."""
-        return {
-            role: self.names[at] if self.names else str(at + 1)
-            for role, at in self.positions.items()
-        }
+from ...instances.paths import AnyPath
+from ...instances.text.dialect import Dialect
+from ...instances.text.files import parts
+from ...instances.text.layout import Layout
+from ...instances.text.names import count_known, find_column, is_kafka_listing, missing_column
+from ...instances.text.rows import Part, Source, open_layout
 
 
 @dataclass(frozen=True)
-class Source:
-    """The parts of one input, less the empty ones. All have the same roles."""
+class Role:
+    """A column that we need, the flag that picks it, and the user's `choice` there, if any.
 
-    path: AnyPath
-    parts: tuple[Part, ...]
+    `position`, from 0, is where a file without a header has it.
+    """
 
-    @property
-    def columns(self) -> dict[str, str]:
-        return self.parts[0].columns
-
-    @property
-    def separator(self) -> str | None:
-        layout = self.parts[0].layout
-        return layout.separator if layout else None
-
-    @property
-    def symmetric(self) -> bool:
-        return all(part.layout and part.layout.symmetric for part in self.parts)
+    name: str
+    flag: str
+    choice: str | None = None
+    position: int | None = None
+    optional: bool = False
 
 
 def open_source(
-    path: AnyPath, roles: Sequence[Role], header: bool | None = None, either_way: bool = False
+    path: AnyPath, roles: Sequence[Role], dialect: Dialect, either_way: bool = False
 ) -> Source:
-    """Find each part's format, by its content, and the columns that play the `roles`."""
-    found = [part for file in parts(path) if (part := _open_part(file, roles, header, either_way))]
-    if not found:
-        raise InputError(f"{path}: is empty")
-    first = found[0]
-    for part in found:
-        if part.positions.keys() != first.positions.keys() or bool(part.names) != bool(first.names):
-            raise InputError(f"{part.path}: its columns differ from those of {first.path}")
-    return Source(path, tuple(found))
+    """Find the columns of each part. With `either_way`, the order of two does not matter."""
+    wanted = [role.choice or role.name for role in roles if role.choice or not role.optional]
+    wanted = [name for name in wanted if not name.isdecimal()]
+    layouts = [open_layout(file, wanted, dialect) for file in parts(path)]
+    found = [_part(layout, roles, either_way) for layout in layouts if layout.width]
+    return Source(path, found, dialect)
 
 
-def format_of(path: AnyPath) -> Format:
-    with open_bytes(path) as stream:
-        start = stream.read(256)
-    if start.startswith(b"PAR1\x15") or path.suffix == ".parquet":
-        return "parquet"
-    # Without marks and zeros, the start of UTF-16 reads as ASCII.
-    opening = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff \t\r\n")
-    return "json" if opening.startswith((b'{"', b"[{", b"[[")) else "text"
+def _part(layout: Layout, roles: Sequence[Role], either_way: bool) -> Part:
+    path, names, found = layout.path, layout.names, {}
+    for role in roles:
+        at = _find(layout, role)
+        if at is not None and (role.choice or not role.optional or at not in found.values()):
+            found[role.name] = at
+    open_roles = [role for role in roles if role.name not in found and not role.optional]
+    free = [at for at in range(layout.width) if at not in found.values()]
+    free = [at for at in free if names is None or not count_known([names[at]], ())]
+    by_elimination = len(open_roles) == len(free) and (layout.width == 1 or either_way)
+    for role in open_roles:
+        if by_elimination:
+            found[role.name] = free.pop(0)
+        elif names is None and role.position in free:
+            found[role.name] = role.position
+        else:
+            unnamed = f"{path}: has {layout.width} column(s) and no header to name the {role.name}"
+            cause = missing_column(path, names, role.name) if names else unnamed
+            raise InputError(f"{cause}. Pass {role.flag} with a name, or a position from 1")
+    if len(set(found.values())) < len(found):
+        flags = " and ".join(role.flag for role in roles if role.name in found)
+        raise InputError(f"{path}: {flags} must be different columns")
+    return Part(layout, {role.name: found[role.name] for role in roles if role.name in found})
 
 
-def _open_part(
-    path: AnyPath, roles: Sequence[Role], header: bool | None, either_way: bool
-) -> Part | None:
-    def part(format: Format, names: Sequence[str]) -> Part:
-        positions = assign_roles(path, names, len(names), roles, either_way)
-        return Part(path, format, tuple(names), positions)
-
-    format = format_of(path)
-    if format == "parquet":
-        schema = _parquet_schema(path)
-        return _with_usable_types(part("parquet", schema.names), schema)
-    encoding = find_encoding(path, whole=not is_remote(path))
-    if format == "json":
-        return replace(part("json", _json_keys(path, encoding)), encoding=encoding)
-    named = [role.choice for role in roles if role.choice and not role.choice.isdecimal()]
-    layout = find_layout(path, named, header, encoding)
-    if not layout.width:
-        return None
-    positions = assign_roles(path, layout.names, layout.width, roles, either_way)
-    return Part(path, "text", layout.names, positions, layout, encoding)
-
-
-def _parquet_schema(path: AnyPath) -> pa.Schema:
+def _find(layout: Layout, role: Role) -> int | None:
+    path, names, choice = layout.path, layout.names or (), role.choice
+    if choice is not None and choice.isdecimal():
+        if not 1 <= int(choice) <= layout.width:
+            raise InputError(f"{path}: {role.flag} is {choice}, of columns 1 to {layout.width}")
+        return int(choice) - 1
+    if choice is None and role.name == "subscriber" and is_kafka_listing(names):
+        choice = "group"  # Kafka delivers a copy to each group, and not to each of its consumers.
+    if choice is not None and names.count(choice) == 1:
+        return names.index(choice)
     try:
-        with open_bytes(path) as stream:
-            return parquet.ParquetFile(stream).schema_arrow
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: cannot be read as Parquet: {error}") from error
-
-
-def _with_usable_types(part: Part, schema: pa.Schema) -> Part:
-    for role, at in part.positions.items():
-        column, is_id = schema.field(at), role in ("subscriber", "topic", "filter")
-        if pa.types.is_nested(column.type) or (is_id and pa.types.is_floating(column.type)):
-            raise InputError(
-                f"{part.path}: column {column.name!r} holds {column.type}, which cannot be a {role}"
-            )
-    return part
-
-
-def _json_keys(path: AnyPath, encoding: str) -> list[str]:
-    """The keys of the first objects, in the order in which they appear."""
-    keys: dict[str, None] = {}
-    for number, line in islice(lines(path, encoding), HEAD_LINES):
-        if not keys and line.strip()[:1] in ("[", "{") and line.strip()[-1] != "}":
-            if line.strip() == "{" or line.strip()[0] == "[":
-                raise InputError(
-                    f"{path}, line {number}: is one JSON document, and ingest reads JSON Lines, "
-                    "with an object on each line. jq -c '.[]' converts an array"
-                )
-            continue
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            continue  # Spark meets it again, and it is then reported or skipped.
-        keys.update(dict.fromkeys(row if isinstance(row, dict) else ()))
-    if not keys:
-        raise InputError(f"{path}, line 1: is not a whole JSON object, and nor are the next lines")
-    return list(keys)
+        at = find_column(path, names, choice or role.name)
+    except InputError as error:
+        raise InputError(f"{error}. Pass {role.flag} with a position from 1") from None
+    if at is None and choice is not None:
+        advice = "Correct" if names else "Pass --header, or give a position from 1 to"
+        raise InputError(f"{missing_column(path, names, choice)}. {advice} {role.flag}")
+    return at

@@ -1,7 +1,6 @@
 """Instance and plan folders for the Spark engine, at a local path or at a URI."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +18,11 @@ from ...instances.paths import AnyPath, parse_path, spark_path
 from ...instances.plans import TableWriter
 from ...instances.settings import read_settings
 from ...instances.spreadsheets import ESCAPES, FORMULA
-from ...instances.tables import find_table, read_table
+from ...instances.tables import find_table, open_source, read_table
+from ...instances.text.dialect import Dialect
 from ...instances.text.files import parts
 from ...instances.text.names import find_columns
-from ...pipeline.raw.columns import Role
 from ...pipeline.raw.rows import RawRows
-from ...pipeline.raw.scratch import Scratch
-from ...pipeline.raw.source import open_source
 from ...problems.workload import SUBSCRIPTIONS
 
 Location = str | os.PathLike[str]
@@ -71,8 +68,8 @@ class Pairs:
 
 
 class Folder:
-    def __init__(self, spark: SparkSession, location: Location) -> None:
-        self._spark, self.path = spark, parse_path(location)
+    def __init__(self, spark: SparkSession, location: Location, dialect: Dialect) -> None:
+        self._spark, self.path, self._dialect = spark, parse_path(location), dialect
         self.name = str(self.path)
         require_folder(self.path, "an instance")
 
@@ -81,18 +78,14 @@ class Folder:
 
     def table(self, name: str, columns: Sequence[Column]) -> Table | None:
         path = find_table(self.path, name)
-        return None if path is None else read_table(path, columns)
+        return None if path is None else read_table(path, columns, self._dialect)
 
     def pairs(self) -> Pairs | None:
         if (path := find_table(self.path, "subscriptions")) is None:
             return None
-        roles = [Role(column.name, "a header") for column in SUBSCRIPTIONS]
-        try:
-            source = open_source(path, roles, header=True)
-        except InputError as error:  # its advice is about the flags of `ingest`
-            raise InputError(re.sub(r"\. Pass a header with .*", "", str(error))) from None
+        source = open_source(path, SUBSCRIPTIONS, self._dialect)
         scratch = TemporaryDirectory(prefix="pubsubopt")
-        rows = RawRows.read(self._spark, source, Scratch(Path(scratch.name)))
+        rows = RawRows.read(self._spark, source, Path(scratch.name))
         return Pairs(rows.frame, rows.place, scratch)
 
 

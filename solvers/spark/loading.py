@@ -19,7 +19,7 @@ from ...instances.memory import as_table
 from ...pipeline.session import plain_errors
 from ...problems.b3m.instance import B3m
 from ...problems.workload import SUBSCRIPTIONS, Workload, needed
-from ..loading import from_folder
+from ..loading import dialect_of, from_folder
 from ..machine_types import EachType
 from ..problem import find_problem
 from .folders import Folder, Location, Pairs, collected
@@ -84,7 +84,11 @@ def on_spark(
     """
     _require_arguments(spark, source, partitions)
     with plain_errors():
-        tables = _Given(spark, source) if isinstance(source, Mapping) else Folder(spark, source)
+        tables = (
+            _Given(spark, source)
+            if isinstance(source, Mapping)
+            else Folder(spark, source, dialect_of(parameters))
+        )
         settings = tables.settings()
         named = problem or settings.get("problem")
         sharded = _SHARDED.get(named) if isinstance(named, str) else None

@@ -143,10 +143,9 @@ def test_a_failed_write_leaves_the_earlier_output(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["plan"]
 
 
-def test_a_rate_too_small_to_compute_with(tmp_path):
+def test_a_rate_too_small_to_compute_with_is_zero(tmp_path):
     folder = folder_with(tmp_path, {"topics.csv": "topic,rate\n007,0\n7,1e-310\n"})
-    with pytest.raises(InputError, match="line 3: rate 1e-310 is too small"):
-        pubsubopt.load(folder)
+    assert pubsubopt.load(folder).workload.rate.tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("function", ["gap", "save"])

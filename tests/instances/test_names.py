@@ -32,7 +32,7 @@ def test_a_table_under_a_name_that_leaves_no_doubt(overlay, name):
     assert pubsubopt.load(overlay).tables() == pubsubopt.example("wtco-tiny").tables()
 
 
-@pytest.mark.parametrize("name", ["link.csv", "lniks.parquet", "links.xlsx", "links.csv.txt"])
+@pytest.mark.parametrize("name", ["link.csv", "lniks.parquet", "links.ods", "links.csv.txt"])
 def test_misnamed_links_do_not_become_unit_weights(overlay, name):
     (overlay / "links.csv").rename(overlay / name)
     with pytest.raises(InputError, match=f"{name}: is not read as a table. Did you mean links.csv"):
@@ -79,5 +79,5 @@ def test_a_catalogue_with_decimal_commas(tmp_path):
         "b": {"vm_price": 1, "max_messages": "1500/s"},
     }
     path.write_text(text + "Total;1,085;;21.500\n")
-    with pytest.raises(InputError, match="line 4: is the total"):
+    with pytest.raises(InputError, match="line 4: 'Total' holds the sum"):
         read_catalogue(path)

@@ -5,9 +5,10 @@ import sys
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import pubsubopt
 from pubsubopt.core.errors import InputError
 from pubsubopt.core.table import Column
 from pubsubopt.instances.tables import find_table, read_table, write_table
@@ -55,8 +56,8 @@ def test_rows_are_placed_on_their_physical_lines(tmp_path, text, line):
         ("a,1\nb,2\n", "has no column 'topic'"),
         ("topic,rate,Rate\na,1,2\n", "each could be 'rate'"),
         ("topic,rate\na,1\nb,fast\n", "line 3: rate 'fast' is not a number"),
-        ('rate,topic\n1,"a\n2,b\n', "line 2: a quote opens here and is never closed"),
-        ('topic,rate\n"a"b,1\n', "line 2: text follows a closing quote"),
+        ('rate,topic\n1,"a\n2,b\n', "line 2: a quote is never closed"),
+        ('topic,rate\n"a"b,1\n', "line 2: a quote .* text follows it"),
         ("a,1\ntopic,rate\nb,2\n", "line 2: looks like the header"),
         ("topic,rate\na,1\n# b,2\n", "line 3: could be a comment or a row"),
         ("topic,rate\na,1\nb\0,2\n", "line 3: holds bytes that are not text"),
@@ -67,7 +68,23 @@ def test_faults_name_their_place_and_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
-IDS = st.text(' \t\xa0,;|"\r\n#%\\aé0.', min_size=1) | st.sampled_from(["topic", "subscriber"])
+IDS = st.text(' \t\xa0\ufeff,;|"\r\n#%\\aé0.-=[{', min_size=1) | st.sampled_from(
+    ["topic", "subscriber", "Total", "SUM", "1.234", "12.500", "--", "# a", "sep=;", "rate"]
+)
+RATES = st.sampled_from([0, 1, 2, 3, 950, 1.234, 12.5, 1e-7, 1e9]) | st.floats(1e-9, 1e9)
+
+
+@settings(deadline=None, max_examples=80, derandomize=True)
+@given(st.dictionaries(IDS, RATES, min_size=1, max_size=4), st.lists(IDS, min_size=1, max_size=3))
+@example({"a": 1, "b": 2, "Total": 3}, ["ann"])
+@example({"--": 1.234, "b": 950}, ["--"])
+def test_what_save_writes_load_reads_back(tmp_path_factory, rates, subscribers):
+    topics = {"topic": list(rates), "rate": list(map(float, rates.values()))}
+    pairs = {"subscriber": subscribers, "topic": [next(iter(rates))] * len(subscribers)}
+    instance = pubsubopt.from_tables("mcss", topics=topics, subscriptions=pairs, capacity=1e10)
+    folder = tmp_path_factory.getbasetemp() / "saved"
+    pubsubopt.save(instance, folder)
+    assert pubsubopt.load(folder).tables() == instance.tables()
 
 
 @settings(deadline=None, max_examples=300)

@@ -124,7 +124,10 @@ def test_a_fault_names_its_place_and_flag_and_leaves_nothing(
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("subscriber,topic\n", "has no subscriptions"), ("subscriber,topic\na,\n", "No row of this")],
+    [
+        ("subscriber,topic\n", "has no subscriptions"),
+        ("subscriber,topic\na,\n", "Most rows of this"),
+    ],
 )
 def test_subscriptions_without_a_sound_row_are_refused(run, save, content, message):
     with pytest.raises(InputError, match=message):
@@ -141,11 +144,10 @@ def test_row_order_does_not_depend_on_the_partitions(monkeypatch, run, save, out
     assert rows(out, "subscriptions", "subscriber", "topic") == sorted(set(pairs))
 
 
-@pytest.mark.parametrize("header", ["topic,rate,note", "topic,rate,size"], ids=["spark", "driver"])
-def test_a_row_of_totals_is_no_topic(run, save, header):
-    rates = save("rates.csv", f"{header}\nnews,1,\nsport,2,\nTotal,3,\n")
+def test_a_row_of_totals_is_no_topic(run, save):
+    rates = save("rates.csv", "topic,rate\nnews,1\nsport,2\nTotal,3\n")
     files = {"subscriptions": save("follows.csv", FOLLOWS), "rates": rates}
-    with pytest.raises(InputError, match=r"line 4: is the total .* --skip-malformed"):
+    with pytest.raises(InputError, match=r"line 4: 'Total' holds the sum .* --skip-malformed"):
         run(**files)
     assert run("--json", "--skip-malformed", **files)["total_rate"] == 3
 

@@ -59,7 +59,7 @@ def test_a_matrix_with_an_empty_corner_keeps_its_first_node(save):
 
 def test_a_matrix_that_would_not_fit_is_not_read(save, monkeypatch):
     monkeypatch.setenv("PUBSUBOPT_MEMORY_GB", "0.001")
-    with pytest.raises(InputError, match="roughly 10,000 cells take about"):
+    with pytest.raises(InputError, match=r"too large. Reading it takes 0.0026 GB"):
         read(save("m", ("1," * 99 + "1\n") * 100))
 
 
@@ -71,7 +71,9 @@ def test_a_long_table_as_parquet(tmp_path):
 
 
 def test_what_is_unmeasured_is_counted(save):
-    links, counts = read(save("m.csv", "9,2,0,-1\n4,0,,6\n0,NA,0,8\n-1,0,8,0\n"))
+    links, counts = read(
+        save("m.csv", "9,2,0,-1\n4,0,,6\n0,NA,0,8\n-1,0,8,0\n"), zero_latency="unmeasured"
+    )
     assert links == {"12": 3, "24": 6, "34": 8}
     expected = {"diagonal": 4, "empty": 2, "zero": 3, "negative": 2}
     assert counts | expected | {"averaged": 2, "unmeasured_pairs": 3, "links": 3} == counts
@@ -81,19 +83,27 @@ def test_what_is_unmeasured_is_counted(save):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("0 1 2 3\n1 0 2 3\n1 2 0 3\n", "3 lines of 4 fields. A matrix is square"),
+        ("0 1 2 3\n1 0 2 3\n1 2 0 3\n", "4 columns, and is no square matrix"),
         ("0 1 2 3\n1 0 2 3\n1 2 0\n1 2 3 0\n", "line 3: expected 4 fields and found 3"),
         ("0 1 2 3\n1 0 2 3\n1 2 0 fast\n1 2 3 0\n", "line 3: latency 'fast' is not a number"),
         (",x,y,z\nx,0,1,1\ny,1,0,1\nw,1,1,0\n", "line 4: node 'w' has a row and no column"),
         (",x,x,z\nx,0,1,1\ny,1,0,1\nz,1,1,0\n", "line 1: node 'x' is already listed"),
-        ("a,b,latency\nx,y,0\n", "has no latency above 0"),
-        ("a,b,latency\nx,,1\n", "line 2: node is empty"),
+        ("a,b,latency\nx,y,-1\n", "has no measured latency"),
+        ("a,b,latency\nx,,1\n", "line 2: b is empty"),
         ("a,b,latency\nx,y,1\nx,z\n", "line 3: expected 3 fields.*--skip-malformed"),
     ],
 )
 def test_faults(save, text, message):
     with pytest.raises(InputError, match=message):
         read(save("latencies", text))
+
+
+def test_a_latency_of_zero_is_free_or_unmeasured(save):
+    path = save("l", "a,b,latency\nx,x,0\nx,y,0\nx,z,4\nz,x,0\n")
+    with pytest.raises(InputError, match=r"from 'x' to 'y' is 0 \(2 .*--zero-latency free"):
+        read(path)
+    assert read(path, zero_latency="free")[0] == {"xy": 0, "xz": 2}
+    assert read(path, zero_latency="unmeasured")[0] == {"xz": 4}
 
 
 def test_flags(save):
@@ -111,7 +121,7 @@ def test_flags(save):
     ],
 )
 def test_the_public_matrices(shared_data, name, expected):
-    counts = read(shared_data / name)[1]
+    counts = read(shared_data / name, zero_latency="unmeasured")[1]
     assert {key: counts[key] for key in expected} == expected
 
 

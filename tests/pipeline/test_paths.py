@@ -10,13 +10,12 @@ import pubsubopt
 from pubsubopt.core.errors import InputError
 from pubsubopt.instances.generators import twitter
 from pubsubopt.instances.paths import parse_path
+from pubsubopt.instances.text.dialect import Dialect
 from pubsubopt.instances.text.files import parts
 from pubsubopt.pipeline.ingest import ingest
 from pubsubopt.pipeline.options import Options
-from pubsubopt.pipeline.raw.columns import Role
-from pubsubopt.pipeline.raw.forms import by_form
-from pubsubopt.pipeline.raw.scratch import Scratch
-from pubsubopt.pipeline.raw.source import open_source
+from pubsubopt.pipeline.raw.rows import RawRows
+from pubsubopt.pipeline.raw.source import Role, open_source
 from pubsubopt.solvers.spark.generating import generate_on_spark
 
 HEADER = "subscriber,topic\n"
@@ -57,13 +56,15 @@ def test_spark_surveys_text_as_the_driver_does(spark, remote, save, tmp_path):
         save(f"in/{number}.csv", f"{HEADER}x,y\n{row}\n")
     save("in/late.csv", (HEADER + "x,y\n" * 50_000 + "é,z\n").encode("cp1252"))
 
-    def forms(folder):
-        source = open_source(folder / "in", [Role("subscriber", ""), Role("topic", "")])
-        groups = by_form(spark, source.parts, Scratch(folder))
-        return {part.path.name: (form, part.encoding) for form, group in groups for part in group}
+    def read(folder):
+        source = open_source(folder / "in", [Role("subscriber", ""), Role("topic", "")], Dialect())
+        rows = RawRows.read(spark, source, folder)
+        copied = sorted(it.path.name for key, it in rows.files.items() if key.endswith(".parquet"))
+        return copied, sorted(map(str, rows.frame.drop("origin").distinct().collect()))
 
-    assert forms(remote) == forms(tmp_path)
-    assert {form for form, _ in forms(tmp_path).values()} == {"bare", "quoted", "irregular"}
+    copied, rows = read(tmp_path)
+    assert read(remote) == (copied, rows)
+    assert copied == ["4.csv", "5.csv", "6.csv", "7.csv", "8.csv", "late.csv"]
 
 
 def test_ingest_reads_and_replaces_by_uri(remote, save, tmp_path):

@@ -9,13 +9,10 @@ import pytest
 from pyarrow import parquet
 
 from pubsubopt.core.errors import InputError
-from pubsubopt.instances.text.records import records
-from pubsubopt.instances.text.survey import survey
-from pubsubopt.pipeline.raw.cells import parse_rates
-from pubsubopt.pipeline.raw.columns import Role
+from pubsubopt.instances.text.dialect import Dialect
+from pubsubopt.instances.text.rows import Rows
 from pubsubopt.pipeline.raw.rows import RawRows
-from pubsubopt.pipeline.raw.scratch import Scratch
-from pubsubopt.pipeline.raw.source import open_source
+from pubsubopt.pipeline.raw.source import Role, open_source
 
 SUBSCRIBER = Role("subscriber", "--subscriber-column", position=0)
 TOPIC = Role("topic", "--topic-column", position=1)
@@ -45,6 +42,7 @@ FORMS = {
     "edges.txt": "% a comment\n007  café \n# another\n 7 NA\n",
     "lines.jsonl": JSON,
     "utf-16.jsonl": JSON.encode("utf-16"),
+    "array.json": '[{"topic": "café", "subscriber": "007"}, {"subscriber": 7, "topic": "NA"}]',
     "table.parquet": PARQUET,
     "table.parquet.gz": gzip.compress(PARQUET),
 }
@@ -53,8 +51,8 @@ FORMS = {
 @pytest.fixture
 def read(spark, tmp_path_factory):
     def rows(path, *roles):
-        source = open_source(path, roles or (SUBSCRIBER, TOPIC))
-        return RawRows.read(spark, source, Scratch(tmp_path_factory.mktemp("scratch")))
+        source = open_source(path, roles or (SUBSCRIBER, TOPIC), Dialect())
+        return RawRows.read(spark, source, tmp_path_factory.mktemp("scratch"))
 
     return rows
 
@@ -77,11 +75,16 @@ def test_the_parts_of_a_folder_are_joined_by_column_name(read, save):
 
 
 @pytest.mark.parametrize("separator", [",", "\t", "|", " "])
-def test_spark_splits_regular_text_as_the_reference_reader_does(read, save, separator):
+def test_spark_splits_regular_text_as_the_driver_does(read, save, separator):
     draw = random.Random(1)
-    pieces = ["a", "b ", " é", "", "", "#c", "d\\"]
+    pieces = ["a", "é", "c#", "d\\"]
     if separator != " ":
         pieces += [
+            "b ",
+            " é",
+            "",
+            "",
+            "#c",
             f'"e{separator}f"',
             '""',
             '"g""h"',
@@ -90,13 +93,12 @@ def test_spark_splits_regular_text_as_the_reference_reader_does(read, save, sepa
         ]
     lines = [separator.join(draw.choices(pieces, k=draw.randint(1, 4))) for _ in range(500)]
     rows = read(save("a.txt", f"subscriber{separator}topic\na{separator}b\n" + "\n".join(lines)))
-    layout = rows.source.parts[0].layout
-    assert survey(layout) != "irregular"
-    expected = [
-        fields if not fault and all(fields) else None for _, fields, fault in records(layout)
-    ]
-    found = [None if row.fault else [row.subscriber, row.topic] for row in rows.frame.collect()]
-    assert found == expected
+    assert "from_csv" in rows.frame._jdf.queryExecution().toString()
+    held = Rows(rows.source)
+    held.require("subscriber", "topic")
+    found = rows.frame.collect()
+    sound = [{"subscriber": row.subscriber, "topic": row.topic} for row in found if not row.fault]
+    assert (sound, len(found)) == (held.kept(True).data.to_pylist(), held.count)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_the_first_fault_is_named_with_its_place(read, save, name, content, mess
         ("source,target\n1,2\n", "has no column 'subscriber'.*Pass --subscriber-column"),
         ("subscriber,weight\na,2\n", "has no column 'topic'.*Pass --topic-column"),
         ("client,follower,topic\na,b,c\n", "each could be 'subscriber'.*--subscriber-column"),
-        ('[\n{"subscriber": 1}\n]', "line 1: is one JSON document"),
+        ('[\n{"subscriber": 1}\n', "not JSON: .* line 3"),
         (as_parquet(subscriber=[1.5], topic=[1]), "'subscriber' holds double"),
         ("\n", "is empty"),
     ],
@@ -131,25 +133,4 @@ def test_the_first_fault_is_named_with_its_place(read, save, name, content, mess
 )
 def test_unusable_files_are_refused_without_spark(save, content, message):
     with pytest.raises(InputError, match=message):
-        open_source(save("input", content), [SUBSCRIBER, TOPIC])
-
-
-def test_rates_are_finite_numbers_in_their_column_s_format(read, save):
-    path = save("a.csv", "topic;rate\na;1.234,5\nb;1e3\nc;-1\nd;NaN\ne;1e999\nf;1d\n")
-    rows, rate = parse_rates(read(path, TOPIC, RATE), None)
-    assert [row.fault or row.value for row in rows.frame.withColumn("value", rate).collect()] == [
-        1234.5,
-        1000,
-        "rate '-1' is negative",
-        "rate 'NaN' is not finite",
-        "rate '1e999' is not finite",
-        "rate '1d' is not a number",
-    ]
-
-
-def test_a_doubtful_rate_needs_its_decimal_mark(read, save):
-    rows = read(save("a.csv", 'topic,rate\na,5\nb,"1,234"\n'), TOPIC, RATE)
-    with pytest.raises(InputError, match=r"line 3: rate '1,234' could be .* --decimal"):
-        parse_rates(rows, None)
-    rows, rate = parse_rates(rows, ".")
-    assert [row.rate for row in rows.values(rate=rate).collect()] == [5, 1234]
+        open_source(save("input", content), [SUBSCRIBER, TOPIC], Dialect())

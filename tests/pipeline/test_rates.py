@@ -8,11 +8,8 @@ import pytest
 from pyarrow import parquet
 
 from pubsubopt.core.errors import InputError
-from pubsubopt.pipeline.held_rates import HeldRates, open_rates, read_rates
 from pubsubopt.pipeline.options import Merge, Options, Statistic, Timing
-from pubsubopt.pipeline.rates import rates_from_table
-from pubsubopt.pipeline.raw.rows import RawRows
-from pubsubopt.pipeline.raw.scratch import scratch_in
+from pubsubopt.pipeline.rates import read_rates
 from support.importing import EXPORTS, reported, table
 
 ANSWERS = EXPORTS / "prometheus"
@@ -24,9 +21,7 @@ def options(path, statistic="mean", **flags):
 
 
 def read(path, **flags):
-    given = options(path, **flags)
-    opened = open_rates(given)
-    return opened if isinstance(opened, HeldRates) else read_rates(opened, given)
+    return read_rates(options(path, **flags))
 
 
 def rows(path, **flags):
@@ -140,7 +135,7 @@ def test_a_column_named_size_may_be_the_rate(save):
     ("text", "flags", "message"),
     [
         ("size\na,1,5\nb,1,-5", {}, "line 3: size '-5' is negative"),
-        ("size\na,1,5\nb,1,2 kB", {}, "line 3: size '2 kB' is not a number"),
+        ("size\na,1,5\nb,1,2 km", {}, "line 3: size '2 km' is not a number"),
         ("size\na,1,5\nb,1e999,5", {}, "line 3: rate '1e999' is not finite"),
         ("size\na,1,5\nb,,5", {}, "line 3: rate is empty"),
         ("size\na,1,5\nb", {}, "line 3: expected 3 fields"),
@@ -156,17 +151,19 @@ def test_a_bad_table_is_refused_with_its_line(save, text, flags, message):
         read(save("r.csv", f"topic,rate,{text}\n"), **flags)
 
 
-def test_the_driver_reads_a_table_as_spark_does(spark, save, tmp_path):
-    text = 'topic;rate\né;1.000,5\n007;0,3\n7;-1\n007;0,1\nx\n;4\n007;0,2\n"a;b";NaN\nZ;2\nZ;2\n'
-    given = options(save("r.csv", text), skip_malformed=True, merge_rates=Merge.SUM)
-    source = open_rates(given)
-    with scratch_in(tmp_path) as scratch:
-        on_spark = rates_from_table(RawRows.read(spark, source, scratch), given)
-    expected = sorted((row["topic"], row["rate"]) for row in on_spark.table.to_pylist())
-    held = read_rates(source, given)
-    assert [tuple(row.values()) for row in held.topics.data.to_pylist()] == expected
-    assert held.read == on_spark.read
-    assert (len(expected), held.read.malformed) == (3, 4)
+def test_a_column_for_each_topic(save):
+    assert rows(save("r.csv", "a,Time,b\n4,10:00,\n2,10:01,6\n")) == [("a", 3), ("b", 3)]
+    with pytest.raises(InputError, match="line 4: time 'Total' is no time"):
+        read(save("r.csv", "Time,a\n10:00,4\n10:01,2\nTotal,6\n"))
+    with pytest.raises(InputError, match=r"only rise.*--values-are-rates"):
+        read(save("r.csv", "Time,a\n10:00,100\n10:01,160\n10:02,220\n"))
+
+
+def test_malformed_rows_are_skipped_and_the_rest_merged(save):
+    text = 'topic;rate\né;1.000,5\n007;0,25\n7;-1\n007;0,5\nx\n;4\n"a;b";NaN\nZ;2\nZ;2\n'
+    flags = {"skip_malformed": True, "merge_rates": Merge.SUM}
+    assert rows(save("r.csv", text), **flags) == [("007", 0.75), ("Z", 4), ("é", 1000.5)]
+    assert read(save("r.csv", text), **flags).read.malformed == 4
 
 
 def test_size_and_required_reach_the_topics_of_a_plain_ingest(spark, save, tmp_path):
