@@ -115,13 +115,13 @@ def _split(text: str, layout: Layout) -> tuple[list[pa.Array], list[Any]]:
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
         csv.ParseOptions(
             delimiter=layout.separator,
-            newlines_in_values=True,
+            newlines_in_values='"' in text,
             ignore_empty_lines=False,
             invalid_row_handler=lambda row: ragged.append(row) or "skip",
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return [pa.concat_arrays([text_column([]), *column.chunks]) for column in table.columns], ragged
+    return [column.chunk(0) for column in table.combine_chunks().columns], ragged
 
 
 def _tidied(text: str, line: int, layout: Layout) -> tuple[str, Ints, dict[int, str]]:

@@ -103,6 +103,8 @@ class Head:
         self.lines = LINE_END.split(text, HEAD_LINES)[:HEAD_LINES]
         declared = re.fullmatch(r'"?sep=([,;|\t])"?[,;|\s]*', self.lines[0])
         self.given = "," if is_workbook(path) else dialect.separator or (declared and declared[1])
+        if re.match(r"%\s*(a?sym|bip) ", self.lines[0]):
+            self.given = self.given or BLANKS  # KONECT mixes blanks and tabs
         numbered = list(enumerate(self.lines, 1))[bool(declared) :]
         self.used = [line for line in numbered if not _EMPTY.fullmatch(line[1])]
         self.body = [line for line in self.used if line[1].lstrip()[0] not in "#%"]
@@ -218,8 +220,11 @@ def _without_rows_above(head: Head, layout: Layout) -> Layout:
 def _by_first_row(head: Head, wanted: Sequence[str]) -> Layout:
     """No line holds our columns, so the first row is a header or data on other evidence."""
     layout = head.unnamed()
-    numeric = all(re.match(r"\s*\d+\b", line) for _, line in head.body[1:] or head.body)
-    lines = head.body if numeric else [it for it in head.used if not re.match(REMARK, it[1])]
+    numeric = all(re.match(r"\s*\d+\b", line) for _, line in head.body)
+    edges = numeric and layout.separator == BLANKS
+    # Above numbers, "#from,to" is a comment too.
+    comment = "[#%]" if edges else rf"{REMARK}|[#%]\D*$" if numeric else REMARK
+    lines = [line for line in head.used if line in head.body[:1] or not re.match(comment, line[1])]
     rows = [(number, filled(fields(line, layout.separator))) for number, line in lines]
     first = next((at for at, (_, row) in enumerate(rows) if len(row) == layout.width), 0)
     number, names = rows[first]
@@ -237,7 +242,7 @@ def _by_first_row(head: Head, wanted: Sequence[str]) -> Layout:
     # As KONECT and SNAP mark such a graph.
     symmetric = re.match(r"%\s*sym\b|#\s*undirected graph", head.lines[0], re.IGNORECASE)
     preamble = tuple(head.lines[: start - 1])
-    return replace(layout, preamble=preamble, numeric_ids=numeric, symmetric=bool(symmetric))
+    return replace(layout, preamble=preamble, numeric_ids=edges, symmetric=bool(symmetric))
 
 
 def _is_header(first: list[str], rest: list[list[str]], wanted: Sequence[str]) -> bool | None:

@@ -119,6 +119,8 @@ def test_doubt_and_damage_are_errors(tmp_path, content, message):
         ("#from,to\n1,2\n", None, ["1", "2"]),
         ("c a graph\nc\np edge 3 1\nc its edges\ne 1 2\n", None, ["1", "2"]),
         ("node1 node2\nnode2 node1\n", None, ["node1", "node2"]),
+        ("#general,5\n1,3\n", None, ["#general", "5"]),
+        ("% sym weighted\n1 2\t5\n", None, ["1", "2"]),
         ("#a ann\nb ann\n", None, ["#a", "ann"]),
         ("a;1,5\nb;2,5\n", None, ["a", "1,5"]),
         ("2024-05-01 10:00,a\n2024-05-01 10:01,b\n", None, ["2024-05-01 10:00", "a"]),
