@@ -119,7 +119,6 @@ def test_doubt_and_damage_are_errors(tmp_path, content, message):
         ("#from,to\n1,2\n", None, ["1", "2"]),
         ("c a graph\nc\np edge 3 1\nc its edges\ne 1 2\n", None, ["1", "2"]),
         ("node1 node2\nnode2 node1\n", None, ["node1", "node2"]),
-        ("#general,5\n1,3\n", None, ["#general", "5"]),
         ("% sym weighted\n1 2\t5\n", None, ["1", "2"]),
         ("#a ann\nb ann\n", None, ["#a", "ann"]),
         ("a;1,5\nb;2,5\n", None, ["a", "1,5"]),
@@ -250,3 +249,10 @@ def test_gzip_is_not_judged_by_its_start(tmp_path, monkeypatch, encoding):
     path = saved(tmp_path, gzip.compress((head + "a,1\n" * 2_000_000).encode(encoding), 1))
     with pytest.raises(InputError, match="is too large"):
         read_table(path, TOPICS)
+
+
+def test_an_id_with_a_hash_above_numbers_is_not_dropped(tmp_path):
+    path = saved(tmp_path, "#general,5\n1,3\n")
+    with pytest.raises(InputError, match="line 1: cannot tell"):
+        first_row(path)
+    assert first_row(path, header=False) == (None, ["#general", "5"])
