@@ -12,7 +12,6 @@ from .flags import MOVE_LIMITS
 
 if TYPE_CHECKING:
     from ..instances.paths import AnyPath
-    from ..problems.base import Instance
 
 
 def engine_for(engine: str | None, method: str, arguments: Mapping[str, Any]) -> str:
@@ -34,7 +33,7 @@ def loader(
     method: str | None,
     folder: str,
     out: str | None,
-) -> Iterator[Callable[..., "Instance[Any]"]]:
+) -> Iterator[Callable[..., Any]]:
     """Yield a function from parameters to the instance. Spark runs for as long as the block.
 
     Whatever can be refused without reading the instance is refused first.

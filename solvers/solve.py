@@ -109,7 +109,9 @@ def solve(
     )
     if start is not None and not (chosen.searches and chosen.run):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    run = partial(best_vm, _on_its_engine) if isinstance(instance, EachType) else _on_its_engine
+    run: Callable[..., Result] = _on_its_engine
+    if isinstance(instance, EachType):
+        run = partial(best_vm, run)
     if lacks_message_limit(instance.parameters):
         return asking_about_messages(run, instance, settings, start)
     return run(instance, settings, start)
@@ -201,7 +203,7 @@ def _result(search: Search[Any], stopped: Any) -> Result:
     seconds = {stage: log.seconds[stage] for stage in STAGES}
     seconds["check"] += best.check_seconds
     seconds["solve"] = log.elapsed - seconds["bound"] - seconds["check"] - seconds["write"]
-    history = [(at - log.began, *figures) for at, *figures in best.history]
+    history = [(at - log.began, reached, proven) for at, reached, proven in best.history]
     return Result(
         problem=instance.problem,
         method=settings.method.name,

@@ -124,7 +124,8 @@ class ShardedPlacing(Sharded[Placing]):
         return bool(np.any((plan.served < workload.audience) & (workload.rate > 0)))
 
 
-ShardedB3m, ShardedMcss = Sharded[B3m], ShardedPlacing[Mcss]
+ShardedB3m = Sharded[B3m]
+ShardedMcss = ShardedPlacing[Mcss]
 ShardedMaxDataRcvd = ShardedPlacing[MaxDataRcvd]
 
 

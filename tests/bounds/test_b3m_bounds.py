@@ -8,7 +8,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.bounds.b3m.lagrangian import Lagrangian
-from pubsubopt.bounds.b3m.sweep import Buyers, buy, shift_shares
+from pubsubopt.bounds.b3m.sweep import SubscriberChoice, buy, shift_shares
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.b3m.coverage import relaxed, restrict
 from pubsubopt.formulations.b3m.presolve import presolve, settle
@@ -34,7 +34,7 @@ def test_a_subscriber_buys_the_best_of_all_subsets(problem, kind):
         coverage = relaxed(pubsubopt.from_tables(problem, **data, tau=tau, budget=0))
         rate, need = coverage.rate, coverage.need[0]
         price = np.array([rng.uniform(0, 1.2) for _ in rates]) * np.minimum(rate / need, 1)
-        buyers = Buyers.of(coverage)
+        buyers = SubscriberChoice.of(coverage)
         buy(buyers, np.column_stack([rate, price]), 0, 1)
         choices = np.vstack([subsets(len(rate)), buyers.bought])
         gets = choices @ rate
@@ -55,7 +55,7 @@ def test_topics_that_add_up_to_just_the_need_are_not_lost_to_rounding(problem):
         data = tables(rates, {"s": rates})
         coverage = relaxed(pubsubopt.from_tables(problem, **data, tau=tau / 3600, budget=0))
         price = np.array([rng.uniform(0.3, 0.9) for _ in rates]) * counts / tau
-        buyers = Buyers.of(coverage)
+        buyers = SubscriberChoice.of(coverage)
         buy(buyers, np.column_stack([coverage.rate, price]), 0, 1)
         gets = subsets(8) @ counts / tau
         surplus = (np.minimum(gets, 1) if problem == "fb3m" else gets >= 1) - subsets(8) @ price
@@ -134,7 +134,7 @@ def test_partitions_add_up_to_the_whole_sweep(problem):
             need=coverage.need[first:last],
             worth=coverage.worth[first:last],
         )
-        buyers = Buyers.of(part)
+        buyers = SubscriberChoice.of(part)
         buy(buyers, tariff, 0, last - first)
         sums = shift_shares(buyers, np.full(coverage.topics, 0.5), 1.0)
         return np.append(sums, buyers.surplus.sum())

@@ -12,7 +12,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.cli import autosave
-from pubsubopt.instances.bundled import EXAMPLES
+from pubsubopt.solvers.loading import EXAMPLES
 from support.processes import wait_for, workers_of
 
 HARD = "hard --formulation compact --timeout 3600"

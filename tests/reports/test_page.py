@@ -15,11 +15,11 @@ from pubsubopt.problems.mcss.limits import Limits
 from pubsubopt.problems.placement import chunks_of
 from pubsubopt.reports.charts.canvas import BLUE
 from pubsubopt.reports.charts.loads import load_chart, loads_of
-from pubsubopt.reports.charts.pictures import picture
 from pubsubopt.reports.page.facts import metric_blocks
 from pubsubopt.reports.page.overview import proofs
 from pubsubopt.reports.page.solved import solved_section
 from pubsubopt.reports.problems.b3m import budget_curve
+from pubsubopt.reports.problems.wtco import overlay_chart
 from pubsubopt.reports.wording import bound_figure, figure, gap_percent, percent
 from pubsubopt.solvers.incumbent import MOST_MOMENTS, condensed
 from support import check_plan
@@ -189,7 +189,7 @@ def test_loads_are_shares_of_each_limit():
 
 def test_the_loads_say_that_headroom_is_left_out():
     result = pubsubopt.solve(pubsubopt.example("mcss-tiny", headroom=0.1), "gsp-cbp")
-    assert "of its capacity after 10% headroom" in picture(result).caption
+    assert "of its capacity after 10% headroom" in load_chart(result).caption
 
 
 def test_no_point_of_the_budget_curve_is_beyond_the_optimum():
@@ -202,7 +202,7 @@ def test_no_point_of_the_budget_curve_is_beyond_the_optimum():
 
 def test_ids_stay_text_in_the_overlay():
     result = pubsubopt.solve(overlay_instance({name: ["t"] for name in ODD_IDS}), "grmaw")
-    chart = Page(picture(result).svg)
+    chart = Page(overlay_chart(result).svg)
     assert set(ODD_IDS) <= set(chart.texts["text"]) and not chart.tags & {"b", "hr"}
 
 
