@@ -1,5 +1,6 @@
 """B3M and F-B3M. Arguments name the parts to run; the default is all."""
 
+import csv
 import json
 import math
 import statistics
@@ -208,6 +209,37 @@ def classics() -> Rows:
             yield [name, f"`{method}`", *(f"{n:,}" for n in figures), f"{spent(result):.1f} s"]
 
 
+def set_union() -> Rows:
+    """`auto` for 60 s, against the best known values."""
+    yield ["Instance", "Record", "`greedy`", "`auto`", "Below the record", "Found after", "Bound"]
+    for row in csv.DictReader((DATA / "set-union" / "records.csv").read_text().splitlines()):
+        instance, record = reductions.read_set_union(DATA, row["file"]), int(row["best_known"])
+        plain, best = pubsubopt.solve(instance, "greedy"), pubsubopt.solve(instance, timeout=60)
+        found = next(at for at, objective, _ in best.history if objective == best.objective)
+        figures = (f"{n:,}" for n in (record, plain.objective, best.objective))
+        rest = [f"{1 - best.objective / record:.2%}", f"{found:.0f} s", f"{best.bound:,}"]
+        yield [row["file"].removesuffix(".txt"), *figures, *rest]
+
+
+def written_out() -> Rows:
+    """The same knapsack with weights, and with each weight as so many subscribers. 10 s."""
+    yield ["Form", "Pairs", "`auto`", "Bound"]
+    for form in ("weights", "written out"):
+        instance = reductions.read_set_union(DATA, "sukp_300_300_0.10_0.75.txt", form != "weights")
+        best = pubsubopt.solve(instance, timeout=10)
+        yield [form, *(f"{n:,}" for n in (instance.workload.pairs, best.objective, best.bound))]
+
+
+def quorums() -> Rows:
+    """2,000 subscribers, 300 topics and a budget of 10%. 20 s."""
+    yield ["Each needs", "`greedy`", "`auto`", "Paper's bound", "Our bound", "Gap"]
+    for tau, follows in ((3, 3), (4, 8)):
+        instance = pubsubopt.generate("quorum", per_subscriber=follows, tau=tau)
+        plain, best = pubsubopt.solve(instance, "greedy"), pubsubopt.solve(instance, timeout=20)
+        figures = (plain.objective, best.objective, best.metrics["paper_bound"], best.bound)
+        yield [f"{tau} of {follows}", *figures, f"{best.gap:.0%}"]
+
+
 def hourly() -> Rows:
     """CollegeMsg's ten busiest consecutive hours, each with its own rates, at tau 20. Means."""
     yield [
@@ -256,4 +288,4 @@ if __name__ == "__main__":
         compile_kernels(problem)
         pubsubopt.solve(pubsubopt.generate("spotify", problem, scale=0.02, tau=276), gap=1e-4)
     parts = (greedy, certified, minute, growth, lazy, apricot, public, classics, hourly)
-    run_parts(*map(tabled, parts))
+    run_parts(*map(tabled, (*parts, set_union, written_out, quorums)))

@@ -7,17 +7,22 @@ from typing import Any
 import numpy as np
 
 import pubsubopt
+from pubsubopt.core.arrays import ranks_within
 
 CLIQUES = {"MANN_a9": 16, "hamming6-4": 4, "c-fat200-2": 24, "keller4": 11, "brock200_2": 12}
 KNAPSACKS = {"1_100": 9147, "2_200": 1634, "3_200": 2697, "3_1000": 14390}
 SET_COVERS = {"scp41": 429, "scpa1": 253}
 
 
-def _b3m(cost: Sequence[float], subscriber: Any, topic: Any, tau: int, budget: float) -> Any:
+def _b3m(
+    cost: Sequence[float], subscriber: Any, topic: Any, tau: Any, budget: float, **more: Any
+) -> Any:
     """Topics are numbered from 1, and each has rate 1."""
     topics = {"topic": range(1, len(cost) + 1), "rate": [1] * len(cost), "cost": cost}
     pairs = {"subscriber": subscriber, "topic": topic}
-    return pubsubopt.from_tables("b3m", topics=topics, subscriptions=pairs, tau=tau, budget=budget)
+    return pubsubopt.from_tables(
+        "b3m", topics=topics, subscriptions=pairs, tau=tau, budget=budget, **more
+    )
 
 
 def densest_subgraph(vertices: int, edges: Sequence[Sequence[int]], k: int) -> Any:
@@ -57,3 +62,19 @@ def read_set_cover(data: Path, name: str) -> Any:
     costs = [next(numbers) for _ in range(sets)]
     covering = [[next(numbers) for _ in range(next(numbers))] for _ in range(elements)]
     return set_cover(costs, covering, SET_COVERS[name])
+
+
+def read_set_union(data: Path, file: str, written_out: bool = False) -> Any:
+    """A set-union knapsack, or a budgeted maximum coverage. A weight may be so many subscribers."""
+    lines = [line.split() for line in (data / "set-union" / file).read_text().splitlines()]
+    budget = next(int(line[-1].split("=")[1]) for line in lines if line)
+    first, second, *matrix = ([*map(int, line)] for line in lines if line and line[0].isdigit())
+    knapsack, (item, element) = file.startswith("sukp"), np.nonzero(matrix)
+    weight, cost = (first, second) if knapsack else (second, first)
+    subscriber, topic = (item, element) if knapsack else (element, item)
+    tables = {"subscribers": {"subscriber": range(len(weight)), "weight": weight}}
+    if written_out:
+        copies, tables = np.array(weight)[subscriber], {}
+        subscriber = np.repeat(subscriber * max(weight), copies) + ranks_within(copies)
+        topic = np.repeat(topic, copies)
+    return _b3m(cost, subscriber, topic + 1, "all" if knapsack else 1, budget, **tables)

@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.core import cgutils, config
 from numba.extending import intrinsic
 
-from .arrays import Flags, Ints
+from .arrays import Flags, Floats, Ints
 from .kernel_cache import forget_outdated_kernels
 
 forget_outdated_kernels()
@@ -56,3 +56,9 @@ def flagged(flags: Flags, first: int) -> Ints:
         positions[count] = at
         count += flags[at]
     return positions[:count]
+
+
+@njit(cache=True, inline="always")
+def entry(values: Floats, at: int) -> float:
+    """From an array that has an entry for each position, or a single one for all."""
+    return values[at if len(values) > 1 else 0]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from .arrays import Flags, Floats
+from .arrays import Flags, Floats, first_of
 from .arrow import compute, from_numpy, to_numpy
 from .errors import InputError
 from .pieces import PIECE_ROWS
@@ -23,13 +23,15 @@ _ANSWERS = {
 class Column:
     """A column of one of our tables: text ids, or numbers.
 
-    A `numbered` one stands for as many as the table has of NAME0, NAME1, and so on.
+    A `numbered` one stands for as many as the table has of NAME0, NAME1, and so on. A number
+    may also be the word that stands for `infinity`, if there is one.
     """
 
     name: str
     kind: Literal["id", "number"] = "id"
     optional: bool = False
     numbered: bool = False
+    infinity: str = ""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,23 @@ class Table:
             values[rows] = Table(filled, self.source, lambda at: self.where(rows[at])).amounts(name)
         return values
 
+    def without_word(self, name: str, word: str) -> "tuple[Table, Flags]":
+        """This table with the cells of a column emptied that are blank, infinite or this word.
+
+        The flags mark those that were not blank.
+        """
+        if name not in self.data.column_names:
+            return self, np.zeros(len(self), np.bool_)
+        cells = compute.fill_null(self._column(name).cast(pa.string()), "")
+        spelt = compute.utf8_lower(compute.utf8_trim_whitespace(cells))
+        marked, empty = (
+            compute.is_in(spelt, value_set=pa.array(words))
+            for words in ([word, "inf"], [word, "inf", "", "nan"])
+        )
+        at = self.data.column_names.index(name)
+        data = self.data.set_column(at, name, compute.if_else(empty, None, cells))
+        return Table(data, self.source, self.locate), to_numpy(marked.cast(pa.uint8())) == 1
+
     def optional_flags(self, name: str) -> Flags:
         """A column of yes and no. An empty cell is no, as are all if there is no such column."""
         if name not in self.data.column_names:
@@ -106,7 +125,7 @@ class Table:
         words = compute.unique(text)
         answers = np.array([_ANSWERS.get(w.strip().lower(), -1) for w in words.to_pylist()], int)
         answer = answers[to_numpy(compute.index_in(text, value_set=words))]
-        for row in np.flatnonzero(answer < 0)[:1].tolist():
+        if (row := first_of(answer < 0)) is not None:
             raise self.error(row, f"{name} {text[row].as_py()!r} is neither yes nor no")
         return answer == 1
 

@@ -1,7 +1,7 @@
 """Topics with rates and their subscribers: the input that the topic-based problems share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..core.arrays import Flags, Floats, Indices, Ints, first_of
 from ..core.arrow import compute, from_numpy
 from ..core.errors import InputError
 from ..core.id_index import IdIndex
-from ..core.numbers import LARGEST_EXACT, is_whole
+from ..core.numbers import LARGEST_EXACT, TOLERANCE, is_whole, tolerance_for
 from ..core.pieces import Pieces, row_blocks, whole
 from ..core.table import Column, Table
 from .amounts import in_range
@@ -19,6 +19,7 @@ from .base import TableSource
 from .ids import unique_ids
 from .pairs import Runs, count_pairs, group_pairs, read_pairs
 from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
+from .subscribers import Traits
 
 TOPICS = (
     Column("topic"),
@@ -47,6 +48,7 @@ class Workload:
     repeated_rows: int = 0
     size: Floats | None = None
     required: Flags | None = None
+    traits: Traits = field(default_factory=Traits)
 
     @classmethod
     def from_tables(cls, table: TableSource) -> "Workload":
@@ -62,6 +64,11 @@ class Workload:
         size = in_range(topics, "size", optional=True) if sized else None
         marked = topics.optional_flags("required")
         return replace(workload, size=size, required=marked if marked.any() else None)
+
+    def with_traits(self, subscribers: Table | None) -> "Workload":
+        if subscribers is None:
+            return self
+        return replace(self, traits=Traits.read(subscribers, self.subscriber_ids))
 
     @classmethod
     def from_pairs(
@@ -106,6 +113,10 @@ class Workload:
     def full_cost(self) -> float:
         """The sum of the rates of all pairs."""
         return float(np.sum(self.rate * self.audience))
+
+    def need_tolerance(self, tau: Floats) -> float:
+        """The relative allowance when what a subscriber gets is held against its need."""
+        return tolerance_for(self.rate, tau) if self.traits.whole_taus else TOLERANCE
 
     @cached_property
     def must_serve(self) -> Flags:
@@ -162,7 +173,8 @@ class Workload:
         def make() -> Iterator[pa.Table]:
             return (self.pairs_table(owner, self.topic[pairs]) for pairs, owner in self.blocks())
 
-        return {"topics": self.topics_table(), "subscriptions": Pieces(self.pairs, make)}
+        tables = {"topics": self.topics_table(), "subscriptions": Pieces(self.pairs, make)}
+        return tables | self.traits.tables(self.subscriber_ids)
 
     def describe(self) -> str:
         return f"{self.topics:,} topics, {self.subscribers:,} subscribers, {self.pairs:,} pairs"
@@ -170,7 +182,7 @@ class Workload:
     @property
     def notes(self) -> list[str]:
         merged = f"subscriptions: rows that repeat an earlier one, merged: {self.repeated_rows:,}"
-        return [merged] if self.repeated_rows else []
+        return ([merged] if self.repeated_rows else []) + self.traits.notes
 
     def require_exact_sums(self, topics: Table) -> None:
         """No plan carries more than twice the full cost; that must be a sum we can rely on."""

@@ -1,5 +1,6 @@
 """`solve`: the one way in to every method."""
 
+import math
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -98,6 +99,7 @@ def solve(
         formulation=formulation,
         pulp_solver=pulp_name(pulp_solver),
         timeout=DEFAULT_TIMEOUT if timeout is None and chosen.searches else timeout,
+        timeout_given=timeout is not None and timeout < math.inf,
         gap=gap,
         seed=seed,
         threads=cores() if threads is None else threads,

@@ -121,7 +121,7 @@ def _buy_lane(choice: SubscriberChoice, tariff: Floats, first: int, last: int) -
         for pair in range(start[v], start[v + 1]):
             own, asked = min(tariff[topic[pair], 0], need), tariff[topic[pair], 1] * share[pair]
             price[items], weight[items], pairs[items], bought[pair] = asked, own, pair, False
-            worthwhile = asked < (worth * own if fractional else 1.0)
+            worthwhile = asked < (worth * own if fractional else worth)
             items, total = items + worthwhile, total + own * worthwhile
         surplus, chosen = 0.0, 0
         if fractional and total <= need:
@@ -134,7 +134,7 @@ def _buy_lane(choice: SubscriberChoice, tariff: Floats, first: int, last: int) -
                     subset = rest + (1 << i)
                     subsets[0, subset] = gets = subsets[0, rest] + weight[i]
                     subsets[1, subset] = pays = subsets[1, rest] + price[i]
-                    left = (worth * min(gets, need) if fractional else gets >= need) - pays
+                    left = worth * (min(gets, need) if fractional else gets >= need) - pays
                     chosen, surplus = subset if left > surplus else chosen, max(left, surplus)
             for i in range(items):
                 bought[pairs[i]] = chosen >> i & 1
@@ -160,7 +160,7 @@ def _buy_many(
     is a knapsack cover too. Rounding could hide topics that add up to just the need from both
     knapsacks, so the first one asks for a hair less.
     """
-    full = worth * need if fractional else 1.0
+    full = worth * need if fractional else worth
     hair = _ROUNDING * items * space.weight[:items].sum() if fractional and not whole else 0.0
     least, paid = cheapest_cover(space, items, need - hair, whole)
     for i in range(items):

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
-from ...core.kernels import AHEAD, prefetch
+from ...core.kernels import AHEAD, entry, prefetch
 from ...core.numbers import BOUND_SHARE
 from ...problems.mcss.instance import Mcss
 from .measures import cost_bound, measures_of
@@ -31,7 +31,7 @@ def bound_on_events(instance: Mcss, events: float) -> float:
 
 
 @njit(cache=True)
-def _least_events(start: Ints, topic: Indices, rate: Floats, tau: float, keep: float) -> float:
+def _least_events(start: Ints, topic: Indices, rate: Floats, taus: Floats, keep: float) -> float:
     events, own = 0.0, np.empty(0)
     for first in range(0, len(start) - 1, 4096):
         block = start[first : first + 4097]
@@ -41,7 +41,7 @@ def _least_events(start: Ints, topic: Indices, rate: Floats, tau: float, keep: f
             own[pair - block[0]] = rate[topic[pair]]
         subtotal = 0.0
         for subscriber in range(len(block) - 1):
-            total, smallest = 0.0, np.inf
+            total, smallest, tau = 0.0, np.inf, entry(taus, first + subscriber)
             for i in range(block[subscriber] - block[0], block[subscriber + 1] - block[0]):
                 total += own[i]
                 smallest = min(smallest, own[i] if own[i] > 0 else np.inf)

@@ -13,11 +13,13 @@ from ...problems.b3m.instance import B3m
 class Coverage(NamedTuple):
     """Maximise `offset` + the selected topics' `profit` + the subscribers' values, in `budget`.
 
-    Subscriber v follows ``topic[start[v]:start[v + 1]]``. Its value is 1 once their rates add up
-    to ``need[v]``, or, if `fractional`, ``worth[v]`` for each unit of rate up to that need.
+    Subscriber v follows ``topic[start[v]:start[v + 1]]``. Its value is ``worth[v]`` once their
+    rates add up to ``need[v]``, or, if `fractional`, that for each unit of rate up to the need.
 
     Attributes
     ----------
+    weighted
+        False only if each worth is 1, which spares a kernel the reading of it.
     whole
         Whether rates and needs are whole numbers.
     origin, taken
@@ -34,6 +36,7 @@ class Coverage(NamedTuple):
     budget: float
     offset: float
     fractional: bool
+    weighted: bool
     whole: bool
     origin: Ints
     taken: Flags
@@ -60,8 +63,14 @@ class Coverage(NamedTuple):
 
     def value(self, selected: Flags) -> float:
         gets = self.received(selected)
-        values = self.worth * np.minimum(gets, self.need) if self.fractional else gets >= self.need
+        values = self.worth * (
+            np.minimum(gets, self.need) if self.fractional else gets >= self.need
+        )
         return self.offset + float(self.profit[selected].sum() + values.sum())
+
+    def full_values(self) -> Floats:
+        """Each subscriber's value when it is satisfied."""
+        return self.worth * self.need if self.fractional else self.worth
 
     def lift(self, selected: Flags) -> Flags:
         """The instance's plan for a selection of these topics."""
@@ -85,8 +94,10 @@ def as_stated(instance: B3m) -> Coverage:
 def relaxed(instance: B3m) -> Coverage:
     """The instance in whole units if it has any, for bounds: it has every plan that is valid."""
     rate, tau = instance.workload.rate, instance.tau
-    with_tau = instance.fractional and tau < instance.workload.full_cost
-    return _coverage(instance, BOUND_SHARE, common_unit(np.append(rate, tau) if with_tau else rate))
+    amounts = (
+        np.append(rate, tau[tau < instance.workload.full_cost]) if instance.fractional else rate
+    )
+    return _coverage(instance, BOUND_SHARE, common_unit(amounts))
 
 
 def _coverage(instance: B3m, share: float, unit: float | None) -> Coverage:
@@ -98,17 +109,22 @@ def _coverage(instance: B3m, share: float, unit: float | None) -> Coverage:
         need *= 1 - share * instance.need_tolerance
     if unit is not None:
         (np.rint if instance.fractional else np.ceil)(need, out=need)
+    worth, offset = np.full(len(need), workload.traits.weight), 0.0
+    if instance.fractional:
+        offset = float(worth[need == 0].sum())
+        worth = np.divide(worth, need, out=np.zeros(len(need)), where=need > 0)
     return Coverage(
         start=workload.start,
         topic=workload.topic,
         need=need,
-        worth=np.divide(1, need, out=np.zeros(len(need)), where=need > 0),
+        worth=worth,
         rate=rate,
         cost=instance.cost,
         profit=np.zeros(workload.topics),
         budget=instance.budget * (1 + share * instance.cost_tolerance),
-        offset=float(np.count_nonzero(need == 0)) if instance.fractional else 0.0,
+        offset=offset,
         fractional=instance.fractional,
+        weighted=instance.fractional or workload.traits.weighted,
         whole=unit is not None,
         origin=np.arange(workload.topics),
         taken=np.zeros(workload.topics, np.bool_),
@@ -146,10 +162,13 @@ def fix_topics(
 
 
 def followers_of(coverage: Coverage, audience: Ints | None = None) -> Followers:
-    if audience is None:
-        audience = np.bincount(coverage.topic, minlength=coverage.topics)
-    followers = Followers(offsets(audience), np.empty(len(coverage.topic), np.int32))
-    _transpose(coverage.start, coverage.topic, followers.start.copy(), followers.subscriber)
+    return transposed(coverage.start, coverage.topic, coverage.topics, audience)
+
+
+def transposed(start: Ints, topic: Indices, topics: int, audience: Ints | None = None) -> Followers:
+    audience = np.bincount(topic, minlength=topics) if audience is None else audience
+    followers = Followers(offsets(audience), np.empty(len(topic), np.int32))
+    _transpose(start, topic, followers.start.copy(), followers.subscriber)
     return followers
 
 
@@ -158,7 +177,12 @@ def gain_of(rate: float, missing: float, worth: float, fractional: bool) -> floa
     """What one more topic is worth to a subscriber who is `missing` so much of its need."""
     if fractional:
         return worth * min(rate, max(missing, 0.0))
-    return 1.0 * ((missing > 0) & (missing <= rate))
+    return worth * ((missing > 0) & (missing <= rate))
+
+
+@njit(cache=True, inline="always")
+def worth_of(coverage: Coverage, subscriber: int) -> float:
+    return coverage.worth[subscriber] if coverage.weighted else 1.0
 
 
 @njit(cache=True)
@@ -202,8 +226,8 @@ def _restrict(
             topics[end] = topic[pair]
             end += rate > 0
         missing, worth = coverage.need[v] - gets, coverage.worth[v]
-        certain[v] = worth * min(gets, coverage.need[v]) if fractional else missing <= 0
-        if missing <= 0 or (not fractional and others + largest < missing):
+        certain[v] = worth * (min(gets, coverage.need[v]) if fractional else missing <= 0)
+        if missing <= 0 or worth == 0 or (not fractional and others + largest < missing):
             continue
         additive = others + min(largest, missing) <= missing * (1 + 1e-14)
         if additive if fractional else others < missing <= largest:

@@ -1,6 +1,6 @@
 """The integer models. x[t] selects a topic, and z[v] is how far subscriber v is satisfied.
 
-    maximise    Σ profit · x + Σ z
+    maximise    Σ profit · x + Σ weight · z
     subject to  Σ cost · x ≤ budget
                 need[v] · z[v] ≤ Σ rate · x over v's topics
 
@@ -49,12 +49,11 @@ class SelectionModel:
         if self._counted:
             self._count_in_steps()
         self._top = self._need if self._counted else np.ones(coverage.subscribers)
-        full = coverage.worth * coverage.need if coverage.fractional else 1.0
         self._select = builder.columns("select", coverage.topics, cost=coverage.profit)
         self._satisfy = builder.columns(
             "satisfy",
             coverage.subscribers,
-            cost=(groups.weight if groups else full) / np.maximum(self._top, 1),
+            cost=(groups.weight if groups else coverage.full_values()) / np.maximum(self._top, 1),
             upper=self._top,
             integer=self._counted or not coverage.fractional,
         )

@@ -11,16 +11,32 @@ that broke the rule would gain more than the margin by changing that one topic.
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.deadline import Deadline
+from ...core.random import uniform_for
 from .coverage import Coverage, gain_of, restrict
 
 _WORTHWHILE = 0.97
 
 
 def presolve(coverage: Coverage) -> Coverage:
-    """Take the topics that are free, and drop those that are beyond the budget."""
-    return restrict(coverage, coverage.cost == 0, coverage.cost <= coverage.budget)
+    """Take the topics that are free, drop those that are beyond the budget, and merge."""
+    return merged(restrict(coverage, coverage.cost == 0, coverage.cost <= coverage.budget))
+
+
+def merged(coverage: Coverage) -> Coverage:
+    """Subscribers with the same topics and need become one, who is worth as much as they all."""
+    first = _first_alike(coverage.start, coverage.topic, coverage.need)
+    kept, sizes = first == np.arange(len(first)), np.diff(coverage.start)
+    if kept.all():
+        return coverage
+    return coverage._replace(
+        start=offsets(sizes[kept]),
+        topic=coverage.topic[np.repeat(kept, sizes)],
+        need=coverage.need[kept],
+        worth=np.bincount(first, coverage.worth, len(first))[kept],
+        weighted=True,
+    )
 
 
 def settle(
@@ -53,7 +69,7 @@ def gain_ranges(coverage: Coverage) -> Floats:
         need, worth, total = coverage.need[v], coverage.worth[v], 0.0
         if not coverage.fractional:
             for pair in range(start[v], start[v + 1]):
-                gains[topic[pair], 1] += 1
+                gains[topic[pair], 1] += worth
             continue
         for pair in range(start[v], start[v + 1]):
             total += min(rate[topic[pair]], need)
@@ -63,3 +79,27 @@ def gain_ranges(coverage: Coverage) -> Floats:
             gains[topic[pair], 0] += gain_of(weight, missing, worth, True)
             gains[topic[pair], 1] += worth * weight
     return gains
+
+
+@njit(cache=True)
+def _first_alike(start: Ints, topic: Indices, need: Floats) -> Ints:
+    """For each subscriber, the first that has its topics and need. A hash table finds them."""
+    first, slots = np.arange(len(need)), np.full(2 * len(need) + 1, -1, np.int32)
+    for v in range(len(need)):
+        key = 0
+        for pair in range(start[v], start[v + 1]):
+            key = key * 1_000_003 + topic[pair]
+        slot = int(uniform_for(key, hash(need[v]), 0) * len(slots))
+        while slots[slot] >= 0 and not _alike(start, topic, need, v, slots[slot]):
+            slot = (slot + 1) % len(slots)
+        first[v] = slots[slot] = v if slots[slot] < 0 else slots[slot]
+    return first
+
+
+@njit(cache=True, inline="always")
+def _alike(start: Ints, topic: Indices, need: Floats, v: int, other: int) -> bool:
+    size = start[v + 1] - start[v]
+    same = need[v] == need[other] and size == start[other + 1] - start[other]
+    for i in range(size if same else 0):
+        same &= topic[start[v] + i] == topic[start[other] + i]
+    return same

@@ -19,7 +19,7 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from ...core.arrays import Flags, Floats, Indices, Ints
-from ...core.kernels import AHEAD, prefetch
+from ...core.kernels import AHEAD, entry, prefetch
 from ...core.numbers import BOUND_SHARE, common_unit
 from ...problems.mcss.instance import Mcss
 from ...problems.pairs import count_pairs
@@ -169,7 +169,7 @@ def _classify(
     topic: Indices,
     facts: Floats,
     required: Flags,
-    tau: float,
+    taus: Floats,
     keep: float,
     whole: bool,
 ) -> tuple[States, Floats]:
@@ -180,8 +180,9 @@ def _classify(
     state, need = np.empty(len(topic), np.int8), np.empty(len(start) - 1)
     for block in prange((len(need) + _BLOCK - 1) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(need))
+        own = taus[first:] if len(taus) > 1 else taus
         _classify_block(
-            start[first : last + 1], topic, facts, required, tau, keep, whole, state, need[first:]
+            start[first : last + 1], topic, facts, required, own, keep, whole, state, need[first:]
         )
     return state, need
 
@@ -192,7 +193,7 @@ def _classify_block(
     topic: Indices,
     facts: Floats,
     required: Flags,
-    tau: float,
+    taus: Floats,
     keep: float,
     whole: bool,
     state: States,
@@ -205,7 +206,7 @@ def _classify_block(
             own[i, fact] = facts[topic[start[0] + i], fact]
     for subscriber in range(len(start) - 1):
         low, high = start[subscriber] - start[0], start[subscriber + 1] - start[0]
-        total = 0.0
+        total, tau = 0.0, entry(taus, subscriber)
         for i in range(low, high):
             total += abs(own[i, 0])
             states[i] = UNUSED if own[i, 0] <= 0 else FORCED if tau == np.inf else OPEN

@@ -20,7 +20,9 @@ def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
     workload, limits, prices = instance.workload, instance.limits, instance.prices
     pairs = np.flatnonzero(instance.servable[workload.topic])
     builder = ModelBuilder()
-    at_least = np.full(len(pairs), 1 if instance.tau == math.inf else -math.inf)
+    rate, owner = workload.rate[workload.topic], workload.subscriber_of_pairs()
+    takes_all = np.broadcast_to(instance.tau == math.inf, workload.subscribers)
+    at_least = np.where(takes_all[owner[pairs]], 1, -math.inf)
     if workload.required is not None:
         at_least[workload.required[workload.topic[pairs]]] = 1
     columns = add_pairs(builder, workload, pairs, machines, prices.host, prices.pair, at_least)
@@ -30,7 +32,6 @@ def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
         columns.add_load(builder, rows, limits.host_load[:, limit], limits.pair_load[:, limit])
         builder.add(rows, used, -limits.ceiling[limit])
     tie_weightless(builder, instance, columns.topics, columns.y, used)
-    rate, owner = workload.rate[workload.topic], workload.subscriber_of_pairs()
     need = np.minimum(np.bincount(owner, rate, workload.subscribers), instance.tau)
     need = need * (1 - BOUND_SHARE * instance.need_tolerance)
     satisfied = builder.rows(workload.subscribers, lower=need)

@@ -18,7 +18,7 @@ from numba import njit
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
 from ...core.kernels import prefetch
-from ...formulations.b3m.coverage import Coverage, Followers, gain_of
+from ...formulations.b3m.coverage import Coverage, Followers, gain_of, worth_of
 
 Heap = list[tuple[float, int]]
 """Of (−bound, topic), so that a tie goes to the earlier row. An entry may be out of date."""
@@ -85,7 +85,7 @@ def greedy(
         _score_band(coverage, followers, state, band, spent)
         selected, spent = _advance(coverage, followers, state, band, floor, selected, spent, eager)
     order = state.order[:selected]
-    nothing = coverage.offset + (not coverage.fractional) * np.count_nonzero(coverage.need <= 0)
+    nothing = coverage.offset + coverage.worth[coverage.need <= 0].sum()
     return Run(
         order,
         np.cumsum(np.r_[0.0, coverage.cost[order]]),
@@ -125,7 +125,7 @@ def _score(coverage: Coverage, followers: Followers, state: _State, topic: int) 
         if coverage.fractional:
             total += gain_of(rate, state.missing[v], coverage.worth[v], True)
         else:
-            total += _promise(rate, state.missing[v])
+            total += worth_of(coverage, v) * _promise(rate, state.missing[v])
     return total / state.divisor[topic]
 
 
@@ -138,7 +138,7 @@ def _score_band(
         prefetch(followers.subscriber, followers.start[far])
         for place in range(followers.start[near], followers.start[near + 1]):
             prefetch(state.missing, followers.subscriber[place])
-            if coverage.fractional:
+            if coverage.weighted:
                 prefetch(coverage.worth, followers.subscriber[place])
         fits = spent + coverage.cost[topic] <= coverage.budget
         state.bound[topic] = _score(coverage, followers, state, topic) if fits else 0.0
@@ -186,8 +186,7 @@ def _deliver(coverage: Coverage, followers: Followers, state: _State, topic: int
     rate, gain = coverage.rate[topic], coverage.profit[topic]
     for place in range(followers.start[topic], followers.start[topic + 1]):
         v = int(followers.subscriber[place])
-        worth = coverage.worth[v] if coverage.fractional else 1.0
-        gain += gain_of(rate, state.missing[v], worth, coverage.fractional)
+        gain += gain_of(rate, state.missing[v], worth_of(coverage, v), coverage.fractional)
         state.missing[v] -= rate
         prefetch(coverage.start, v if state.missing[v] > 0 else 0)
     return gain
@@ -205,13 +204,13 @@ def _raise_neighbours(
         after = state.missing[v]
         if after <= 0:
             continue
-        before = after + coverage.rate[topic]
+        before, worth = after + coverage.rate[topic], worth_of(coverage, v)
         steps += coverage.start[v + 1] - coverage.start[v]
         for pair in range(coverage.start[v], coverage.start[v + 1]):
             other = int(np.int64(coverage.topic[pair]))
             rate, divisor = coverage.rate[other], state.divisor[other]
             if (rate < before * _ABOVE) & (bound[other] > 0):
-                rise = min(1.0, rate / after) - min(1.0, rate / before)
+                rise = worth * (min(1.0, rate / after) - min(1.0, rate / before))
                 bound[other] = (bound[other] + rise / divisor) * _ABOVE
                 if bound[other] >= floor:
                     heappush(heap, (-bound[other], other))

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit, prange
 
 from ...core.arrays import Flags, Floats, Indices, Ints
-from ...core.kernels import AHEAD, STRIDE, flagged, prefetch
+from ...core.kernels import AHEAD, STRIDE, entry, flagged, prefetch
 from ...core.numbers import PLAN_SHARE
 from ...core.random import uniform_for
 from ...problems.mcss.instance import Mcss
@@ -27,7 +27,7 @@ def random_selection(instance: Mcss, seed: int) -> Flags:
     return _select(*_arguments(instance), seed)
 
 
-def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, float, float]:
+def _arguments(instance: Mcss) -> tuple[Ints, Indices, Floats, Flags, Floats, float]:
     """The sign of a rate says if it can be served, as fetching is most of the work."""
     workload, slack = instance.workload, PLAN_SHARE * instance.need_tolerance
     signed_rate = np.where(instance.servable, workload.rate, -workload.rate)
@@ -50,14 +50,14 @@ def _select(
     topic: Indices,
     signed_rate: Floats,
     required: Flags,
-    tau: float,
+    taus: Floats,
     slack: float,
     seed: int,
 ) -> Flags:
     selected = np.empty(len(topic), np.bool_)
     for block in prange((len(start) + _BLOCK - 2) // _BLOCK):
         first, last = block * _BLOCK, min((block + 1) * _BLOCK, len(start) - 1)
-        _select_block(start, topic, signed_rate, required, tau, slack, seed, first, last, selected)
+        _select_block(start, topic, signed_rate, required, taus, slack, seed, first, last, selected)
     return selected
 
 
@@ -67,7 +67,7 @@ def _select_block(
     topic: Indices,
     signed_rate: Floats,
     required: Flags,
-    tau: float,
+    taus: Floats,
     slack: float,
     seed: int,
     first: int,
@@ -83,7 +83,7 @@ def _select_block(
         taken[i] = rate[i] > 0
     for subscriber in range(first, last):
         low, high = start[subscriber] - base, start[subscriber + 1] - base
-        total = 0.0
+        total, tau = 0.0, entry(taus, subscriber)
         for i in range(low, high):
             total += abs(rate[i])
         if total <= tau:

@@ -6,7 +6,7 @@ So neither the order of the rows nor their partitioning has any part in it.
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -74,8 +74,8 @@ def _pairs_with_low_keys(
         follows = part.start[low + 1] - part.start[low]
         owner = np.repeat(low, follows)
         topic = topics[part.topic[part.start[owner] + ranks_within(follows)]]
-        columns = [compute.take(part.subscriber_ids, from_numpy(owner)), from_numpy(topic)]
-        tables.append(pa.Table.from_arrays(columns, ["subscriber", "topic"]))
+        rows = part.traits.rows(part.subscriber_ids, owner)
+        tables.append(rows.append_column("topic", from_numpy(topic)))
     return tables
 
 
@@ -93,6 +93,7 @@ def _drawn(whole: Workload, pairs: pa.Table, size: int, seed: int, share: float)
         subscriber[subscriber >= 0],
         np.argsort(order)[topic],
     )
+    workload = replace(workload, traits=replace(whole.traits.of(pairs, ids), unmatched=0))
     return Drawn(workload.with_columns_of(whole, origin), origin, whole.audience[origin], share)
 
 

@@ -7,7 +7,7 @@ subscriber in common stay apart, so that everyone keeps their number of topics, 
 workload, which loses no sharing, is left as it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -53,6 +53,7 @@ def fold(drawn: Drawn, rng: np.random.Generator, apart: Ints | int = 0) -> Folde
     ids, topic = compute.take(own.topic_ids, from_numpy(kept)), number[fold_of_topic]
     workload = Workload.from_pairs(ids, own.rate[kept], own.subscriber_ids, owner, topic[own.topic])
     parts = np.bincount(topic, own.audience / audience).astype(np.float64)
+    workload = replace(workload, traits=own.traits)
     return Folded(workload.with_columns_of(own, kept), drawn.origin[kept], parts)
 
 

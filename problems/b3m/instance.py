@@ -19,6 +19,7 @@ from ..amounts import refuse_tiny
 from ..base import Instance, Schema, TableSource, name_each
 from ..ids import positions
 from ..parameters import LARGEST_AMOUNT, required
+from ..subscribers import SUBSCRIBERS
 from ..units import TIMING
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
 
@@ -27,7 +28,8 @@ from ..workload import SUBSCRIPTIONS, TOPICS, Workload, needed
 class B3m(Instance[Flags]):
     """Select topics within the `budget`, so that most subscribers get min(`tau`, all their rates).
 
-    A plan has a flag for each topic. `tau` is infinite for "all".
+    Each counts with its weight. A plan has a flag for each topic. `tau` has an entry for each
+    subscriber, or one for all, and is infinite for "all".
     """
 
     problem: ClassVar[str] = "b3m"
@@ -36,11 +38,12 @@ class B3m(Instance[Flags]):
     schema: ClassVar[Schema] = {
         "topics": (*TOPICS, Column("cost", "number", optional=True)),
         "subscriptions": SUBSCRIPTIONS,
+        "subscribers": SUBSCRIBERS,
     }
     plan_schema: ClassVar[Schema] = {"selected": (Column("topic"),)}
 
     workload: Workload
-    tau: float
+    tau: Floats
     cost: Floats
     budget: float
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -49,7 +52,8 @@ class B3m(Instance[Flags]):
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
         required(parameters, "budget", cls.problem)
         cost = _own_costs(needed(table, "topics"))
-        return cls.from_workload(Workload.from_tables(table), parameters, cost)
+        workload = Workload.from_tables(table).with_traits(table("subscribers"))
+        return cls.from_workload(workload, parameters, cost)
 
     @classmethod
     def from_workload(
@@ -59,7 +63,7 @@ class B3m(Instance[Flags]):
         names = ("tau", "budget", *TIMING)
         own = {"tau": "all"} | {name: parameters[name] for name in names if name in parameters}
         cost = workload.rate * workload.audience if cost is None else cost
-        tau = math.inf if own["tau"] == "all" else float(own["tau"])
+        tau = workload.traits.taus(own["tau"])
         return cls(workload, tau, cost, _budget(own["budget"], cost), own)
 
     @cached_property
@@ -69,7 +73,7 @@ class B3m(Instance[Flags]):
 
     @cached_property
     def need_tolerance(self) -> float:
-        return tolerance_for(self.workload.rate, self.tau)
+        return self.workload.need_tolerance(self.tau)
 
     @cached_property
     def cost_tolerance(self) -> float:
@@ -77,11 +81,11 @@ class B3m(Instance[Flags]):
 
     @cached_property
     def objective_step(self) -> float | None:
-        return None if self.fractional else 1.0
+        return None if self.fractional else self.workload.traits.weight_step
 
     @cached_property
     def whole_objective(self) -> bool:
-        return not self.fractional
+        return not self.fractional and self.workload.traits.whole_weights
 
     @property
     def notes(self) -> list[str]:

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
-from ...core.numbers import tolerance_for
 from ...core.text import show
 from ..base import Verdict, name_each
 from ..delivery import received
@@ -38,15 +37,15 @@ def check_chunks(instance: "Mcss", chunks: Chunks, ids: pa.Array, short: list[st
     return Verdict(float(cost), over + short, metrics_of(instance, chunks, machines, loads))
 
 
-def shortfalls(workload: Workload, tau: float, served: Flags) -> tuple[Flags, Floats, Floats]:
+def shortfalls(workload: Workload, tau: Floats, served: Flags) -> tuple[Flags, Floats, Floats]:
     """For each subscriber: whether the served pairs leave it short, what it gets, what it needs."""
     gets, wants, missed = received(workload.start, workload.topic, workload.rate, served)
-    misses_some = _miss_required(workload, served) if tau < math.inf else missed > 0
+    misses_some = np.where(tau < math.inf, _miss_required(workload, served), missed > 0)
     needs = np.minimum(wants, tau)
-    return misses_some | (gets < needs * (1 - tolerance_for(workload.rate, tau))), gets, needs
+    return misses_some | (gets < needs * (1 - workload.need_tolerance(tau))), gets, needs
 
 
-def unsatisfied(workload: Workload, tau: float, served: Flags) -> list[str]:
+def unsatisfied(workload: Workload, tau: Floats, served: Flags) -> list[str]:
     short, gets, needs = shortfalls(workload, tau, served)
 
     def sentence(v: int) -> str:

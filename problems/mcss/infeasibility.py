@@ -28,7 +28,7 @@ def find_infeasibility(instance: Mcss) -> Infeasibility | None:
 
 
 def explain_infeasibility(
-    workload: Workload, tau: float, limits: Limits, servable: Flags, all_short: int | None = None
+    workload: Workload, tau: Floats, limits: Limits, servable: Flags, all_short: int | None = None
 ) -> Infeasibility | None:
     """Where the workload is part of a larger one, `all_short` subscribers fall short in that."""
     if not len(oversized_topics(workload, servable)):
@@ -77,7 +77,7 @@ def _sizes(limits: Limits, topics: Ints) -> Floats:
 
 
 def _topics_to_admit(
-    workload: Workload, tau: float, limits: Limits, servable: Flags, short: Flags
+    workload: Workload, tau: Floats, limits: Limits, servable: Flags, short: Flags
 ) -> tuple[Ints, int]:
     """The fewest oversized topics, smallest first, that satisfy everyone, by bisection.
 

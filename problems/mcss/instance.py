@@ -1,6 +1,5 @@
 """An instance of Minimum Cost Subscriber Satisfaction."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,13 +9,14 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats
 from ...core.errors import InputError
-from ...core.numbers import common_unit, is_whole, tolerance_for
+from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables
 from ...core.table import Table
 from ..base import Instance, Schema, TableSource
 from ..delivery import dropped_tables, losses
 from ..parameters import flag
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
+from ..subscribers import SUBSCRIBERS
 from ..units import LIMITS, PRICES, TIMING, Units
 from ..workload import SUBSCRIPTIONS, TOPICS, Workload
 from .limits import Limits, Prices
@@ -29,7 +29,8 @@ _TYPE = ("vm", "catalogue")
 class Mcss(Instance[Placement]):
     """Give each subscriber min(`tau`, the sum of its rates) within the limits, at the least cost.
 
-    `tau` is infinite for "all", and `data` has each topic's bytes in a period, where known.
+    `tau` has an entry for each subscriber, or one for all, and is infinite for "all". `data` has
+    each topic's bytes in a period, where known.
     """
 
     problem: ClassVar[str] = "mcss"
@@ -37,11 +38,12 @@ class Mcss(Instance[Placement]):
     schema: ClassVar[Schema] = {
         "topics": TOPICS,
         "subscriptions": SUBSCRIPTIONS,
+        "subscribers": SUBSCRIBERS,
     }
     plan_schema: ClassVar[Schema] = ASSIGNMENTS
 
     workload: Workload
-    tau: float
+    tau: Floats
     limits: Limits
     prices: Prices
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -50,12 +52,13 @@ class Mcss(Instance[Placement]):
     @classmethod
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
         _own_parameters(parameters)  # fails before a large workload is read
-        return cls.from_workload(Workload.from_tables(table), parameters)
+        workload = Workload.from_tables(table).with_traits(table("subscribers"))
+        return cls.from_workload(workload, parameters)
 
     @classmethod
     def from_workload(cls, workload: Workload, parameters: Mapping[str, Any]) -> Self:
         own = _own_parameters(parameters)
-        units, tau = Units(own), math.inf if own["tau"] == "all" else float(own["tau"])
+        units, tau = Units(own), workload.traits.taus(own["tau"])
         data = units.bytes_of(workload) if units.timed else None
         amounts = (units, workload.rate, data)
         return cls(workload, tau, Limits.of(*amounts), Prices.of(*amounts), own, data)
@@ -66,7 +69,7 @@ class Mcss(Instance[Placement]):
 
     @cached_property
     def need_tolerance(self) -> float:
-        return tolerance_for(self.workload.rate, self.tau)
+        return self.workload.need_tolerance(self.tau)
 
     @cached_property
     def servable(self) -> Flags:

@@ -23,12 +23,12 @@ class Needs:
         rate = workload.rate[workload.topic]
         need = np.minimum(np.bincount(owner, rate, workload.subscribers), instance.tau)
         servable = instance.servable[workload.topic]
-        if instance.tau == math.inf:
+        if np.all(instance.tau == math.inf):
             return cls(need, servable)
         share = np.minimum(rate, need[owner]) * servable  # capped, so that nothing cancels below
         least = need * (1 - BOUND_SHARE * instance.need_tolerance)
         surplus = np.bincount(owner, share, workload.subscribers) - least
-        essential = share > surplus[owner]
+        essential = share > np.where(instance.tau == math.inf, -1.0, surplus)[owner]
         if workload.required is not None:
             essential |= workload.must_serve[workload.topic]
         return cls(need, servable & essential)

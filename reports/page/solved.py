@@ -87,7 +87,8 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
         return []
     name = capital(words_for(best.problem).objective)
     checked = "fails its check" if best.status == "violated" else "checked independently"
-    share = best.metrics.get("share_satisfied") if best.problem == "b3m" else None
+    share = best.metrics.get("share_of_weight_satisfied", best.metrics.get("share_satisfied"))
+    share = share if best.problem == "b3m" else None
     qualified = table["best"] is None or "moves" in best.metrics
     kind = "plan within every limit" if qualified else "plan"
     kind = "fleet of one type" if "vms" in best.metrics else kind

@@ -3,7 +3,9 @@
 What a smaller or a larger budget would buy.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ...core.arrays import Floats
 from ...core.deadline import Deadline
@@ -49,9 +51,17 @@ def budget_chart(result: Result) -> Chart | None:
         return Chart("What the budget buys", caption, svg_of(drawn))
 
 
+def _achieves(value: str, metrics: Mapping[str, Any]) -> str:
+    if "share_of_weight_satisfied" in metrics:
+        return (
+            f"satisfies {metrics['satisfied']:,} subscribers, of weight {value}, within the budget"
+        )
+    return f"satisfies {value} of the subscribers within the budget"
+
+
 WORDS = Words(
     "How many subscribers can the budget satisfy?",
     "number satisfied",
-    lambda value, _: f"satisfies {value} of the subscribers within the budget",
+    _achieves,
     budget_chart,
 )

@@ -8,7 +8,7 @@ from ...core.deadline import Deadline
 from ...formulations.b3m.coverage import as_stated, followers_of
 from ...heuristics.b3m.repair import repair
 from ...instances.footprint import Footprint
-from ...instances.generators import spotify, twitter
+from ...instances.generators import quorums, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_b3m
 from ...problems.b3m.checker import check_selection
 from ...problems.b3m.instance import B3m
@@ -37,5 +37,10 @@ PROBLEM = Problem(
     start=partial(read_start, mend),
     sample=partial(by_subscribers, shrink_b3m),
     footprint=Footprint(heuristic=11, search=18, per_id=55),
-    generators={"spotify": spotify.generate, "twitter": twitter.generate},
+    generators={
+        "spotify": spotify.generate,
+        "twitter": twitter.generate,
+        "quorum": quorums.quorum,
+        "set-union": quorums.set_union,
+    },
 )

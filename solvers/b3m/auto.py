@@ -19,9 +19,22 @@ def auto(search: Search[B3m]) -> None:
     finished = stages.share_costs(search.deadline.part(0.5 if small else 0.95))
     search.log.cut_short(not (finished or small))
     stages.tighten(search.deadline)
+    stages.bound_spectrally(search.deadline)
     stages.walk(search.while_improving(0.4))
+    stages.swap(search.while_improving(0.5))
     stages.solve_core(search.while_improving(0.5))
     stages.tighten(search.deadline)
     size, finishing = model_size(stages.coverage), search.while_improving()
     if size <= _LARGEST_MODEL and fits_in_memory(size) and search.has_time_for(size, finishing):
         stages.solve(stages.build(stages.coverage), finishing)
+    if search.settings.timeout_given:
+        _keep_searching(search, stages)
+
+
+def _keep_searching(search: Search[B3m], stages: Stages) -> None:
+    """Whoever gave a timeout would rather wait than have a wide gap."""
+    while stages.is_hard and not search.deadline.expired:
+        if not stages.sets_suffice:
+            stages.walk(search.deadline.part(at_most=5))
+            stages.reheat(search.deadline)
+        stages.swap(search.deadline, patience=20 if stages.sets_suffice else 2)

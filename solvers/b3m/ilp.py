@@ -26,7 +26,9 @@ def ilp(search: Search[B3m]) -> None:
     if settings.formulation == "auto":
         stages.share_costs(deadline.part(0.3))
         stages.tighten(deadline)
+        stages.bound_spectrally(deadline)
         stages.walk(deadline.part(0.05, at_most=5))
+        stages.swap(deadline.part(0.2, at_most=20))
         stages.solve_core(search.while_improving(0.2))
         stages.tighten(deadline)
     if settings.write_model or search.has_time_for(model_size(stages.coverage), deadline):

@@ -1,11 +1,14 @@
 """The stages that `auto` and `ilp` are made of, cheapest first."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...bounds.b3m.lagrangian import Lagrangian
+from ...bounds.b3m.spectral import spectral_bound, spectral_seconds
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline, Pace
 from ...formulations.b3m.coverage import Coverage, Followers, followers_of, relaxed, restrict
@@ -14,6 +17,8 @@ from ...formulations.b3m.presolve import presolve, settle
 from ...heuristics.b3m.annealing import anneal
 from ...heuristics.b3m.greedy import Run
 from ...heuristics.b3m.repair import repair, round_demand
+from ...heuristics.b3m.sets import any_topic_suffices, needs_every_topic
+from ...heuristics.b3m.swaps import Chain
 from ...heuristics.b3m.tabu import Tabu
 from ...problems.b3m.instance import B3m
 from ..result import relative_gap
@@ -29,6 +34,10 @@ _SMALL = 1_000_000
 _HEAT = 0.08
 _TABU_TOPICS = 20_000
 _CORE_MODEL = 300_000
+_WIDE_GAP, _FEW_TOPICS = 0.03, 24
+_CHAINS = (4, 40)
+"""The patience of each. One mostly begins afresh, and the other stays near what it has."""
+_ROUND_WORK = 300_000_000
 
 
 class Stages:
@@ -98,6 +107,50 @@ class Stages:
             if found_value >= value:
                 best, value = found, found_value
 
+    @property
+    def is_hard(self) -> bool:
+        """Whether the gap is wide, and the topics too many for a model to close it at once."""
+        coverage = self.coverage
+        return self._gap > _WIDE_GAP and coverage.topics > _FEW_TOPICS and coverage.subscribers > 0
+
+    @property
+    def sets_suffice(self) -> bool:
+        """Whether each plan is a choice of sets, so that `swap` misses none that `walk` finds."""
+        coverage = self.coverage
+        return any_topic_suffices(coverage) or (
+            not coverage.fractional and needs_every_topic(coverage)
+        )
+
+    def bound_spectrally(self, deadline: Deadline) -> None:
+        coverage = self.coverage
+        suits = self.is_hard and not coverage.fractional
+        if suits and spectral_seconds(coverage) < min(deadline.remaining / 4, 2.0):
+            self.search.best.prove(spectral_bound(coverage), "spectral")
+
+    def swap(self, deadline: Deadline, patience: int = 3) -> None:
+        """Rounds of searches over sets, side by side, until so many in a row gain nothing."""
+        coverage, search, fruitless = self.coverage, self.search, 0
+        if deadline.expired or not self.is_hard or (coverage.fractional and not self.sets_suffice):
+            return
+        chains = list(map(partial(Chain, coverage), _CHAINS, self._rng.spawn(len(_CHAINS))))
+        followers, work = followers_of(coverage), min(20_000 * coverage.size, _ROUND_WORK)
+        with ThreadPoolExecutor(search.settings.threads) as threads:
+            while fruitless < patience and not deadline.expired:
+                before, plan = search.best.objective, search.best.plan[coverage.origin]
+                advance = partial(Chain.advance, plan=plan, work=work, deadline=deadline)
+                found = max(threads.map(advance, chains), key=coverage.value)
+                self._offer(coverage, followers, found, "search over sets")
+                fruitless = fruitless + 1 if search.best.objective == before else 0
+
+    def reheat(self, deadline: Deadline) -> None:
+        """Anneal the best plan once more, from a random heat. This suits any size."""
+        coverage, heat = self.coverage, _HEAT * 16 ** self._rng.random()
+        plan, passes = (
+            self.search.best.plan[coverage.origin],
+            100 + 10**8 // (coverage.size + 10**4),
+        )
+        self._anneal(coverage, followers_of(coverage), plan, self._price, passes, deadline, heat)
+
     def solve_core(self, deadline: Deadline) -> None:
         """Solve for the topics on which the plan and the prices disagree. This proves nothing."""
         if self.demand is None or deadline.expired:
@@ -161,8 +214,21 @@ class Stages:
             round_demand(coverage, demand[coverage.origin]),
         )
         self._offer(coverage, followers, selected, "rounded prices")
+        self._anneal(coverage, followers, selected, lagrangian.price, passes, deadline.part(0.5))
+
+    def _anneal(
+        self,
+        coverage: Coverage,
+        followers: Followers,
+        selected: Flags,
+        price: float,
+        passes: int,
+        deadline: Deadline,
+        heat: float = _HEAT,
+    ) -> None:
         if coverage.topics and not deadline.expired:
-            cooling = (lagrangian.price, _HEAT, passes, self._rng, deadline.part(0.5))
+            heat *= float(np.median(coverage.full_values())) if coverage.subscribers else 1.0
+            cooling = (price, heat, passes, self._rng, deadline)
             selected = anneal(coverage, followers, selected, *cooling)
             self._offer(coverage, followers, selected, "annealing")
 

@@ -13,7 +13,7 @@ from ...bounds.b3m.sweep import Sales, SubscriberChoice, sell
 from ...core.arrays import Flags, Floats, Indices
 from ...core.deadline import Deadline
 from ...formulations.b3m.coverage import Coverage, fix_topics, relaxed, restrict
-from ...formulations.b3m.presolve import decided, gain_ranges
+from ...formulations.b3m.presolve import decided, gain_ranges, merged
 from ...heuristics.b3m.rebalancing import contributions
 from ...problems.b3m.instance import B3m
 from .instance import ShardedB3m
@@ -54,7 +54,7 @@ class ShardedCoverage:
             (on_driver.cost > 0) & (on_driver.cost <= on_driver.budget),
         )
         parts = instance.shards.map(
-            partial(_relax, type(instance.on_driver), instance.on_driver.tau)
+            partial(_relax, type(instance.on_driver), instance.parameters["tau"])
         )
         both = parts.map(partial(_restrict, take, keep)).keep()
         return _gather(on_driver, take, keep, both.map(itemgetter(0)), both.map(itemgetter(1)))
@@ -97,48 +97,48 @@ class ShardedLagrangian(Lagrangian):
 
 
 def quick_bounds(instance: ShardedB3m) -> dict[str, float]:
-    """As on one machine, but the cost at which the budget ends is found digit by digit."""
-    on_driver = instance.on_driver
-    least = instance.shards.map(
-        partial(_least, equal_shares(on_driver), on_driver.tau, on_driver.need_tolerance)
-    )
-    count, left, prefix, cost = 0, allowed_budget(on_driver, instance.subscribers), 0, 0.0
+    """As on one machine, but the price at which the budget ends is found digit by digit."""
+    local, everyone = instance.on_driver, instance.subscribers
+    arguments = (equal_shares(local), local.parameters["tau"], local.need_tolerance)
+    least = instance.shards.map(partial(_least, *arguments))
+    bought, left, prefix, price = 0.0, allowed_budget(local, everyone), 0, 0.0
     for shift in (2 * _DIGIT, _DIGIT, 0):
         tally = add_up(least.map(partial(_histogram, prefix, shift)), 1 << _DIGIT)
-        subscribers, costs = tally.columns
+        weights, costs = tally.columns
         within = int(np.searchsorted(np.cumsum(costs), left, "right"))
-        count, left = count + int(subscribers[:within].sum()), left - float(costs[:within].sum())
+        bought, left = bought + float(weights[:within].sum()), left - float(costs[:within].sum())
         if within == len(costs):
-            return bounds_from(on_driver, count, 0.0 if prefix == 0 else max(left, 0.0) / cost)
-        prefix = prefix << _DIGIT | int(tally.keys[within])
-        cost = float(np.int64(prefix << shift).view(np.float64))
-        if costs[within] == subscribers[within] * cost:
             break
-    more, left = divmod(max(left, 0.0), cost)
-    return bounds_from(on_driver, count + int(more), left / cost)
+        prefix = prefix << _DIGIT | int(tally.keys[within])
+        price = float(np.int64(prefix << shift).view(np.float64))
+        if costs[within] == weights[within] * price:
+            break
+    return bounds_from(local, bought, max(left, 0.0) / price if price else 0.0, everyone)
 
 
-def _least(shares: Floats, tau: float, tolerance: float, shard: Shard) -> Floats:
-    return least_costs(shard.workload(), shares[shard.topics], tau, tolerance)
+def _least(shares: Floats, tau: float | str, tolerance: float, shard: Shard) -> tuple[Floats, ...]:
+    return least_costs(shard.workload(), shares[shard.topics], shard.traits.taus(tau), tolerance)
 
 
-def _histogram(prefix: int, shift: int, least: Floats) -> Tally:
-    """Of the costs that start with the prefix, the number and the sum for each next digit."""
-    digits = least.view(np.int64) >> shift
+def _histogram(prefix: int, shift: int, least: tuple[Floats, ...]) -> Tally:
+    """Of the prices that start with the prefix, the weight and the cost for each next digit."""
+    price, weight, cost = least
+    digits = price.view(np.int64) >> shift
     own = digits >> _DIGIT == prefix
     keys, bucket = np.unique(digits[own] & ((1 << _DIGIT) - 1), return_inverse=True)
-    return Tally.of(keys, np.bincount(bucket), np.bincount(bucket, least[own]))
+    return Tally.of(keys, np.bincount(bucket, weight[own]), np.bincount(bucket, cost[own]))
 
 
-def _relax(kind: type[B3m], tau: float, shard: Shard) -> Part:
+def _relax(kind: type[B3m], tau: float | str, shard: Shard) -> Part:
     """Costs and the budget are the driver's business."""
     return Part(
-        relaxed(kind(shard.workload(), tau, np.zeros(len(shard.topics)), 0.0)), shard.topics
+        relaxed(kind(shard.workload(), shard.traits.taus(tau), np.zeros(len(shard.topics)), 0.0)),
+        shard.topics,
     )
 
 
 def _restrict(take: Flags, keep: Flags, part: Part) -> tuple[Part, Tally]:
-    rest = restrict(part.coverage, take[part.place], keep[part.place])
+    rest = merged(restrict(part.coverage, take[part.place], keep[part.place]))
     place = (np.cumsum(keep, dtype=np.int32) - 1)[part.place[rest.origin]]
     nothing, origin = np.zeros(rest.topics), np.arange(rest.topics)
     bare = rest._replace(profit=nothing, offset=0.0, origin=origin, taken=nothing > 0)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from ...core.arrays import Flags, Indices
+from ...core.arrays import Flags, Floats, Indices
 from ...problems.b3m import checker as b3m
 from ...problems.base import MOST_NAMED, Infeasibility, Verdict
 from ...problems.maxdatarcvd import checker as maxdatarcvd
@@ -28,12 +28,12 @@ _Placed = tuple[Shard, Indices]
 
 
 def check_mcss(sharded: "ShardedMcss", plan: ShardedPlacement) -> Verdict:
-    instance = sharded.on_driver
-    tally = add_up(plan.shards.map(partial(_audit, instance.tau)), instance.workload.topics << 32)
+    instance, tau = sharded.on_driver, sharded.parameters["tau"]
+    tally = add_up(plan.shards.map(partial(_audit, tau)), instance.workload.topics << 32)
     short, named = int(tally.totals[0]), []
     if short:
         sentences = plan.shards.map(
-            partial(_name_unsatisfied, instance.workload.topic_ids, instance.tau)
+            partial(_name_unsatisfied, instance.workload.topic_ids, tau)
         ).collect()
         named = list(chain.from_iterable(sentences))[:MOST_NAMED]
         if short > len(named):
@@ -50,16 +50,14 @@ def count_chunks(topics: int, plan: ShardedPlacement) -> Chunks:
 
 
 def check_b3m(sharded: "ShardedB3m", selected: Flags) -> Verdict:
-    instance, shards = sharded.on_driver, sharded.shards
-    tau, tolerance = instance.tau, instance.need_tolerance
+    tau, tolerance = sharded.parameters["tau"], sharded.on_driver.need_tolerance
 
-    def satisfaction(shard: Shard) -> tuple[int, int, float]:
-        return b3m.satisfaction(shard.workload(), selected[shard.topics], tau, tolerance)
+    def satisfaction(shard: Shard) -> Floats:
+        own = selected[shard.topics], shard.traits.taus(tau)
+        return b3m.satisfaction(shard.workload(), *own, tolerance)
 
-    subscribers, satisfied, fractions = map(
-        sum, zip(*shards.map(satisfaction).collect(), strict=True)
-    )
-    return b3m.verdict_on(instance, selected, int(subscribers), int(satisfied), fractions)
+    sums = np.sum(sharded.shards.map(satisfaction).collect(), axis=0)
+    return b3m.verdict_on(sharded.on_driver, selected, sums)
 
 
 def explain_mcss(sharded: "ShardedMcss") -> Infeasibility | None:
@@ -77,12 +75,14 @@ def explain_mcss(sharded: "ShardedMcss") -> Infeasibility | None:
     return max(found, key=lambda each: (each.severity, row_of(each.facts["topic"]).as_py()))
 
 
-def _audit(tau: float | None, placed: _Placed) -> Tally:
+def _audit(tau: float | str | None, placed: _Placed) -> Tally:
     """The pairs of each topic on each machine and, given a `tau`, how many fall short."""
     shard, machine = placed
     workload = shard.workload()
     chunks = chunks_of(workload, Placement(machine))
-    short = 0 if tau is None else mcss.shortfalls(workload, tau, machine != UNSERVED)[0].sum()
+    short = 0
+    if tau is not None:
+        short = mcss.shortfalls(workload, shard.traits.taus(tau), machine != UNSERVED)[0].sum()
     keys = pair_keys(shard.topics[chunks.topic], chunks.machine)
     return Tally.of(keys, chunks.count, totals=[short])
 
@@ -92,8 +92,9 @@ def _chunks(tally: Tally) -> Chunks:
     return Chunks(keys >> 32, keys & 0xFFFFFFFF, tally.columns[0].astype(np.int64))
 
 
-def _name_unsatisfied(topic_ids: pa.Array, tau: float, placed: _Placed) -> list[str]:
-    return mcss.unsatisfied(placed[0].workload(topic_ids), tau, placed[1] != UNSERVED)[:MOST_NAMED]
+def _name_unsatisfied(topic_ids: pa.Array, tau: float | str, placed: _Placed) -> list[str]:
+    shard, served = placed[0], placed[1] != UNSERVED
+    return mcss.unsatisfied(shard.workload(topic_ids), shard.traits.taus(tau), served)[:MOST_NAMED]
 
 
 def _explain(whole: Mcss, short: int | None, shard: Shard) -> Infeasibility | None:
@@ -101,4 +102,5 @@ def _explain(whole: Mcss, short: int | None, shard: Shard) -> Infeasibility | No
     own = shard.workload()
     rows = {"subscriber_ids": own.subscriber_ids, "start": own.start}
     workload = replace(whole.workload, **rows, topic=shard.topics[shard.topic])
-    return explain_infeasibility(workload, whole.tau, whole.limits, whole.servable, short)
+    tau = shard.traits.taus(whole.parameters["tau"])
+    return explain_infeasibility(workload, tau, whole.limits, whole.servable, short)

@@ -18,6 +18,7 @@ from ...instances.footprint import require_memory
 from ...instances.memory import as_table
 from ...pipeline.session import plain_errors
 from ...problems.b3m.instance import B3m
+from ...problems.subscribers import SUBSCRIBERS, read_subscribers
 from ...problems.workload import SUBSCRIPTIONS, Workload, needed
 from ..loading import dialect_of, from_folder
 from ..machine_types import EachType
@@ -111,7 +112,10 @@ def on_spark(
             return OnSpark(spark, on_driver)
         topics = needed(lambda name: table(name, on_driver.schema[name]), "topics")
         began = time.monotonic()
-        shards, census = _shard(tables, on_driver.workload, topics.source, partitions)
+        listed = table("subscribers", SUBSCRIBERS) if "subscribers" in on_driver.schema else None
+        shards, census = _shard(tables, on_driver.workload, topics.source, listed, partitions)
+        if listed is not None:
+            census.topics.traits.require_matches(listed)
         census.topics.require_exact_sums(topics)
         on_driver = _with_audience(on_driver, census.topics, topics)
         return sharded(spark, on_driver, shards, census.subscribers, time.monotonic() - began)
@@ -128,7 +132,7 @@ def _require_arguments(spark: object, source: object, partitions: object) -> Non
 
 
 def _shard(
-    tables: Folder | _Given, topics: Workload, source: str, count: int | None
+    tables: Folder | _Given, topics: Workload, source: str, listed: Table | None, count: int | None
 ) -> tuple[Shards[Shard], Census]:
     if (pairs := tables.pairs()) is None:
         raise InputError(
@@ -139,6 +143,9 @@ def _shard(
         raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
     sound = sql.col("fault").isNull()
     values = pairs.frame.select("subscriber", sql.when(sound, sql.col("topic")).alias("topic"))
+    if listed is not None:
+        own = values.sparkSession.createDataFrame(read_subscribers(listed))
+        values = values.unionByName(own, allowMissingColumns=True)
     shards = shard_workload(values, topics, int(count or shard_count(rows)), pairs.scratch)
     census = take_census(shards, topics)
     if census.bad_rows:

@@ -1,7 +1,7 @@
 """A workload in shards. A shard has all the pairs of its subscribers, as CSR arrays."""
 
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ...core.arrays import Flags, Floats, Indices, offsets
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.id_index import IdIndex
 from ...core.machine import cores
+from ...problems.subscribers import Traits
 from ...problems.workload import Workload
 from .shards import Shards
 from .sums import Tally, add_up
@@ -41,6 +42,7 @@ class Shard:
     bad_rows: int = 0
     size: Floats | None = None
     required: Flags | None = None
+    traits: Traits = field(default_factory=Traits)
 
     def workload(self, topic_ids: pa.Array | None = None) -> Workload:
         """Its `audience` counts this shard alone. Its topics have ids only if all are given."""
@@ -49,7 +51,7 @@ class Shard:
             ids = compute.take(topic_ids, from_numpy(self.topics))
         audience = np.bincount(self.topic, minlength=len(self.topics))
         rows = (self.subscriber_ids.cast(pa.large_string()), offsets(self.follows), self.topic)
-        return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required)
+        return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required, self.traits)
 
 
 class Census(NamedTuple):
@@ -68,7 +70,8 @@ def shard_count(rows: int) -> int:
 def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any) -> Shards[Shard]:
     """`pairs` has the text columns ``subscriber`` and ``topic``, and may repeat a row.
 
-    A row with a null, or with a topic that is not among the `topics`, counts as bad.
+    A row with a null, or with a topic that is not among the `topics`, counts as bad. Among them
+    may be the rows of `read_subscribers`, which alone have a ``weight``.
     """
     make = partial(make_shard, uuid.uuid4().hex, topics)
     return Shards.build(pairs, "subscriber", count, make, *sources).keep()
@@ -76,19 +79,25 @@ def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any
 
 def take_census(shards: Shards[Shard], topics: Workload) -> Census:
     tally = add_up(shards.map(_count), topics.topics)
-    subscribers, repeated, bad = map(int, tally.totals)
+    subscribers, repeated, bad, unmatched = map(int, tally.totals)
     audience = tally.dense(topics.topics)[0].astype(np.int64)
-    return Census(replace(topics, audience=audience, repeated_rows=repeated), subscribers, bad)
+    traits = replace(topics.traits, unmatched=unmatched)
+    whole = replace(topics, audience=audience, repeated_rows=repeated, traits=traits)
+    return Census(whole, subscribers, bad)
 
 
 def _count(shard: Shard) -> Tally:
-    totals = (len(shard.follows), shard.repeated_rows, shard.bad_rows)
+    totals = (len(shard.follows), shard.repeated_rows, shard.bad_rows, shard.traits.unmatched)
     return Tally.of(shard.topics, shard.workload().audience, totals=totals)
 
 
 def make_shard(token: str, on_driver: Workload, rows: pa.Table) -> Shard:
     topic_ids, rate = on_driver.topic_ids, on_driver.rate
-    listed, rows = rows.num_rows, rows.drop_null()
+    traits, own_rows = on_driver.traits, None
+    if "weight" in rows.column_names:
+        is_own = compute.is_valid(rows["weight"])
+        own_rows, rows = rows.filter(is_own), rows.filter(compute.invert(is_own))
+    listed, rows = rows.num_rows, rows.select(["subscriber", "topic"]).drop_null()
     topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
     ids, subscriber = _number_in_order(rows["subscriber"].cast(pa.large_string()))
     subscriber, topic = subscriber[topic >= 0], topic[topic >= 0]
@@ -101,7 +110,8 @@ def make_shard(token: str, on_driver: Workload, rows: pa.Table) -> Shard:
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
     workload = workload.with_columns_of(on_driver, topics)
     counts = (workload.repeated_rows, listed - len(topic))
-    return Shard(topics, workload.rate, *pairs, *counts, workload.size, workload.required)
+    traits = traits if own_rows is None else traits.of(own_rows, ids)
+    return Shard(topics, workload.rate, *pairs, *counts, workload.size, workload.required, traits)
 
 
 def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:

@@ -14,7 +14,9 @@ def interests(instance):
     rate, follows = instance.workload.rate.tolist(), {}
     for subscriber, topic in pairs_of(instance.workload):
         follows.setdefault(subscriber, []).append(topic)
-    need = {v: min(instance.tau, sum(rate[t] for t in topics)) for v, topics in follows.items()}
+    need = {
+        v: min(instance.tau.item(), sum(rate[t] for t in topics)) for v, topics in follows.items()
+    }
     return rate, follows, need
 
 
@@ -22,7 +24,9 @@ def greedy(instance, per_cost):
     """Algorithms 1 and 2, or 4 to 6, with every score worked out afresh at every step."""
     rate, follows, need = interests(instance)
     cost, binary = instance.cost.tolist(), instance.problem == "b3m"
-    remaining = {v: need[v] * (1 - binary * allowance(instance.tau, *rate) / 2) for v in need}
+    remaining = {
+        v: need[v] * (1 - binary * allowance(instance.tau.item(), *rate) / 2) for v in need
+    }
     audience = [[v for v in follows if t in follows[v]] for t in range(len(rate))]
 
     def score(t):

@@ -18,7 +18,7 @@ class Reading:
     def __init__(self, instance):
         exact = lambda value: Fraction(str(value))  # noqa: E731
         self.rate = [exact(rate) for rate in instance.workload.rate]
-        self.tau = math.inf if instance.tau == math.inf else exact(instance.tau)
+        self.tau = math.inf if instance.tau.item() == math.inf else exact(instance.tau.item())
         self.capacity = exact(instance.parameters["capacity"])
         self.vm_cost = exact(instance.parameters["vm_cost"])
         self.traffic_cost = exact(instance.parameters["traffic_cost"])
@@ -110,8 +110,8 @@ def chosen(instance, selected):
 def test_selections(kind, sizes):
     topics, subscribers, pairs = sizes
     for instance in feasible_instances(kind, topics=topics, subscribers=subscribers, pairs=pairs):
-        if kind == "irrational" and instance.tau != math.inf:
-            tau = instance.tau * 1.01  # a sum of doubles is no exact tie
+        if kind == "irrational" and instance.tau.item() != math.inf:
+            tau = instance.tau.item() * 1.01  # a sum of doubles is no exact tie
             instance = type(instance).from_workload(
                 instance.workload, instance.parameters | {"tau": tau}
             )
@@ -159,5 +159,5 @@ def test_the_seed_alone_decides_a_random_selection():
         pubsubopt.solve(instance, "rsp-cbp", seed=seed, threads=threads).tables()
         for seed, threads in [(1, 1), (1, 2), (2, 2)]
     ]
-    assert instance.tau != math.inf
+    assert instance.tau.item() != math.inf
     assert plans[0] == plans[1] != plans[2]

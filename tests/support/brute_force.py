@@ -20,6 +20,14 @@ def allowance(*amounts):
     return 0 if all(amount == math.inf or amount == int(amount) for amount in amounts) else 1e-9
 
 
+def for_each(instance, values):
+    return values.tolist() * (instance.workload.subscribers if len(values) == 1 else 1)
+
+
+def taus(instance):
+    return for_each(instance, instance.tau)
+
+
 def placements(pairs):
     """Each pair unserved (None) or on a machine, with machines numbered by first use."""
     if pairs == 0:
@@ -33,16 +41,15 @@ def placements(pairs):
 
 def satisfies(instance, pairs, served):
     rate = instance.workload.rate.tolist()
-    if instance.tau == math.inf:
-        return all(on or rate[topic] == 0 for (_, topic), on in zip(pairs, served, strict=True))
-    wants, gets, required = Counter(), Counter(), instance.workload.required
+    wants, gets, required, tau = Counter(), Counter(), instance.workload.required, taus(instance)
     for (subscriber, topic), on in zip(pairs, served, strict=True):
-        if required is not None and required[topic] and rate[topic] and not on:
+        must = tau[subscriber] == math.inf or (required is not None and required[topic])
+        if must and rate[topic] and not on:
             return False
         wants[subscriber] += rate[topic]
         gets[subscriber] += rate[topic] * on
-    keep = 1 - allowance(instance.tau, *rate)
-    return all(gets[v] >= min(instance.tau, wants[v]) * keep for v in wants)
+    keep = 1 - allowance(*instance.tau, *rate)
+    return all(gets[v] >= min(tau[v], wants[v]) * keep for v in wants)
 
 
 def mcss_optimum(instance):
@@ -101,10 +108,14 @@ def satisfaction(instance, selected):
     for subscriber, topic in pairs_of(instance.workload):
         wants[subscriber] += rate[topic]
         gets[subscriber] += rate[topic] * (topic in selected)
-    needs = {v: min(instance.tau, wants[v]) for v in wants}
+    needs = {v: min(taus(instance)[v], wants[v]) for v in wants}
+    weight = for_each(instance, instance.workload.traits.weight)
     if instance.problem == "fb3m":
-        return sum(min(1, gets[v] / need) if need else 1 for v, need in needs.items())
-    return sum(gets[v] >= need * (1 - allowance(instance.tau, *rate)) for v, need in needs.items())
+        return sum(weight[v] * (min(1, gets[v] / need) if need else 1) for v, need in needs.items())
+    return sum(
+        weight[v] * (gets[v] >= need * (1 - allowance(*instance.tau, *rate)))
+        for v, need in needs.items()
+    )
 
 
 def affordable_selections(instance):

@@ -56,9 +56,18 @@ def in_shards(instance, count):
     rows = instance.tables()["subscriptions"]
     hashes = np.array([zlib.crc32(id.encode()) for id in workload.subscriber_ids.to_pylist()])
     home = hashes[workload.subscriber_of_pairs()] % count
-    made = {n: make_shard(token, workload, rows.filter(home == n)) for n in set(home.tolist())}
+    listed = workload.traits.rows(workload.subscriber_ids, np.arange(workload.subscribers))
+
+    def rows_of(n):
+        own = [rows.filter(home == n), listed.filter(hashes % count == n)]
+        return pa.concat_tables(own, promote_options="default")
+
+    made = {n: make_shard(token, workload, rows_of(n)) for n in set(home.tolist())}
     none = {"subscriber_ids": workload.subscriber_ids[:0], "topic": workload.topic[:0]}
+    none["traits"] = workload.traits.of(listed[:0], none["subscriber_ids"])
     shards = InProcess(made, count)
     census = take_census(shards, replace(workload, start=workload.start[:1], **none))
     on_driver = replace(instance, workload=census.topics)
+    if hasattr(instance, "tau"):
+        on_driver = replace(on_driver, tau=instance.tau[:0])
     return KINDS.get(instance.problem, Sharded)(None, on_driver, shards, census.subscribers, 0.0)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
 from support.brute_force import optimum
-from support.tiny import RATE_KINDS, random_instance, with_several_limits
+from support.tiny import RATE_KINDS, random_instance, with_own_subscribers, with_several_limits
 
 from . import METHODS
 
@@ -58,6 +58,8 @@ def trial(seed):
     units = method.problem == "mcss" and rng.random() < 0.3
     if units:
         instance = with_several_limits(instance, seed)
+    if "subscribers" in instance.schema and rng.random() < 0.4:
+        instance = with_own_subscribers(instance, seed, kind)
     if method.calls_backend:
         settings["backend"] = rng.choice(list(BACKENDS))
     if method.formulations:

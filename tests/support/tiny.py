@@ -93,6 +93,25 @@ def with_several_limits(instance, seed):
     )
 
 
+def with_own_subscribers(instance, seed, kind="whole"):
+    """Some subscribers get a tau and a weight of their own, and one gets a twin."""
+    rng, data = random.Random(f"subscribers {seed}"), instance.tables()
+    rates, ids = instance.workload.rate.tolist(), instance.workload.subscriber_ids.to_pylist()
+    rows = data["subscriptions"].to_pylist()
+    if instance.problem != "mcss":
+        rows += [row | {"subscriber": "twin"} for row in rows if row["subscriber"] == ids[0]]
+    data["subscriptions"] = {name: [row[name] for row in rows] for name in ("subscriber", "topic")}
+    listed = rng.sample(ids, rng.randint(1, len(ids)))
+    data["subscribers"] = {
+        "subscriber": listed,
+        "tau": [
+            rng.choice([None, "all", some_sum(rng, rates, kind, rng.randint(1, 2))]) for _ in listed
+        ],
+        "weight": [rng.choice([None, draw_rate(rng, kind), draw_rate(rng, kind)]) for _ in listed],
+    }
+    return pubsubopt.from_tables(instance.problem, **data, **instance.settings())
+
+
 def random_maxdatarcvd(seed, kind="whole", topics=4, subscribers=4, pairs=7, machines=3):
     rng = random.Random(f"maxdatarcvd {seed} {kind}")
     data, rates = random_tables(rng, kind, topics, subscribers, pairs)

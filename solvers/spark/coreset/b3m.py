@@ -104,6 +104,5 @@ def _restrict(take: Flags, is_open: Flags, part: Part) -> tuple[SubscriberGroups
     rest = restrict(part.coverage, take[part.place], is_open[part.place])
     place = (np.cumsum(is_open, dtype=np.int32) - 1)[part.place[rest.origin]]
     gives = np.minimum(rest.rate[rest.topic], rest.need[rest.owner()])
-    at_stake = rest.worth * rest.need if rest.fractional else np.ones(rest.subscribers)
-    groups = SubscriberGroups(rest.start, place[rest.topic], gives, rest.need, at_stake)
+    groups = SubscriberGroups(rest.start, place[rest.topic], gives, rest.need, rest.full_values())
     return groups, Tally.of(place, rest.profit)
