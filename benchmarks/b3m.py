@@ -49,6 +49,10 @@ def spent(result: Any) -> float:
     return work_seconds(result.seconds)
 
 
+def found_after(result: Any) -> str:
+    return f"{next(at for at, reached, _ in result.history if reached == result.objective):.1f} s"
+
+
 def solve_as_command(folder: Path, *arguments: object) -> tuple[dict[str, Any], float, float]:
     """The result, its seconds from the loaded instance on, and the process's peak memory."""
     output, _, memory = run_command("solve", folder, "--json", *arguments)
@@ -195,7 +199,7 @@ def public() -> Rows:
 
 
 def classics() -> Rows:
-    yield ["Instance", "Method", "Known optimum", "Objective", "Bound", "Time"]
+    yield ["Instance", "Method", "Known optimum", "Objective", "Bound", "Found after"]
     cliques = {name: k * (k - 1) // 2 for name, k in reductions.CLIQUES.items()}
     for read, optima, method in (
         (reductions.read_clique, cliques, "auto"),
@@ -206,7 +210,7 @@ def classics() -> Rows:
             instance = read(DATA, name)
             result = pubsubopt.solve(instance, method, timeout=30)
             figures = (known or instance.workload.subscribers, result.objective, result.bound)
-            yield [name, f"`{method}`", *(f"{n:,}" for n in figures), f"{spent(result):.1f} s"]
+            yield [name, f"`{method}`", *(f"{n:,}" for n in figures), found_after(result)]
 
 
 def set_union() -> Rows:
@@ -215,9 +219,8 @@ def set_union() -> Rows:
     for row in csv.DictReader((DATA / "set-union" / "records.csv").read_text().splitlines()):
         instance, record = reductions.read_set_union(DATA, row["file"]), int(row["best_known"])
         plain, best = pubsubopt.solve(instance, "greedy"), pubsubopt.solve(instance, timeout=60)
-        found = next(at for at, objective, _ in best.history if objective == best.objective)
         figures = (f"{n:,}" for n in (record, plain.objective, best.objective))
-        rest = [f"{1 - best.objective / record:.2%}", f"{found:.0f} s", f"{best.bound:,}"]
+        rest = [f"{1 - best.objective / record:.2%}", found_after(best), f"{best.bound:,}"]
         yield [row["file"].removesuffix(".txt"), *figures, *rest]
 
 

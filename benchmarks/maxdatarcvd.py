@@ -61,20 +61,13 @@ def seconds(result: Any) -> float:
 
 
 def _grid() -> Iterator[list[object]]:
-    """Each cell has the instances proven of five, and the longest time."""
-    times, models = [], []
-    for row in product((100, 1000), (200, 500), RATES):
-        cells = []
-        for machines in MACHINES:
-            instances = [lambert(*row, machines, seed=seed) for seed in range(5)]
-            results = [pubsubopt.solve(instance, "ilp", timeout=LIMIT) for instance in instances]
-            times += map(seconds, results)
-            models += [result.metrics["formulation"] for result in results]
-            proven = sum(result.status == "optimal" for result in results)
-            cells.append(f"{proven}, {max(times[-5:]):.2f} s")
-        yield [*row, *cells]
-    print(f"\nMedian {statistics.median(times):.4f} s, longest {max(times):.1f} s.", end=" ")
-    print("Formulations:", {name: models.count(name) for name in sorted(set(models))})
+    for publishers, capacity in product((100, 1000), (200, 500)):
+        results = [
+            pubsubopt.solve(lambert(publishers, capacity, *rest, seed=seed), "ilp", timeout=LIMIT)
+            for *rest, seed in product(RATES, MACHINES, range(5))
+        ]
+        proven = f"{sum(result.status == 'optimal' for result in results)} of {len(results)}"
+        yield [publishers, capacity, proven, f"{max(map(seconds, results)):.2f} s"]
 
 
 def _baseline(publishers: int) -> Iterator[list[object]]:
@@ -139,7 +132,7 @@ def _public() -> Iterator[list[object]]:
 
 
 def grid() -> None:
-    print_table("Tables I and II, by machines", [*CELL, *map(str, MACHINES)], _grid())
+    print_table("Tables I and II", ["Publishers", "Capacity", "Proven", "Longest"], _grid())
 
 
 def table_1() -> None:

@@ -1,6 +1,6 @@
 """Measure the tables of docs/benchmarks.md again: all, or those of `NAME [PART ...]`.
 
-A table stands between the comments `<!-- NAME PART -->` and `<!-- end -->`.
+A table stands below a line that holds only its command.
 """
 
 import re
@@ -10,16 +10,15 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "benchmarks.md"
-_SLOT = re.compile(r"^<!-- (\w+) ([\w-]+) -->$", re.MULTILINE)
-_TITLE = re.compile(r"^[^|\n].*\n\n(?=\|)", re.MULTILINE)
+_SLOT = re.compile(r"^`\./run benchmark (\w+) ([\w-]+)`$", re.MULTILINE)
+_TABLE = re.compile(r"(?:^\|.*\n)+", re.MULTILINE)
 
 
 def fill(name: str, part: str, output: str) -> None:
-    """Put what a benchmark printed, less its titles, in its place on the page."""
-    opening = f"<!-- {name} {part} -->\n"
-    before, rest = PAGE.read_text().split(opening)
-    after = rest[rest.index("<!-- end -->") :]
-    PAGE.write_text(f"{before}{opening}\n{_TITLE.sub('', output).strip()}\n\n{after}")
+    """Put the table that a benchmark printed in its place on the page."""
+    before, command, rest = PAGE.read_text().partition(f"`./run benchmark {name} {part}`\n")
+    table = _TABLE.findall(output)[0]
+    PAGE.write_text(before + command + _TABLE.sub(lambda _: table, rest, count=1))
 
 
 def main(name: str | None = None, *parts: str) -> None:

@@ -13,12 +13,15 @@ from ..instances.catalogue import with_vm
 from ..instances.folders import require_folder
 from ..instances.footprint import require_memory
 from ..instances.memory import as_table
+from ..instances.paths import parse_path
 from ..instances.settings import SETTINGS, read_settings
 from ..instances.tables import find_table, open_table
 from ..instances.text.dialect import Dialect
 from ..problems.base import Instance
 from ..problems.parameters import flag
 from ..problems.registry import PARAMETERS, PROBLEMS, parse_parameters
+from ..problems.units import LIMITS
+from .log import log
 from .machine_types import EachType
 from .problem import find_problem
 
@@ -97,7 +100,25 @@ def from_folder(
 
     if "catalogue" in stored:
         stored["catalogue"] = str(Path(folder, stored["catalogue"]).absolute())
-    return with_parameters(build, given, stored, defaults)
+    instance = with_parameters(build, given, stored, defaults)
+    if "machines" not in kind.schema or "machines" in instance.parameters:
+        _account_for_fleet(folder, instance, {**(defaults or {}), **given})
+    return instance
+
+
+def _account_for_fleet(folder: str, instance: Instance[Any], given: Mapping[str, Any]) -> None:
+    """The solve would not use a table of machines. Only the caller can have meant that."""
+    if (fleet := find_table(parse_path(folder), "machines")) is None:
+        return
+    own = [name for name in ("machines", "vm", *LIMITS) if name in instance.parameters]
+    own = own[:1] if "machines" in own else own
+    if own and all(given.get(name) is None for name in own):
+        raise InputError(
+            f"{fleet}: this fleet would be ignored, as {instance.problem} takes its machines from "
+            f"{own[0]} in {SETTINGS}. To confirm that, give {flag(own[0])} outright, or remove the "
+            "table. To plan for the table's fleet, use --problem maxdatarcvd without machines"
+        )
+    log.warning("%s is not used by this %s solve.", fleet, instance.problem)
 
 
 def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:

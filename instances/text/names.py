@@ -69,7 +69,20 @@ def find_columns(
             if not column.optional:
                 raise InputError(missing_column(source, found, column.name, spare))
             refuse_misspelt(source, spare, column.name)
+    if wanted[0].name in ("machine", "vm"):
+        _refuse_unread_limits(source, spare, wanted)
     return positions
+
+
+def _refuse_unread_limits(source: object, spare: Sequence[str], wanted: Sequence[Column]) -> None:
+    """A plan would break a limit of the machines that it has not seen."""
+    for header in spare:
+        if re.search("^max|max$|limit|capacity|bandwidth|throughput|connections", plain(header)):
+            raise InputError(
+                f"{source}: the column {header!r} looks like a limit, and would not be kept. "
+                f"The columns that are read are {', '.join(column.name for column in wanted)}. "
+                "Rename it to one of those, or to something unlike a limit to have it ignored"
+            )
 
 
 def _spelled_out(source: object, column: Column, found: Sequence[str]) -> list[Column]:

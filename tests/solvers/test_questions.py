@@ -98,3 +98,32 @@ def test_machines_that_no_pair_could_use_take_no_work(method):
     tracemalloc.stop()
     assert (result.status, result.objective) == ("optimal", 9)
     assert peak < 40 * 10**6
+
+
+@pytest.mark.parametrize(
+    ("settings", "flag"),
+    [
+        ('problem = "mcss"\ncapacity = 100', "capacity"),
+        ('problem = "maxdatarcvd"\ncapacity = 100\nmachines = 2', "machines"),
+    ],
+)
+def test_a_fleet_that_would_be_ignored(settings, flag, tmp_path, caplog):
+    folder = folder_of(tmp_path, settings, rate=1)
+    (folder / "machines.csv").write_text("machine,capacity\nm,3\n")
+    with pytest.raises(InputError, match=f"this fleet would be ignored.*give --{flag}"):
+        pubsubopt.load(folder)
+    assert pubsubopt.load(folder, **{flag: 50}).parameters[flag] == 50
+    assert "machines.csv is not used" in caplog.text
+
+
+@pytest.mark.parametrize("column", ["max_out", "Max connections", "bandwidth", "msg_limit"])
+def test_a_limit_in_the_machines_table_that_would_not_be_kept(column):
+    fleet = {"machine": ["m"], "capacity": [9], "rack": ["a"], column: [1]}
+    with pytest.raises(InputError, match=f"'{column}' looks like a limit"):
+        pubsubopt.from_tables("maxdatarcvd", **fan_out(1, 2), machines=fleet)
+
+
+def test_a_limit_in_a_catalogue_that_would_not_be_kept(tmp_path):
+    (catalogue := tmp_path / "types.csv").write_text("vm,vm_price,capacity,max_queues\ns,1,9,2\n")
+    with pytest.raises(InputError, match="'max_queues' looks like a limit"):
+        pubsubopt.from_tables("mcss", **fan_out(1, 2), period=1, vm="s", catalogue=str(catalogue))
