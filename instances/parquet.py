@@ -77,7 +77,8 @@ def _typed(path: AnyPath, data: pa.Table, names: dict[Column, str]) -> pa.Table:
     for column, name in names.items():
         try:
             own = data.column(name)
-            cells.append(own if column.kind == "id" else own.cast(pa.float64(), safe=False))
+            as_it_is = column.kind == "id" or column.infinity
+            cells.append(own if as_it_is else own.cast(pa.float64(), safe=False))
         except pa.ArrowException as error:
             cause = f"column {column.name!r} must hold numbers: {error}"
             raise InputError(f"{path}: {cause}") from error

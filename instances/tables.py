@@ -20,6 +20,7 @@ from .spreadsheets import write_csv
 from .text.dialect import Dialect
 from .text.files import BYTES_PER_ROW, entries, parts, require_room
 from .text.names import find_columns, is_misspelt
+from .text.numbers import matching
 from .text.rows import Part, Rows, Source, open_layout
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
@@ -60,10 +61,12 @@ def read_table(path: AnyPath, columns: Sequence[Column], dialect: Dialect | None
     rows = Rows(open_source(path, columns, dialect))
     stems = [column.name for column in columns if column.kind == "number"]
     names = [name for name in rows.source.columns if name.rstrip("0123456789") in stems]
-    data = rows.table.data
+    data, words = rows.table.data, {column.name: column.infinity for column in columns}
     for name in names:
-        values = rows.numbers(name, names)
+        values = rows.numbers(name, names, word := words.get(name, ""))
         rows.refuse_total(values)
+        if word:
+            values[matching(data.column(name), f"(?i)^{word}$")] = float("inf")
         data = data.set_column(data.column_names.index(name), name, with_nulls(values))
     return replace(rows.kept(None), data=data)
 

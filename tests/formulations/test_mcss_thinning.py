@@ -1,5 +1,7 @@
 """What keeps a very large search small: easy subscribers set aside, and a lean bound."""
 
+from importlib import import_module
+
 import pytest
 
 import pubsubopt
@@ -9,10 +11,11 @@ from pubsubopt.bounds.mcss.quick import quick_bound
 from pubsubopt.core.deadline import Deadline
 from pubsubopt.formulations.mcss import choices as presolving
 from pubsubopt.formulations.mcss.thinning import set_aside, thinned
-from pubsubopt.solvers.mcss import auto
 from support import infeasibility_of
 from support.brute_force import optimum
 from support.tiny import RATE_KINDS, random_mcss, tables, with_several_limits
+
+auto = import_module("pubsubopt.solvers.mcss.auto")
 
 
 def thin(instance):

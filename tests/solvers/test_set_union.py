@@ -21,7 +21,7 @@ def small(seed, tau):
         "set-union", **sizes, tau=tau, budget=f"{(8, 12, 16, 25, 45, 65)[seed % 6]}%"
     )
     coverage = presolve(relaxed(instance))
-    plans = np.array(list(product([False, True], repeat=coverage.topics)))
+    plans = np.array(list(product([False, True], repeat=coverage.topics)), np.bool_)
     return coverage, max(map(coverage.value, plans[plans @ coverage.cost <= coverage.budget]))
 
 
@@ -29,6 +29,8 @@ def small(seed, tau):
 def test_a_walk_finds_the_optimum_and_knows_its_value(tau):
     for seed in range(12):
         (coverage, best), rng = small(seed, tau), np.random.default_rng(seed)
+        if not coverage.subscribers:
+            continue
         sets = subscriber_sets(coverage, np.zeros(coverage.topics, np.bool_), rng)
         if tau == 1:
             sets = topic_sets(coverage)

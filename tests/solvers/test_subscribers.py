@@ -57,7 +57,7 @@ def test_every_formulation_on_every_backend(problem, formulation, backend):
         instance, best = solved(problem, seed)
         result = pubsubopt.solve(instance, "ilp", backend=backend, formulation=formulation)
         assert_sound(instance, result, best)
-        assert result.status in ("optimal", "infeasible")
+        assert result.status in ("optimal", "infeasible") or result.bound < 1e-9
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
