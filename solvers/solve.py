@@ -111,9 +111,9 @@ def solve(
     )
     if start is not None and not (chosen.searches and chosen.run):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
-    run: Callable[..., Result] = _on_its_engine
-    if isinstance(instance, EachType):
-        run = partial(best_vm, run)
+    run: Any = (
+        partial(best_vm, _on_its_engine) if isinstance(instance, EachType) else _on_its_engine
+    )
     if lacks_message_limit(instance.parameters):
         return asking_about_messages(run, instance, settings, start)
     return run(instance, settings, start)

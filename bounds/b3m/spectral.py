@@ -20,7 +20,7 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Indices, Ints
 from ...formulations.b3m.coverage import Coverage
 
 _SCALINGS = 30
@@ -44,7 +44,8 @@ def spectral_seconds(coverage: Coverage) -> float:
 def bound_for(coverage: Coverage, mass: Floats) -> float:
     """Valid for any positive `mass` of each pair."""
     owner, topic, mass = coverage.owner(), coverage.topic, mass / mass.sum()
-    rows, columns = np.bincount(owner, mass), np.bincount(topic, mass, coverage.topics)
+    rows = np.bincount(owner, mass).astype(np.float64)
+    columns = np.bincount(topic, mass, coverage.topics).astype(np.float64)
     x = _knapsack(columns, coverage.cost, coverage.budget)
     theta = float(np.min(_least_cover(coverage, owner, mass) / rows)) / _MARGIN
     if x >= theta:
@@ -80,7 +81,7 @@ def _least_cover(coverage: Coverage, owner: Ints, mass: Floats) -> Floats:
     return np.bincount(owner, taken * mass[order]).astype(np.float64)
 
 
-def _second_eigenvalue(owner: Ints, topic: Ints, entries: Floats) -> float:
+def _second_eigenvalue(owner: Ints, topic: Indices, entries: Floats) -> float:
     """σ², from above. The first eigenvalue is 1, so rounding stays far below the margin."""
     from scipy.sparse import csr_array
 

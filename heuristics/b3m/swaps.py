@@ -26,7 +26,7 @@ class _Choice(NamedTuple):
 
     Attributes
     ----------
-    count, owner
+    holding, owner
         For each element: how many chosen sets have it, and the sum of their numbers.
     margin
         For each set: the amount that the union would gain with it, or lose without it.
@@ -37,7 +37,7 @@ class _Choice(NamedTuple):
     """
 
     chosen: Flags
-    count: Ints
+    holding: Ints
     owner: Ints
     margin: Floats
     overlap: Floats
@@ -188,9 +188,9 @@ def _flip(sets: Sets, choice: _Choice, own: int) -> int:
     choice.totals[0] += sign * cost
     choice.totals[1] += sign * value
     for element in sets.element[sets.start[own] : sets.start[own + 1]]:
-        others, amount = choice.count[element] - (sign < 0), sign * sets.amount[element]
+        others, amount = choice.holding[element] - (sign < 0), sign * sets.amount[element]
         other = choice.owner[element] - own * (sign < 0)
-        choice.count[element] += sign
+        choice.holding[element] += sign
         choice.owner[element] += sign * own
         holders = sets.holders.subscriber[
             sets.holders.start[element] : sets.holders.start[element + 1]
@@ -203,6 +203,6 @@ def _flip(sets: Sets, choice: _Choice, own: int) -> int:
             choice.margin[other] -= amount
             for holder in holders:
                 choice.overlap[other, np.uint32(holder)] -= amount
-        steps += len(holders) * (others <= 1)
+        steps += len(holders) if others <= 1 else 0
     choice.chosen[own], choice.margin[own] = sign > 0, held
     return steps

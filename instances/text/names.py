@@ -69,7 +69,7 @@ def find_columns(
             if not column.optional:
                 raise InputError(missing_column(source, found, column.name, spare))
             refuse_misspelt(source, spare, column.name)
-    if wanted[0].name in ("machine", "vm"):
+    if wanted and wanted[0].name in ("machine", "vm"):
         _refuse_unread_limits(source, spare, wanted)
     return positions
 
