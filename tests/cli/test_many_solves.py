@@ -60,10 +60,11 @@ def test_gap_compares_on_the_samples_that_sample_writes(run):
     assert "1 of 1 with a proven optimum" in run("gap tiny --samples 1 --subscribers 2")[1]
 
 
-def test_samples_pass_on_what_was_assumed_of_the_input(run):
+def test_samples_ask_for_an_unknown_period(run):
     flags = "tiny --subscribers 2 --max-messages 9999/s"
-    assert "taken as per second" in run(f"gap {flags} --samples 1 --methods gsp-cbp,auto")[1]
-    assert "taken as per second" in run(f"sample {flags} --engine local --out few")[1]
+    for line in (f"gap {flags} --samples 1", f"sample {flags} --engine local --out few"):
+        code, _, error = run(line)
+        assert code == 2 and "--period" in error
 
 
 def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():

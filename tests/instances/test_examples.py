@@ -30,7 +30,7 @@ def test_method(name, method):
     instance = pubsubopt.example(name)
     result = pubsubopt.solve(instance, method.name)
     if not pubsubopt.check(instance, result).strict:
-        assert (method.problem, method.searches) == ("sa", False)
+        assert (instance.problem, method.searches) == ("sa", False)
         assert result.bound <= OPTIMA[name]
         return
     low, high = sorted([result.objective, result.bound])

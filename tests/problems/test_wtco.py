@@ -111,7 +111,7 @@ def test_costly_diameters_are_on_request():
             {"weights": {("u", "w"): 1}, "nodes": {"node": ["u", "v"], "site": ["a", "b"]}},
             "links, row 1: node 'w' is not in nodes",
         ),
-        ({"diameters": "maybe"}, "must be yes, no or auto"),
+        ({"diameters": "maybe"}, "must be one of yes, no, auto"),
     ],
 )
 def test_bad_input(tables, message):

@@ -95,7 +95,13 @@ def test_each_problem_has_every_part_and_needs_no_other_file(problem, method, ti
             {
                 "status": "optimal",
                 "objective": 70,
-                "metrics": {"machines": 2, "vm": "c7g.large", "vms": [], "moves": 3},
+                "metrics": {
+                    "machines": 2,
+                    "pairs_dropped": 0,
+                    "vm": "c7g.large",
+                    "vms": [],
+                    "moves": 3,
+                },
             },
             "on 2 c7g.large machines at a cost of 70, with 3 subscriptions moved, "
             "and no plan can do better on machines of one type",
@@ -181,10 +187,12 @@ def test_loads_are_shares_of_each_limit():
     result, rate = pubsubopt.solve(instance, "gsp-cbp"), instance.workload.rate[:, None]
     limits = Limits(("max_in", "max_out"), np.array([50.0, 200.0]), rate * [1, 0], rate * [0, 1])
     chunks = chunks_of(instance.workload, result._plan)
-    loads = loads_of(replace(instance, limits=limits), chunks, result._plan.names())
+    limited = replace(instance, limits=limits)
+    loads = loads_of(limited, chunks, result._plan.names())
     assert loads.received.sum(axis=1) == pytest.approx([result.metrics["inbound"] / 50, 0])
     assert loads.sent.sum(axis=1) == pytest.approx([0, result.metrics["outbound"] / 200])
-    assert {"Max in", "Max out"} <= set(Page(load_chart(loads).svg).texts["text"])
+    chart = load_chart(replace(result, _instance=limited))
+    assert {"Max in", "Max out"} <= set(Page(chart.svg).texts["text"])
 
 
 def test_the_loads_say_that_headroom_is_left_out():
