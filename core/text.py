@@ -1,6 +1,7 @@
 """Numbers and a user's text, made fit to be shown."""
 
 import math
+from collections.abc import Sequence
 
 _CONTROLS = [*range(32), *range(127, 160)]
 _LAYOUT = [0x61C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
@@ -21,3 +22,9 @@ def show(value: float) -> str:
     """A number for people: all the digits of a whole one, ten of a fraction."""
     whole = math.isfinite(value) and value == math.floor(value) and abs(value) < 2**53
     return f"{value:,.0f}" if whole else f"{value:,.10g}"
+
+
+def listing(items: Sequence[str], most: int = 5) -> str:
+    """The first few, and how many more there are."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
-from ..core.arrays import Ints
+from ..core.arrays import Flags, Ints
 from ..core.errors import InputError
 from ..core.pieces import Tables, whole
 from ..core.table import Column, Table
@@ -69,6 +70,20 @@ def name_each(culprits: Ints, sentence: Callable[[int], str], kind: str) -> list
     named = [sentence(int(culprit)) for culprit in culprits[:MOST_NAMED]]
     rest = len(culprits) - len(named)
     return [*named, f"and {rest:,} more {kind}"] if rest else named
+
+
+def row_faults(table: Table, ids: Mapping[str, Any], causes: Mapping[str, Flags]) -> list[str]:
+    """A violation for each row that a cause flags. A cause can name the row's `ids`, as {topic}."""
+
+    def sentence(cause: str, row: int) -> str:
+        cells = {name: repr(column[row].as_py()) for name, column in ids.items()}
+        return f"{table.where(row)}: {cause.format(**cells)}"
+
+    return [
+        fault
+        for cause, rows in causes.items()
+        for fault in name_each(np.flatnonzero(rows), partial(sentence, cause), "such rows")
+    ]
 
 
 class Solvable(Protocol):

@@ -12,7 +12,7 @@ from ..core.arrow import compute, from_numpy, numbered
 from ..core.kernels import STRIDE, flagged, prefetch
 from ..core.pieces import Pieces
 from ..core.table import Column, Table
-from .base import name_each
+from .base import row_faults
 from .ids import number_ids, positions
 from .workload import Workload
 
@@ -131,23 +131,14 @@ def read_assignments(
     unfollowed, repeated = _place(
         workload.start, workload.topic, subscriber, topic, machine, placed
     )
-
-    def faults(culprits: Ints, cause: str, kind: str) -> list[str]:
-        def sentence(row: int) -> str:
-            cells = {name: repr(column[row].as_py()) for name, column in ids.items()}
-            return f"{table.where(row)}: {cause.format(**cells)}"
-
-        return name_each(culprits, sentence, kind)
-
-    return Placement(placed, machine_ids), [
-        *faults(np.flatnonzero(subscriber < 0), "unknown subscriber {subscriber}", "such rows"),
-        *faults(np.flatnonzero(topic < 0), "unknown topic {topic}", "such rows"),
-        *faults(np.flatnonzero(machine < 0), "unknown machine {machine}", "such rows"),
-        *faults(np.flatnonzero(unfollowed), "{subscriber} does not follow {topic}", "such rows"),
-        *faults(
-            np.flatnonzero(repeated), "{subscriber} gets {topic} a second time", "repeated pairs"
-        ),
-    ]
+    causes = {
+        "unknown subscriber {subscriber}": subscriber < 0,
+        "unknown topic {topic}": topic < 0,
+        "unknown machine {machine}": machine < 0,
+        "{subscriber} does not follow {topic}": unfollowed,
+        "{subscriber} gets {topic} a second time": repeated,
+    }
+    return Placement(placed, machine_ids), row_faults(table, ids, causes)
 
 
 @njit(cache=True)

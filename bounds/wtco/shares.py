@@ -10,11 +10,13 @@ that no tree gains by it, and what is left goes to the stars. A link too light f
 core.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numba import njit
 
 from ...core.arrays import Floats, Indices, Ints
-from ...core.deadline import Deadline
+from ...core.deadline import Deadline, Pace, clock
 from ...problems.workload import Workload
 from ...problems.wtco.layers import Layers, layers_of
 from ...problems.wtco.network import Links
@@ -28,6 +30,10 @@ _MEMORY = 0.75
 _FIRST_STAR_SHARE = 0.1
 _MOST_APPEAL = 1e9
 _ROUNDING = 1e-11
+_FEWEST_BETWEEN = 10
+_CERTIFYING = 0.7
+"""The most time that goes to certifying, over that of the steps."""
+_NOTICEABLE = 0.05
 
 
 class Shares:
@@ -50,6 +56,21 @@ class Shares:
         self.with_stars = True
         self.share *= 1 - 2 * _FIRST_STAR_SHARE
         self.star_share[:] = _FIRST_STAR_SHARE * self.layers.weight[:, None]
+
+    def ascend(self, large: float, small: float, steps: int, deadline: Deadline) -> Iterator[float]:
+        """Yield bounds while the step shrinks from `large` to `small`, over the steps or time."""
+        pace, done, certifying, progress = Pace(deadline), 0, 0.0, 0.0
+        while progress < 1 and not deadline.expired:
+            since, until = clock(), done + max(_FEWEST_BETWEEN, min(done, steps // 12))
+            at_least = certifying / _CERTIFYING if certifying > _NOTICEABLE else 0.0
+            while progress < 1 and (done < until or clock() - since < at_least):
+                self.step(large * (small / large) ** progress, deadline)
+                done += 1
+                progress = 1 if deadline.expired else pace.progress(done / steps, 1.3 * certifying)
+            since = clock()
+            if (bound := self.certify(deadline)) is not None:
+                yield bound
+            certifying = clock() - since
 
     def step(self, size: float, deadline: Deadline) -> None:
         """Raise the shares of those who use a link, by a factor of up to 1 + `size`."""
@@ -143,9 +164,9 @@ class Shares:
 
 def most(values: np.ndarray, count: int) -> Ints:
     """The positions of the `count` largest values, less those that are 0."""
-    top = (
-        np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
-    )
+    if count >= len(values):
+        return np.flatnonzero(values > 0)
+    top = np.argpartition(values, -count)[-count:]
     return top[values[top] > 0]
 
 

@@ -9,6 +9,7 @@ from ...core.backend import Backend
 from ...core.deadline import Deadline
 from ...problems.wtco.layers import Layers
 from ...problems.wtco.network import Links
+from ..sifting import dual_bound
 from .partitions import rows_against, rows_against_fractions
 from .rows import Rows
 
@@ -29,20 +30,17 @@ class Cuts:
     rows: Rows
     x: Floats
     bound: float = 0.0
-    surcharge: Floats | None = None
+    surcharge: Floats | float = 0.0
 
     def relaxed(self, backend: Backend, deadline: Deadline) -> "Cuts | None":
         """Solve the relaxation, with the costs near 1. None if that is not finished."""
-        weight = self.links.weight
-        unit = float(np.mean(weight)) or 1.0
-        outcome = backend.solve(self.rows.model(weight / unit, integer=False), deadline)
+        model = self.rows.model(self.links.weight, integer=False)
+        unit = float(np.mean(model.cost)) or 1.0
+        outcome = backend.solve(replace(model, cost=model.cost / unit), deadline)
         if outcome.values is None or outcome.duals is None:
             return None
-        bound, surcharge = self.rows.priced(weight, outcome.duals * unit)
-        return replace(self, x=outcome.values, bound=bound, surcharge=surcharge)
-
-    def broken_rows(self) -> Rows:
-        return rows_against_fractions(self.layers, self.x)
+        bound, reduced = dual_bound(model, outcome.duals * unit)
+        return replace(self, x=outcome.values, bound=bound, surcharge=np.maximum(reduced, 0))
 
     def with_rows(self, rows: Rows) -> "Cuts":
         return replace(self, rows=self.rows + rows)
@@ -69,9 +67,7 @@ class Cuts:
     def narrowed(self, plan: Flags) -> "Cuts":
         """Without the links that no plan as light as this one can hold."""
         weight = self.links.weight
-        least = (
-            weight if self.surcharge is None else np.maximum(self.bound + self.surcharge, weight)
-        )
+        least = np.maximum(self.bound + self.surcharge, weight)
         kept = plan | (least <= weight[plan].sum() * (1 + 1e-9))
         layers, edges = self.layers, kept[self.layers.link_of_edges()]
         start = offsets(np.diff(layers.start)[kept])

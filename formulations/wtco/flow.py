@@ -1,12 +1,12 @@
 """The compact model: in each topic, the first subscriber sends a unit to each of the others."""
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from ...core.arrays import Flags, Floats
 from ...core.model import ModelBuilder
 from ...problems.wtco.layers import Layers
+from ...problems.wtco.network import graph_of
 from .partitions import first_rows
 
 NONZEROS_PER_EDGE = 10
@@ -41,7 +41,7 @@ class FlowModel:
         tail, head, top = self.layers.tail, self.layers.head, len(self.layers.topic)
         used = taken[self.layers.link_of_edges()]
         ends = np.r_[tail[used], np.full_like(self._sources, top)], np.r_[head[used], self._sources]
-        graph = csr_array((np.ones(len(ends[0])), ends), shape=(top + 1, top + 1))
+        graph = graph_of(*ends, np.ones(len(ends[0])), top + 1)
         order, parent = breadth_first_order(graph, top, directed=False)
         below = np.ones(top + 1)
         for vertex in order[:0:-1]:

@@ -66,11 +66,3 @@ class Rows:
     def add_to(self, builder: ModelBuilder, columns: Ints) -> None:
         entries, rows = self.matrix.tocoo(), builder.rows(len(self), lower=self.least)
         builder.add(rows[entries.row], columns[entries.col], entries.data)
-
-    def priced(self, weight: Floats, duals: Floats) -> tuple[float, Floats]:
-        """A lower bound from any prices of the rows, and what taking each link adds to it."""
-        prices = np.maximum(duals, 0)
-        paid = self.matrix.T @ prices
-        bound = prices @ self.least + np.minimum(weight - paid, 0).sum()
-        margin = 1e-12 * (prices @ self.least + paid.sum())
-        return float(bound - margin), np.maximum(weight - paid, 0) * (1 - 1e-12)

@@ -13,6 +13,7 @@ from ...problems.wtco.candidates import candidate_count, candidates, pairs_of
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links, link_keys
 from .growth import Growth, Rule
+from .reverse_delete import reverse_delete
 
 Apart = Callable[[list[Ints]], Iterable[Ints]]
 """From the nodes of some parts to the links that GrMAW takes in each, in its order."""
@@ -47,13 +48,21 @@ def divide_and_conquer(
     return growth
 
 
-def reconnect(growth: Growth, rng: np.random.Generator, deadline: Deadline) -> None:
-    """Make an overlay's missing joins, among all nodes or else among their representatives."""
-    nodes = np.arange(growth.instance.nodes)
-    if growth.missing and candidate_count(growth.instance) > MOST_CANDIDATES:
-        nodes = representatives(growth, nodes)
+def mend(instance: Wtco, overlay: Ints, seed: int, deadline: Deadline) -> Ints:
+    """For an overlay that was made for other subscriptions or links.
+
+    Keep the links that may still be used. Make the missing joins, among all nodes or else among
+    their representatives. Then drop what is spare.
+    """
+    weight, growth = instance.network.weigh(overlay), Growth(instance)
+    lightest_first = np.argsort(weight, kind="stable")
+    growth.take(overlay[lightest_first[~np.isnan(weight[lightest_first])]])
     if growth.missing:
-        _connect(growth, nodes, rng, deadline)
+        nodes = np.arange(instance.nodes)
+        nodes = representatives(growth, nodes) if _too_large(instance, nodes) else nodes
+        _connect(growth, nodes, np.random.default_rng(seed), deadline)
+    growth.finish()
+    return reverse_delete(instance.workload, growth.in_order, deadline)
 
 
 def representatives(growth: Growth, nodes: Ints) -> Ints:
@@ -67,7 +76,7 @@ def neighbourhoods(instance: Wtco, rng: np.random.Generator, deadline: Deadline)
     """The candidates within each of some clusters, for an instance too large to list them all."""
     nodes = np.arange(instance.nodes)
     for part in _parts(nodes, _clusters(instance, nodes, _usual_parts(len(nodes)), rng)):
-        if candidate_count(instance, part) <= MOST_CANDIDATES:
+        if not _too_large(instance, part):
             if (links := candidates(instance, deadline, part)) is None:
                 return
             yield links
@@ -106,7 +115,7 @@ def _connect_parts(
     leaders = np.sort(np.concatenate(chosen))
     if 2 * len(leaders) <= len(nodes):
         _connect(growth, leaders, rng, deadline)
-    elif candidate_count(growth.instance, leaders) <= MOST_CANDIDATES:
+    elif not _too_large(growth.instance, leaders):
         _grow_among(growth, leaders, deadline)
 
 

@@ -7,7 +7,7 @@ from ...core.arrays import Flags, Ints
 from ...core.deadline import Deadline
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.layers import Layers, pieces
-from ...problems.wtco.network import Links, ends_of
+from ...problems.wtco.network import Links, ends_of, graph_of
 from .growth import Growth, Rule
 
 _LONG = 3
@@ -18,11 +18,10 @@ def split_links(
     links: Links, chosen: Flags, nodes: int, count: int, rng: np.random.Generator
 ) -> list[Flags]:
     """The links inside each of `count` regions. The first also has the long ones between."""
-    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 
     a, b = ends_of(links.keys)
-    graph = csr_array((links.weight[chosen], (a[chosen], b[chosen])), shape=(nodes, nodes))
+    graph = graph_of(a[chosen], b[chosen], links.weight[chosen], nodes)
     region, waiting = np.zeros(nodes, np.int64), [(np.arange(nodes), 0, count)]
     while waiting:
         members, first, parts = waiting.pop()

@@ -16,7 +16,7 @@ from ...core.numbers import LARGEST_EXACT, is_whole, tolerance_for
 from ...core.pieces import Tables
 from ...core.table import Column, Table
 from ..amounts import refuse_tiny
-from ..base import Instance, Schema, TableSource, name_each
+from ..base import Instance, Schema, TableSource, row_faults
 from ..ids import positions
 from ..parameters import LARGEST_AMOUNT, required
 from ..subscribers import SUBSCRIBERS
@@ -113,16 +113,8 @@ class B3m(Instance[Flags]):
         selected, repeats = np.zeros(self.workload.topics, np.bool_), topic >= 0
         selected[topic[topic >= 0]] = True
         repeats[np.unique(topic, return_index=True)[1]] = False
-
-        def faults(rows: Flags, cause: str) -> list[str]:
-            return name_each(
-                np.flatnonzero(rows),
-                lambda row: f"{table.where(row)}: {cause.format(repr(ids[row].as_py()))}",
-                "such rows",
-            )
-
-        unknown = faults(topic < 0, "unknown topic {}")
-        return selected, unknown + faults(repeats, "topic {} is selected a second time")
+        causes = {"unknown topic {id}": topic < 0, "topic {id} is selected a second time": repeats}
+        return selected, row_faults(table, {"id": ids}, causes)
 
 
 def _own_costs(topics: Table) -> Floats | None:

@@ -1,37 +1,40 @@
 """The checker of WTCO: the definition of the problem, applied to an overlay."""
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numba import njit
 
 from ...core.arrays import Indices, Ints
 from ...core.numbers import plain
-from ..base import Infeasibility, Verdict, name_each
-from ..workload import Workload
-from .network import Network, ends_of
+from ...core.table import Table
+from ...core.text import listing
+from ..base import Infeasibility, Verdict, name_each, row_faults
+from ..ids import positions
+from ..workload import Workload, pair_keys
+from .network import ends_of, graph_of, link_keys
 
-_SHOWN = 5
+if TYPE_CHECKING:
+    from .instance import Wtco
 
 
-def check_overlay(workload: Workload, network: Network, overlay: Ints) -> Verdict:
-    a, b = ends_of(overlay)
+def check_overlay(instance: "Wtco", overlay: Ints) -> Verdict:
+    workload, network, (a, b) = instance.workload, instance.network, ends_of(overlay)
     weight = network.weigh(overlay)
     barred = np.isnan(weight)
     piece, broken = _broken_topics(workload, overlay[~barred])
-    violations = [
-        *name_each(
-            np.flatnonzero(barred),
-            lambda at: (
-                f"there is no link between {network.node_id(a[at])!r} "
-                f"and {network.node_id(b[at])!r}"
-            ),
-            "links that are not listed",
-        ),
-        *name_each(
-            np.arange(len(broken)),
-            lambda at: _in_pieces(workload, *broken[at], piece)[0],
-            "disconnected topics",
-        ),
-    ]
+    names = network.node_id
+    violations = name_each(
+        np.flatnonzero(barred),
+        lambda at: f"there is no link between {names(a[at])!r} and {names(b[at])!r}",
+        "links that are not listed",
+    )
+    violations += name_each(
+        np.arange(len(broken)),
+        lambda at: _in_pieces(workload, *broken[at], piece)[0],
+        "disconnected topics",
+    )
     total, nodes = float(weight[~barred].sum()), max(workload.subscribers, 1)
     metrics = {
         "links": len(overlay),
@@ -42,11 +45,49 @@ def check_overlay(workload: Workload, network: Network, overlay: Ints) -> Verdic
     return Verdict(total, violations, metrics)
 
 
-def find_infeasibility(workload: Workload, network: Network) -> Infeasibility | None:
+def check_trees(instance: "Wtco", overlay: Ints, tables: Mapping[str, Table]) -> list[str]:
+    """A violation for each row that is no use of the overlay, and each topic that is no tree."""
+    workload, trees = instance.workload, tables["trees"]
+    ids = {name: trees.ids(name) for name in ("topic", "a", "b")}
+    topic = positions(ids["topic"], workload.topic_ids)
+    a, b = (positions(ids[end], instance.network.node_ids) for end in ("a", "b"))
+    pairs = np.append(pair_keys(workload.subscriber_of_pairs(), workload.topic), 2**63 - 1)
+    tail, head = (np.searchsorted(pairs, pair_keys(end, topic)) for end in (a, b))
+    follow = (pairs[tail] == pair_keys(a, topic)) & (pairs[head] == pair_keys(b, topic))
+    sound = follow & np.isin(link_keys(a, b), overlay)
+    causes = {
+        "{a} and {b} do not both subscribe to {topic}": ~follow,
+        "the overlay does not link {a} and {b}": follow & ~sound,
+    }
+    return row_faults(trees, ids, causes) + _not_trees(workload, tail[sound], head[sound])
+
+
+def _not_trees(workload: Workload, tail: Ints, head: Ints) -> list[str]:
+    """Without a cycle, a graph has as many vertices as edges and pieces together."""
+    from scipy.sparse.csgraph import connected_components
+
+    graph = graph_of(tail, head, np.ones(len(tail)), workload.pairs)
+    heads = np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]
+    pieces, edges = (
+        np.bincount(workload.topic[some], minlength=workload.topics) for some in (heads, tail)
+    )
+    return name_each(
+        np.flatnonzero(pieces > 1),
+        lambda t: f"the tree of topic {workload.topic_id(t)!r} is in {pieces[t]:,} pieces",
+        "trees in pieces",
+    ) + name_each(
+        np.flatnonzero(edges + pieces > workload.audience),
+        lambda t: f"the tree of topic {workload.topic_id(t)!r} has a cycle",
+        "trees with a cycle",
+    )
+
+
+def find_infeasibility(instance: "Wtco") -> Infeasibility | None:
     """An overlay exists unless all the listed links together leave a topic in pieces."""
-    if network.listed is None:
+    workload, listed = instance.workload, instance.network.listed
+    if listed is None:
         return None
-    piece, broken = _broken_topics(workload, network.listed.keys)
+    piece, broken = _broken_topics(workload, listed.keys)
     if not broken:
         return None
     sentence, pieces = _in_pieces(workload, *broken[0], piece)
@@ -78,13 +119,8 @@ def _in_pieces(
     for head, name in zip(piece[pairs], workload.subscriber_ids.take(subscribers), strict=True):
         members.setdefault(head, []).append(name.as_py())
     pieces = sorted(members.values(), key=len)
-    shown = _some([f"{{{_some(list(map(repr, names)))}}}" for names in pieces])
+    shown = listing([f"{{{listing(list(map(repr, names)))}}}" for names in pieces])
     return f"topic {workload.topic_id(topic)!r} is in {len(pieces):,} pieces: {shown}", pieces
-
-
-def _some(items: list[str]) -> str:
-    rest = f" and {len(items) - _SHOWN:,} more" if len(items) > _SHOWN else ""
-    return ", ".join(items[:_SHOWN]) + rest
 
 
 @njit(cache=True, nogil=True)

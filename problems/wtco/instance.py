@@ -10,12 +10,11 @@ import pyarrow as pa
 
 from ...core.arrays import Ints
 from ...core.numbers import LARGEST_EXACT, common_unit, is_whole
-from ...core.table import Table
-from ..base import Instance, Schema, TableSource, name_each
+from ...core.table import Column, Table
+from ..base import Instance, Schema, TableSource, row_faults
 from ..ids import number_ids, positions
 from ..workload import SUBSCRIPTIONS, Workload, needed
-from .diameters import diameter_metrics, is_cheap
-from .forwarding import TREES, trees_table
+from .forwarding import diameter_metrics, diameters_are_cheap, trees_table
 from .network import ENDS, LINKS, NODES, Network, link_keys
 
 
@@ -30,7 +29,7 @@ class Wtco(Instance[Ints]):
     maximize: ClassVar[bool] = False
     schema: ClassVar[Schema] = {"subscriptions": SUBSCRIPTIONS, "links": LINKS, "nodes": NODES}
     plan_schema: ClassVar[Schema] = {"overlay": ENDS}
-    extra_schema: ClassVar[Schema] = {"trees": TREES}
+    extra_schema: ClassVar[Schema] = {"trees": (Column("topic"), *ENDS)}
 
     workload: Workload
     network: Network
@@ -95,7 +94,7 @@ class Wtco(Instance[Ints]):
 
     def costly_metrics(self, plan: Ints) -> dict[str, Any]:
         wanted = self.parameters.get("diameters", "auto")
-        if wanted == "yes" or (wanted == "auto" and is_cheap(self.workload)):
+        if wanted == "yes" or (wanted == "auto" and diameters_are_cheap(self.workload)):
             return diameter_metrics(self.workload, self.network.links(plan))
         return {}
 
@@ -107,20 +106,16 @@ class Wtco(Instance[Ints]):
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Ints, list[str]]:
         table = tables["overlay"]
-        names = table.ids("a"), table.ids("b")
-        a, b = (positions(column, self.network.node_ids) for column in names)
-        sound = np.flatnonzero((a >= 0) & (b >= 0) & (a != b))
+        ids = {end: table.ids(end) for end in ("a", "b")}
+        a, b = (positions(column, self.network.node_ids) for column in ids.values())
+        repeats = (a >= 0) & (b >= 0) & (a != b)
+        sound = np.flatnonzero(repeats)
         overlay, first = np.unique(link_keys(a[sound], b[sound]), return_index=True)
-
-        def faults(rows: Ints, cause: str) -> list[str]:
-            def sentence(row: int) -> str:
-                return f"{table.where(row)}: {cause.format(*(end[row].as_py() for end in names))}"
-
-            return name_each(rows, sentence, "such rows")
-
-        return overlay, [
-            *faults(np.flatnonzero(a < 0), "unknown node {0!r}"),
-            *faults(np.flatnonzero(b < 0), "unknown node {1!r}"),
-            *faults(np.flatnonzero((a >= 0) & (a == b)), "links {0!r} to itself"),
-            *faults(np.delete(sound, first), "links {0!r} and {1!r} a second time"),
-        ]
+        repeats[sound[first]] = False
+        causes = {
+            "unknown node {a}": a < 0,
+            "unknown node {b}": b < 0,
+            "links {a} to itself": (a >= 0) & (a == b),
+            "links {a} and {b} a second time": repeats,
+        }
+        return overlay, row_faults(table, ids, causes)

@@ -5,6 +5,7 @@ A link is a *key*: its two nodes in one number, the lower one in the high half.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,13 @@ def link_keys(one: Indices | Ints, other: Indices | Ints) -> Ints:
 
 def ends_of(keys: Ints) -> tuple[Ints, Ints]:
     return keys >> 32, keys & 0xFFFFFFFF
+
+
+def graph_of(tail: Indices | Ints, head: Indices | Ints, weight: Floats, size: int) -> Any:
+    """For SciPy's graph algorithms, which are slow to import."""
+    from scipy.sparse import csr_array
+
+    return csr_array((weight, (tail, head)), shape=(size, size))
 
 
 @dataclass(frozen=True)
@@ -114,7 +122,7 @@ class Network:
         if self.sites is not None:
             columns["site"] = compute.take(self.site_ids, from_numpy(self.sites))
         if len(columns) > 1:
-            tables["nodes"] = pa.Table.from_arrays(list(columns.values()), list(columns))
+            tables["nodes"] = pa.table(columns)
         return tables
 
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from ...core.arrays import Floats, Ints
-from ...problems.wtco.network import Network, ends_of
+from ...problems.wtco.network import Network, ends_of, graph_of
 from ...solvers.result import Result
 from ..charts.canvas import BLUE, INK, PALE, Chart, canvas, id_label, panels, spread, svg_of
 from ..wording import counted
@@ -40,7 +40,7 @@ def overlay_chart(result: Result) -> Chart | None:
         svg = svg_of(figure)
     caption = [
         f"{counted(len(overlay), 'link')} among {counted(nodes, 'node')}",
-        f", of which {len(some):,} links are drawn" * (len(some) < len(overlay)),
+        f", of which {len(some):,} links are drawn" if len(some) < len(overlay) else "",
         ". The nodes stand in a ring." if ring else ". The nodes stand by their coordinates.",
         " A thicker link has a greater weight." if np.ptp(weight) > 0 else "",
     ]
@@ -59,11 +59,10 @@ def _plane(network: Network, nodes: int) -> Floats:
 
 def _ring(network: Network, nodes: int, a: Ints, b: Ints) -> Floats:
     """Site by site, in the order of a walk along the lightest links, which keeps those short."""
-    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
     rank = np.argsort(np.argsort(network.weigh(a << 32 | b), kind="stable")) + 1.0
-    tree = minimum_spanning_tree(csr_array((rank, (a, b)), shape=(nodes, nodes)))
+    tree = minimum_spanning_tree(graph_of(a, b, rank, nodes))
     walk = depth_first_order(tree, int(a[0]), directed=False, return_predecessors=False)
     order = np.r_[walk, np.setdiff1d(np.arange(nodes), walk)]
     if network.sites is not None:

@@ -15,7 +15,12 @@ from ...formulations.wtco.branching import Tree
 from ...formulations.wtco.cuts import Cuts
 from ...formulations.wtco.flow import NONZEROS_PER_EDGE, FlowModel
 from ...formulations.wtco.paper import paper_rows
-from ...formulations.wtco.partitions import MOST_MEMBERS, first_rows, rows_against
+from ...formulations.wtco.partitions import (
+    MOST_MEMBERS,
+    first_rows,
+    rows_against,
+    rows_against_fractions,
+)
 from ...formulations.wtco.rows import Rows
 from ...heuristics.wtco.growth import Growth
 from ...heuristics.wtco.regions import mended
@@ -133,7 +138,7 @@ def _relaxation(search: Search[Wtco], cuts: Cuts, deadline: Deadline) -> Cuts:
         search.log.measure(formulation="cuts")
         search.best.prove(relaxed.bound, "relaxation of the cuts model")
         cuts = relaxed.narrowed(_taken(search, relaxed.links))
-        if not len(broken := cuts.broken_rows()):
+        if not len(broken := rows_against_fractions(cuts.layers, cuts.x)):
             break
         cuts = cuts.with_rows(broken)
     return cuts
@@ -173,13 +178,12 @@ def _solve_flow_model(search: Search[Wtco], size: float) -> None:
     if search.has_time_for(size, search.deadline):
         links = _useful_links(search.instance)
         flow = FlowModel(layers_of(search.instance.workload, links))
+        start = flow.write(_taken(search, links))
 
         def use(values: Floats) -> None:
             search.best.offer(links.keys[flow.read(values)], "flow model")
 
-        search.run_model(
-            "flow", flow.model, search.deadline, use, flow.write(_taken(search, links))
-        )
+        search.run_model("flow", flow.model, search.deadline, use, start)
 
 
 def _solve_paper_model(search: Search[Wtco], size: float) -> None:

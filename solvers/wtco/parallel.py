@@ -2,9 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeVar
 
 from ...core.arrays import Ints
@@ -56,23 +55,18 @@ class ParallelSearch:
         together = deadline.part()
 
         def begin(at: int) -> Outcome:
-            return tasks[at](
-                together.part(1 / (math.ceil(len(tasks) / self.size) - at // self.size))
-            )
+            turns_left = math.ceil(len(tasks) / self.size) - at // self.size
+            return tasks[at](together.part(1 / turns_left))
 
-        with self._one_run(), ThreadPoolExecutor(self.size) as threads:
+        with self._lock:
+            self._running += 1  # a task may start a run of its own
+        with ThreadPoolExecutor(self.size) as threads:
             try:
-                return list(threads.map(begin, range(len(tasks))))
+                outcomes = list(threads.map(begin, range(len(tasks))))
             finally:
                 together.stop()
-
-    @contextmanager
-    def _one_run(self) -> Iterator[None]:
-        """A task may start a run of its own."""
-        with self._lock:
-            self._running += 1
-        yield
         with self._lock:
             self._running -= 1
             while self._waiting and not self._running:
                 self.search.best.prove(*self._waiting.pop(0))
+        return outcomes

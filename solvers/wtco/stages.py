@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from ...bounds.wtco.ascent import ascend
 from ...bounds.wtco.nearest import nearest_bound
 from ...bounds.wtco.shares import Shares, most
 from ...core.arrays import Flags, Ints
@@ -14,14 +13,12 @@ from ...heuristics.wtco.division import divide_and_conquer, neighbourhoods
 from ...heuristics.wtco.growth import Growth, Rule
 from ...heuristics.wtco.regions import contracted, mended, split_links
 from ...heuristics.wtco.reverse_delete import reverse_delete
-from ...problems.wtco.candidates import candidates
+from ...problems.wtco.candidates import candidates, shortlist
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.layers import layers_of, shared_topics
 from ...problems.wtco.network import Links
-from ...problems.wtco.shortlist import shortlist
 from ..search import Search
-from .bounds import work_of_growth
-from .paper import candidates_fit
+from .paper import candidates_fit, work_of_growth
 from .parallel import ParallelSearch
 
 HOT, COLD = 0.26, 0.035
@@ -64,9 +61,8 @@ class Stages:
             self._growth_seconds = clock() - began
         if self.links is not None and self._growth_seconds < deadline.remaining / 12:
             shares = partial(self._first_shares, self.links, search.best.plan, steps)
-            self.parallel.run(
-                [shares, self._other_algorithms], deadline.part(max(0.15, self._share_for(8)))
-            )
+            seconds = max(0.15 * deadline.remaining, 8 * self._growth_seconds)
+            self.parallel.run([shares, self._other_algorithms], deadline.part(at_most=seconds))
         if search.best.plan is None:
             self._keep(Growth(self.instance), "first members", deadline)
         search.bound_quickly()
@@ -85,7 +81,7 @@ class Stages:
             self.shares.add_stars()
         sizes = (0.6, 0.02) if self.shares.with_stars else (0.3, 0.02)
         source = "shared weights" + (", with stars" if self.shares.with_stars else "")
-        for bound in ascend(self.shares, *sizes, steps, deadline):
+        for bound in self.shares.ascend(*sizes, steps, deadline):
             self.parallel.prove(bound, source)
 
     def anneal(self, effort: float, hot: float, chains: int, deadline: Deadline) -> None:
@@ -150,10 +146,6 @@ class Stages:
                 self.parallel.offer(links.keys[chosen], "annealing")
             progress = pace.progress(progress + share)
 
-    def _share_for(self, growths: float) -> float:
-        """The share of the time left that so many runs of GrMAW would take."""
-        return growths * self._growth_seconds / max(self.search.deadline.remaining, 1e-9)
-
     def _divide(self, deadline: Deadline) -> None:
         rng = np.random.default_rng(self.search.settings.seed)
         self._keep(divide_and_conquer(self.instance, None, rng, deadline), "dcmaw", deadline)
@@ -191,7 +183,7 @@ class Stages:
         plan = plan[plan & 0xFFFFFFFF < self.instance.nodes]
         core = np.union1d(listed, plan[shared_topics(workload, plan) > 0])
         self.shares = shares = Shares(workload, links, np.searchsorted(links.keys, core))
-        for bound in ascend(shares, 1.5, 0.05, steps, deadline):
+        for bound in shares.ascend(1.5, 0.05, steps, deadline):
             self.parallel.prove(bound, "shared weights")
             best = most(shares.appeal, _SEARCHED_PER_NODE * self.instance.nodes)
             self._promising = shares.links.keys[best]

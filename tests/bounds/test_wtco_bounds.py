@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 import pubsubopt
 from pubsubopt.bounds.wtco import shares as shares_module
-from pubsubopt.bounds.wtco.ascent import ascend
 from pubsubopt.bounds.wtco.nearest import nearest_bound
 from pubsubopt.bounds.wtco.shares import Shares
 from pubsubopt.bounds.wtco.stars import star_rows, star_values, stars_of
@@ -37,9 +36,9 @@ def test_no_bound_passes_the_optimum(kind, monkeypatch):
             continue
         shares = shares_from_greedy(instance)
         bounds = [nearest_bound(instance, count, Deadline()) for count in (1, 2, 9)]
-        bounds += [shares.certify(Deadline()), *ascend(shares, 1.5, 0.05, 60, Deadline())]
+        bounds += [shares.certify(Deadline()), *shares.ascend(1.5, 0.05, 60, Deadline())]
         shares.add_stars()
-        bounds += ascend(shares, 0.6, 0.02, 60, Deadline())
+        bounds += shares.ascend(0.6, 0.02, 60, Deadline())
         assert all(0 <= bound <= best for bound in bounds)
         reached.append(max(bounds) / best)
     assert np.median(reached) > 0.95
@@ -56,9 +55,9 @@ def test_a_light_link_outside_the_core_counts_in_any_unit():
 def test_stars_beat_trees_which_beat_the_papers_bound():
     instance = pubsubopt.generate("overlay", nodes=30, diameters="no")
     shares, greedy = shares_from_greedy(instance), pubsubopt.solve(instance, "grmaw")
-    trees = max(ascend(shares, 1.5, 0.02, 500, Deadline()))
+    trees = max(shares.ascend(1.5, 0.02, 500, Deadline()))
     shares.add_stars()
-    stars = max(ascend(shares, 0.6, 0.02, 300, Deadline()))
+    stars = max(shares.ascend(0.6, 0.02, 300, Deadline()))
     assert 1.1 * greedy.metrics["paper_bound"] < trees < stars / 1.01 < greedy.objective
 
 
