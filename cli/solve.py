@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..problems.registry import BASELINES, PROBLEMS, require_problem
+from ..problems.registry import BASELINES, PROBLEMS
 from ..reports.wording import figure, gap_percent, sentence
-from ..solvers.problem import DEFAULT_METHOD
+from ..solvers.problem import DEFAULT_METHOD, find_problem
 from . import exits
 from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
@@ -88,7 +88,7 @@ def solve(
 def _example_for(problem: str | None, method: str) -> Path:
     from ..solvers.loading import example_folder
 
-    folder = example_folder(require_problem(problem or BASELINES.get(method, "mcss")))
+    folder = example_folder(find_problem(problem or BASELINES.get(method, "mcss")).name)
     note(f"No instance was given, so this solves the bundled example {folder.name!r}.")
     return folder
 

@@ -31,3 +31,9 @@ def memory_bytes() -> int:
         except (OSError, ValueError):
             continue
     return min(limits)
+
+
+def require_bytes(size: float, things: str, advice: str = "") -> None:
+    """Refuse to make so many `things` where they would not fit."""
+    if size > memory_bytes():
+        raise InputError(f"{things} are too many for memory. {advice}".removesuffix(". "))

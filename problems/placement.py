@@ -60,18 +60,18 @@ class Chunks:
         """In the order of the keys (topic, machine), with each key once."""
         order = np.argsort(keys, kind="stable")
         first = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        keys, counts = (
-            keys[order[first]],
-            np.add.reduceat(counts[order], first) if len(first) else counts,
-        )
+        counts = np.add.reduceat(counts[order], first) if len(first) else counts
+        keys = keys[order[first]]
         return cls(keys >> 32, keys & 0xFFFFFFFF, counts)
+
+    def __getitem__(self, which: Flags | Ints) -> "Chunks":
+        return Chunks(self.topic[which], self.machine[which], self.count[which])
 
     def stretches(self) -> "tuple[Chunks, Ints]":
         """These chunks by topic, and for each the pairs that its topic's earlier ones take."""
-        order = np.argsort(self.topic, kind="stable")
-        topic, place = self.topic[order], offsets(self.count[order])
-        before = place[:-1] - place[np.searchsorted(topic, topic)]
-        return Chunks(topic, self.machine[order], self.count[order]), before
+        ordered = self[np.argsort(self.topic, kind="stable")]
+        place = offsets(ordered.count)
+        return ordered, place[:-1] - place[np.searchsorted(ordered.topic, ordered.topic)]
 
 
 def chunks_of(workload: Workload, plan: Placement) -> Chunks:

@@ -19,12 +19,6 @@ BASELINES = {name: problem for problem in reversed(_NAMES) for name in PROBLEMS[
 """Each paper's method, with the first problem that has it."""
 
 
-def require_problem(name: object) -> str:
-    if not isinstance(name, str) or name not in PROBLEMS:
-        raise InputError(unknown_name("problem", name, PROBLEMS))
-    return name
-
-
 def parse_parameters(given: Mapping[str, Any], source: str = "") -> dict[str, Any]:
     """Check names and values. `source` is the file they came from, if any."""
     prefix = f"{source}: " if source else ""

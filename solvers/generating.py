@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError, require_known, unknown_name
 from ..pipeline.sample.draw import require_drawable
 from ..problems.base import Instance, require_instance
 from ..problems.parameters import Knob, amount, flag
@@ -30,11 +30,10 @@ def generate_with(
     given: dict[str, Any],
 ) -> Instance[Any]:
     """As `generate`. A `generator` stands in for the family's own, and gets the same arguments."""
-    if family not in FAMILIES:
-        raise InputError(unknown_name("family", family, FAMILIES))
+    require_known("family", family, FAMILIES)
     problems = [name for name, outline in PROBLEMS.items() if family in outline.families]
-    if (problem := problem or problems[0]) not in problems:
-        raise InputError(unknown_name(f"problem for {family}", problem, problems))
+    problem = problem or problems[0]
+    require_known(f"problem for {family}", problem, problems)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed is {seed!r}: must be a whole number, 0 or more")
     given = {name: value for name, value in given.items() if value is not None}

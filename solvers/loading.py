@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError, require_known, unknown_name
 from ..core.table import Column, Table
 from ..instances.catalogue import with_vm
 from ..instances.folders import require_folder
@@ -142,8 +142,7 @@ def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
 
 def example_folder(name: str) -> Path:
     names = sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir())
-    if name not in names:
-        raise InputError(unknown_name("example", name, names))
+    require_known("example", name, names)
     return EXAMPLES / name
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError, unknown_name
-from ..problems.registry import require_problem
+from ..core.errors import InputError, require_known
+from ..problems.registry import PROBLEMS
 
 if TYPE_CHECKING:
     from ..core.table import Table
@@ -78,8 +78,7 @@ class Method:
             raise InputError(f"options is {given!r}: must be a dict of names and values")
         parsed = {name: option.default for name, option in self.options.items()}
         for name, value in given.items():
-            if name not in self.options:
-                raise InputError(unknown_name(f"option of {self.name}", name, self.options))
+            require_known(f"option of {self.name}", name, self.options)
             try:
                 parsed[name] = self.options[name].parse(str(value))
             except ValueError as error:
@@ -134,15 +133,14 @@ class Problem:
 
     def method(self, name: str) -> Method:
         known = {method.name: method for method in self.methods}
-        if name not in known:
-            raise InputError(unknown_name(f"method for {self.name}", name, known))
+        require_known(f"method for {self.name}", name, known)
         return known[name]
 
 
 def find_problem(name: object) -> Problem:
-    return import_module(f".{require_problem(name)}", __package__).PROBLEM
+    require_known("problem", name, PROBLEMS)
+    return import_module(f".{name}", __package__).PROBLEM
 
 
 def require_known_engine(name: str) -> None:
-    if name not in ("local", "spark"):
-        raise InputError(unknown_name("engine", name, ("local", "spark")))
+    require_known("engine", name, ("local", "spark"))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, unknown_name
+from ..core.errors import InputError, require_known
 from ..problems.replan.baseline import MoveLimits
-from .backends.choice import require_backend
+from .backends.choice import BACKENDS
 from .backends.export import require_model_path
 from .problem import DEFAULT_FORMULATION, Method
 
@@ -33,7 +33,7 @@ class Settings:
     on_progress: Callable[[Any], object] | None = None
 
     def __post_init__(self) -> None:
-        require_backend(self.backend)
+        require_known("backend", self.backend, BACKENDS)
         if self.timeout is not None:
             _require("timeout", self.timeout, numbers.Real, 0, math.inf, "seconds, 0 or more")
         _require("gap", self.gap, numbers.Real, 0, 1, "a share from 0 to 1, such as 0.01")
@@ -62,8 +62,8 @@ class Settings:
             raise InputError(
                 f"--formulation and --write-model need --method ilp, not {self.method.name}"
             )
-        if known and self.formulation not in known:
-            raise InputError(unknown_name("formulation", self.formulation, known))
+        if known:
+            require_known("formulation", self.formulation, known)
         if self.write_model:
             require_model_path(self.write_model)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Flags, Ints
+from ...core.arrays import Ints
 from ...core.random import draw_by_priority
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks
@@ -49,7 +49,7 @@ def draw_core(fleet: Fleet, size: int) -> Core:
     doubt = np.isin(chunks.machine, machines) / (gain / load + 1e-3)
     is_open = np.zeros(len(load), np.bool_)
     is_open[draw_by_priority(doubt, (size + 1) // 2, rng)] = True
-    opened, fixed = _part(chunks, is_open), _part(chunks, ~is_open)
+    opened, fixed = chunks[is_open], chunks[~is_open]
     topics = np.union1d(opened.topic, rng.permutation(fleet.shortlist())[: size // 2])
     count = (fleet.left + np.bincount(opened.topic, opened.count, len(fleet.left)))[topics]
     room = (demand.room - np.bincount(fixed.machine, load[~is_open], len(demand.room)))[machines]
@@ -59,7 +59,3 @@ def draw_core(fleet: Fleet, size: int) -> Core:
     )
     places = np.searchsorted(topics, opened.topic), np.searchsorted(machines, opened.machine)
     return Core(own, topics, machines, Chunks(*places, opened.count), fixed)
-
-
-def _part(chunks: Chunks, which: Flags) -> Chunks:
-    return Chunks(chunks.topic[which], chunks.machine[which], chunks.count[which])

@@ -1,9 +1,8 @@
 """What the changes of both problems share: the plan at hand, and what the moves left can buy."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -64,18 +63,6 @@ class Current:
 
 Change = Callable[[Current, float], Indices | None]
 """Makes another plan, with a share of the spare moves. None where there is nothing to try."""
-
-
-class Changes(Protocol):
-    def mended(self, staying: Indices) -> Iterator[Indices]:
-        """Valid plans in which these pairs keep these machines."""
-        ...
-
-    def kinds(self) -> list[Change]: ...
-
-    def learn_from(self, machine: Indices) -> None:
-        """Take hints from a good plan that ignores the start."""
-        ...
 
 
 def _by_gain_for_a_move(gain: Floats, price: Ints) -> Ints:

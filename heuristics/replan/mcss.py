@@ -29,6 +29,7 @@ class McssChanges:
         self._host_cost, self._pair_cost = topic_costs(instance, measures_of(instance))
 
     def mended(self, staying: Indices) -> Iterator[Indices]:
+        """Valid plans in which these pairs keep these machines."""
         served = self.replan.baseline.machine != UNSERVED
         return (self._completed(staying, served, piece) for piece in (1, WHOLE))
 
@@ -37,6 +38,7 @@ class McssChanges:
         return [self._follow_guide, *emptying, self._merge_copies]
 
     def learn_from(self, machine: Indices) -> None:
+        """Take hints from a good plan that ignores the start."""
         self.guide = machine != UNSERVED
 
     def _empty_machines(self, current: Current, share: float, lightest: bool) -> Indices | None:

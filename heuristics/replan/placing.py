@@ -58,8 +58,7 @@ def merge_copies(
 def in_order(chunks: Chunks) -> Chunks:
     """By topic and then by machine, without the empty ones."""
     order = np.argsort(chunks.topic << 32 | chunks.machine, kind="stable")
-    order = order[chunks.count[order] > 0]
-    return Chunks(chunks.topic[order], chunks.machine[order], chunks.count[order])
+    return chunks[order[chunks.count[order] > 0]]
 
 
 def _turns(

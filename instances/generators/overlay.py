@@ -6,8 +6,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.arrow import compute, from_numpy, numbered
-from ...core.errors import InputError, unknown_name
-from ...core.machine import memory_bytes
+from ...core.errors import InputError, require_known
+from ...core.machine import require_bytes
 from ...problems.workload import Workload
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.network import Links, Network, link_keys
@@ -38,10 +38,8 @@ def generate(
     weights: str,
 ) -> Wtco:
     """Each node draws its number of topics uniformly, and then those topics by popularity."""
-    if popularity not in POPULARITIES:
-        raise InputError(unknown_name("popularity", popularity, POPULARITIES))
-    if weights not in WEIGHTS:
-        raise InputError(unknown_name("kind of weights", weights, WEIGHTS))
+    require_known("popularity", popularity, POPULARITIES)
+    require_known("kind of weights", weights, WEIGHTS)
     if not min_topics <= max_topics <= topics:
         raise InputError(
             f"--min-topics {min_topics}, --max-topics {max_topics} and --topics {topics} "
@@ -49,8 +47,8 @@ def generate(
         )
     if weights == "clustered" and nodes > MOST_CLUSTERED:
         raise InputError(f"clustered weights list every link, for {MOST_CLUSTERED:,} nodes at most")
-    if (nodes * max_topics + topics) * _BYTES_PER_PAIR > memory_bytes():
-        raise InputError(f"{nodes:,} nodes and {topics:,} topics are too many for memory")
+    size = (nodes * max_topics + topics) * _BYTES_PER_PAIR
+    require_bytes(size, f"{nodes:,} nodes and {topics:,} topics")
     sizes = rng.integers(min_topics, max_topics, nodes, endpoint=True)
     drawn = _draw_topics(rng, sizes, POPULARITIES[popularity](np.arange(1.0, topics + 1)))
     followed, topic = np.unique(drawn, return_inverse=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.machine import memory_bytes
+from ...core.machine import require_bytes
 from ...problems.b3m.instance import B3m
 from ...problems.base import Instance
 from ...problems.fb3m.instance import Fb3m
@@ -19,10 +19,8 @@ _BUDGETED = {"b3m": B3m, "fb3m": Fb3m}
 
 
 def require_memory(scale: float, pairs: int, bytes_per_pair: int, advice: str) -> None:
-    if scale * pairs * bytes_per_pair > memory_bytes():
-        raise InputError(
-            f"--scale {scale:g} makes {scale * pairs:,.0f} pairs, too many for memory. {advice}"
-        )
+    things = f"the {scale * pairs:,.0f} pairs of --scale {scale:g}"
+    require_bytes(scale * pairs * bytes_per_pair, things, advice)
 
 
 def instance_on(

@@ -15,8 +15,7 @@ from scipy.special import ndtri
 
 from ...core.arrays import Floats, Indices, Ints, offsets
 from ...core.arrow import numbered
-from ...core.errors import InputError
-from ...core.machine import cores, memory_bytes
+from ...core.machine import cores, require_bytes
 from ...problems.base import Instance
 from ...problems.pairs import Runs
 from ...problems.workload import Workload
@@ -76,10 +75,8 @@ def generate(
 
 def draw(rng: np.random.Generator, scale: float) -> "Graph":
     sizes = (max(1, round(scale * size)) for size in (TOPICS, SUBSCRIBERS))
-    if scale * TOPICS * _BYTES_PER_TOPIC > memory_bytes():
-        raise InputError(
-            f"--scale {scale:g} makes {scale * TOPICS:,.0f} topics, too many for memory"
-        )
+    topics = scale * TOPICS
+    require_bytes(topics * _BYTES_PER_TOPIC, f"the {topics:,.0f} topics of --scale {scale:g}")
     return Graph(int(rng.integers(2**62)), *sizes)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags
-from ...core.arrow import compute, from_numpy
 from ...core.pieces import Pieces
 from ..base import Verdict, name_each
 from ..ids import positions
@@ -56,9 +55,7 @@ def moves_table(workload: Workload, baseline: Baseline, plan: Placement) -> Piec
             rows = np.flatnonzero(moved[pairs])
             table = workload.pairs_table(owner[rows], workload.topic[pairs][rows])
             for end, (ids, machine) in ends.items():
-                table = table.append_column(
-                    end, compute.take(ids, from_numpy(machine[pairs][rows]))
-                )
+                table = table.append_column(end, ids.take(machine[pairs][rows]))
             yield table
 
     return Pieces(int(np.count_nonzero(moved)), make)

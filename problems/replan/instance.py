@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Indices, Ints, offsets
@@ -113,15 +114,35 @@ class ReplanInstance:
 
     def loads(self, chunks: Chunks, machines: int) -> Floats:
         """By machine and limit."""
-        by_limit = [
-            np.bincount(chunks.machine, own, machines) for own in self.chunk_loads(chunks).T
-        ]
-        return np.column_stack(by_limit).astype(np.float64)
+        sums = [np.bincount(chunks.machine, own, machines) for own in self.chunk_loads(chunks).T]
+        return np.column_stack(sums).astype(np.float64)
 
     def overloaded(self, chunks: Chunks) -> Flags:
         """For each of the start's machines."""
         allowed = self._stretched(np.arange(self.machines), 1.0)
         return np.asarray(np.any(self.loads(chunks, self.machines) > allowed, axis=1))
+
+    def peak_load(self, machine: Indices) -> float:
+        """The largest share of a limit that any machine uses."""
+        count = int(machine.max(initial=UNSERVED)) + 1
+        loads, capacity = self.loads(self.chunks(machine), count), self._capacities(count)
+        return float(np.max(loads[capacity > 0] / capacity[capacity > 0], initial=0.0))
+
+    def loads_table(self, plan: Placement) -> pa.Table:
+        """A row for each machine and limit: its loads before and after, both at today's rates."""
+        names = plan.names()
+        machine, limit = np.divmod(np.arange(len(names) * len(self.limits)), len(self.limits))
+        columns = {
+            "machine": names.take(machine),
+            "limit": pa.array(self.limits, pa.large_string()).take(limit),
+            "capacity": self._capacities(len(names)).ravel(),
+            "before": self.loads(self.chunks(self.baseline.machine), len(names)).ravel(),
+            "after": self.loads(self.chunks(plan.machine), len(names)).ravel(),
+        }
+        return pa.table(columns)
+
+    def _capacities(self, machines: int) -> Floats:
+        return self._stretched(np.arange(machines), 0.0)
 
     def _stretched(self, machines: Ints, share: float) -> Floats:
         rows = np.minimum(machines, self.machines)

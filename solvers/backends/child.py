@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,21 +38,29 @@ class Request:
     seed: int
     pulp_solver: str
 
+    @property
+    def seconds(self) -> float:
+        return max(self.finish_by - time.monotonic(), 1e-3)
+
 
 class Child:
-    """A worker in a process group of its own, which the terminal's Ctrl-C does not reach."""
+    """A worker in a process group of its own, which the terminal's Ctrl-C does not reach.
+
+    Its temporary folder goes when it does.
+    """
 
     def __init__(self, backend: str) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="pubsubopt-", ignore_cleanup_errors=True)
         self._log = Path(self._scratch.name) / "stderr"
+        own = {"PYTHONPATH": os.pathsep.join(_module_path()), "TMPDIR": self._scratch.name}
         with self._log.open("wb") as log:
-            self._process = subprocess.Popen(
+            self._process: Any = subprocess.Popen(
                 # -P keeps the user's own modules in the working folder from shadowing any.
                 [sys.executable, "-P", "-m", f"{__package__}.worker", backend],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=_environment(self._scratch.name),
+                env=os.environ | own,
                 start_new_session=True,
             )
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
@@ -80,18 +89,15 @@ class Child:
             thread.join()
         for pipe in (self._process.stdin, self._process.stdout):
             with contextlib.suppress(OSError):
-                assert pipe is not None
                 pipe.close()
         self._scratch.cleanup()
 
     def _write(self, request: Request) -> None:
-        assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # a dead child is the reader's news
             pickle.dump(request, self._process.stdin, pickle.HIGHEST_PROTOCOL)
             self._process.stdin.flush()
 
     def _read(self) -> None:
-        assert self._process.stdout is not None
         try:
             while True:
                 self._replies.put(pickle.load(self._process.stdout))
@@ -103,11 +109,6 @@ class Child:
         how = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
         lines = self._log.read_text(errors="replace").strip().splitlines()
         return f"its process {how}" + (f": {lines[-1]}" if lines else "")
-
-
-def _environment(scratch: str) -> dict[str, str]:
-    """The parent's module path, and a temporary folder that goes when the child does."""
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(_module_path()), "TMPDIR": scratch}
 
 
 def _module_path() -> list[str]:

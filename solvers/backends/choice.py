@@ -11,11 +11,6 @@ _PULP_NAMES = {
 }
 
 
-def require_backend(name: str) -> None:
-    if name not in BACKENDS:
-        raise InputError(unknown_name("backend", name, BACKENDS))
-
-
 def pulp_name(solver: str) -> str:
     """PuLP's own name for an installed solver, from that name in any case or from a short one."""
     if solver.lower() == "highs":

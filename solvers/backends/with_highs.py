@@ -49,7 +49,7 @@ def load(model: Model) -> highspy.Highs:
 def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
     """Solve the model that `highs` holds, which has the request's columns and rows."""
     options = {
-        "time_limit": max(request.finish_by - time.monotonic(), 1e-3),
+        "time_limit": request.seconds,
         "mip_rel_gap": float(request.gap),
         "mip_abs_gap": 0.0,
         "threads": request.threads,

@@ -1,11 +1,11 @@
 """OR-Tools: CP-SAT for integer models, GLOP or PDLP for linear ones."""
 
-import time
 from typing import Any
 
 import numpy as np
-from ortools.linear_solver import linear_solver_pb2, pywraplp
+from ortools.linear_solver.python import model_builder_helper
 from ortools.sat.python import cp_model
+from scipy.sparse import csr_matrix
 
 from ...core.backend import Outcome
 from ...core.model import Model
@@ -39,7 +39,7 @@ def _run_cp_sat(request: Request, report: Report) -> Outcome:
         model.proto.solution_hint.vars.extend(range(len(request.start)))
         model.proto.solution_hint.values.extend(_whole(request.start))
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = _seconds(request)
+    solver.parameters.max_time_in_seconds = request.seconds
     solver.parameters.num_workers = max(request.threads, _FEWEST_WORKERS)
     solver.parameters.random_seed = request.seed
     solver.parameters.relative_gap_limit = request.gap
@@ -83,42 +83,25 @@ def _translate(model: Model) -> Any:
 
 
 def _run_linear(request: Request) -> Outcome:
-    messages: Any = linear_solver_pb2
-    model, call = request.model, messages.MPModelRequest()
-    call.solver_type = messages.MPModelRequest.GLOP_LINEAR_PROGRAMMING
+    model, helpers = request.model, model_builder_helper
+    matrix = csr_matrix((model.value, model.index, model.start), (model.rows, model.columns))
+    limits, translated = (model.row_lower, model.row_upper), helpers.ModelBuilderHelper()
+    translated.fill_model_from_sparse_data(
+        np.zeros(model.columns), model.upper, model.cost, *limits, matrix
+    )
+    solver: Any = helpers.ModelSolverHelper("pdlp" if model.tolerance else "glop")
     if tolerance := model.tolerance:
-        call.solver_type = messages.MPModelRequest.PDLP_LINEAR_PROGRAMMING
-        call.solver_specific_parameters = (
+        solver.set_solver_specific_parameters(
             "termination_criteria { simple_optimality_criteria { "
             f"eps_optimal_relative: {tolerance} eps_optimal_absolute: {tolerance} }} }}"
         )
-    for cost, upper in zip(model.cost.tolist(), model.upper.tolist(), strict=True):
-        call.model.variable.add(lower_bound=0, upper_bound=upper, objective_coefficient=cost)
-    start, index, value = model.start.tolist(), model.index.tolist(), model.value.tolist()
-    for row in range(model.rows):
-        entries = slice(start[row], start[row + 1])
-        call.model.constraint.add(
-            lower_bound=model.row_lower[row],
-            upper_bound=model.row_upper[row],
-            var_index=index[entries],
-            coefficient=value[entries],
-        )
-    call.solver_time_limit_seconds = _seconds(request)
-    response = messages.MPSolutionResponse()
-    pywraplp.Solver.SolveWithProto(call, response)
-    if response.status == messages.MPSOLVER_OPTIMAL:
-        values, duals = np.array(response.variable_value), np.array(response.dual_value)
-        return Outcome("optimal", values, duals=duals)
-    if response.status == messages.MPSOLVER_INFEASIBLE:
-        return Outcome("infeasible")
-    if response.status in (messages.MPSOLVER_FEASIBLE, messages.MPSOLVER_NOT_SOLVED):
-        return Outcome("stopped")
-    name = messages.MPSolverResponseStatus.Name(response.status)
-    return Outcome("failed", reason=f"the LP ended with {name}")
-
-
-def _seconds(request: Request) -> float:
-    return max(request.finish_by - time.monotonic(), 1e-3)
+    solver.set_time_limit_in_seconds(request.seconds)
+    solver.solve(translated)
+    if (status := solver.status().name) == "OPTIMAL":
+        return Outcome("optimal", solver.variable_values(), duals=solver.dual_values())
+    if status in ("INFEASIBLE", "FEASIBLE", "NOT_SOLVED"):
+        return Outcome("infeasible" if status == "INFEASIBLE" else "stopped")
+    return Outcome("failed", reason=f"the LP ended with {status}")
 
 
 def _whole(values: np.ndarray) -> list[int]:

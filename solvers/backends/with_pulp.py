@@ -127,7 +127,7 @@ def _run_for_plans(translation: _Translation, request: Request) -> Outcome:
 
 def _seconds(request: Request) -> float:
     """Solvers other than HiGHS report only at their end, so they are to finish a little early."""
-    return max(0.9 * (request.finish_by - time.monotonic()) - 0.2, 0.1)
+    return max(0.9 * request.seconds - 0.2, 0.1)
 
 
 def _call(translation: _Translation, request: Request, **options: Any) -> tuple[bool, bool, bool]:

@@ -1,21 +1,25 @@
-"""The incumbent of a re-plan."""
+"""The incumbent of a re-plan, and the ordinary search that passes its plans on to it."""
 
+from dataclasses import replace
 from typing import Any
 
 from ...core.arrays import Indices
+from ...core.deadline import Deadline, clock
 from ...core.pieces import Tables
-from ...heuristics.replan.assigning import with_idle_served
+from ...heuristics.replan.assigning import aligned, with_idle_served
 from ...problems.base import Verdict
 from ...problems.placement import Placement
 from ...problems.replan.baseline import Baseline, Placing
 from ...problems.replan.checker import moves_table, with_moves
-from ...problems.replan.comparison import loads_table
 from ...problems.replan.instance import ReplanInstance
 from ..incumbent import Incumbent
-from ..problem import find_problem
+from ..log import Log
+from ..problem import DEFAULT_FORMULATION, DEFAULT_METHOD, find_problem
 from ..result import relative_gap
+from ..search import Search
 
 _SAME = 1e-12
+_PASSING_SHARE = 0.1
 
 
 class FewestMoves(Incumbent):
@@ -40,13 +44,62 @@ class FewestMoves(Incumbent):
     def more_tables(self, plan: Placement) -> Tables:
         return {
             "moves": moves_table(self.replan.workload, self.baseline, plan),
-            "loads": loads_table(self.replan, plan),
+            "loads": self.replan.loads_table(plan),
         }
 
 
 def move_counts(verdict: Verdict) -> tuple[int, int, int]:
     """The pairs that leave their machines, those of them that stop, and those that start."""
-    moves, stopped, started = (
-        verdict.metrics[k] for k in ("moves", "pairs_stopped", "pairs_started")
-    )
-    return moves + stopped, stopped, started
+    metrics, stopped = verdict.metrics, verdict.metrics["pairs_stopped"]
+    return metrics["moves"] + stopped, stopped, metrics["pairs_started"]
+
+
+class Unlimited:
+    """The search without a limit on moves. Its bound holds under any limit.
+
+    Under a `binding` limit the method is `auto`, and its plan is looked at only in the end.
+    """
+
+    def __init__(
+        self, outer: Search[Any], moves: FewestMoves, instance: Placing, binding: bool
+    ) -> None:
+        settings, log = outer.settings, outer.log
+        if binding:
+            own = {"formulation": DEFAULT_FORMULATION, "write_model": None, "options": {}}
+            settings = replace(settings, method=outer.problem.method(DEFAULT_METHOD), **own)
+            log = Log(live=False)
+        self.best = Incumbent(instance, outer.problem.check, settings.gap)
+        self._search = outer.child(settings=settings, best=self.best, log=log)
+        self._outer, self._moves, self._binding = outer, moves, binding
+        self._passed: Any = None
+        self._next_pass = 0.0
+
+    def bound_quickly(self) -> None:
+        self._search.bound_quickly()
+        self._outer.log.measure(paper_bound=self._search.log.metrics["paper_bound"])
+        self._moves.take_bound(self.best)
+
+    def run(self, deadline: Deadline) -> Placement:
+        """Returns the best plan, whatever its moves."""
+        best, self._passed = self.best, self._moves.plan
+        best.report(self._passed)
+        if not self._binding:
+            best.watchers.append(self._pass_now_and_then)
+        search = self._search.child(deadline=Deadline(None, deadline, lambda: best.closed))
+        if not best.closed or search.settings.write_model:
+            search.run_method()
+        self._pass_plan()
+        self._moves.take_bound(best)
+        self._outer.log.cut_short(search.log.unfinished or search.deadline.ran_out)
+        return best.plan
+
+    def _pass_now_and_then(self, *_: object) -> None:
+        if self.best.plan is not self._passed and (began := clock()) >= self._next_pass:
+            self._pass_plan()
+            self._next_pass = began + (clock() - began) / _PASSING_SHARE
+        self._moves.take_bound(self.best)
+
+    def _pass_plan(self) -> None:
+        if self.best.plan is not self._passed:
+            self._passed = self.best.plan
+            self._moves.propose(aligned(self._moves.replan, self._passed.machine), "search")

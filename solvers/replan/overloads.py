@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...bounds.replan.staying import most_staying
+from ...bounds.replan import most_staying
 from ...core.arrays import Indices, Ints
 from ...core.backend import Backend
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
-from ...formulations.replan.layout import add_layout
+from ...formulations.replan import add_layout
 from ...heuristics.replan.assigning import assign_pairs
 from ...heuristics.replan.placing import in_order
 from ...heuristics.replan.shedding import lightest_staying
@@ -39,7 +39,7 @@ def repair_overloads(
     over = replan.overloaded(homes)[homes.machine]
     if not over.any():
         return OverloadRepair(replan.home, 0, 0)
-    chunks = Chunks(homes.topic[over], homes.machine[over], homes.count[over])
+    chunks = homes[over]
     count, most = lightest_staying(replan, chunks), most_staying(replan, chunks)
     pairs = int(chunks.count.sum())
     unsettled = np.flatnonzero(np.bincount(chunks.machine, count, len(most)) < most)
@@ -63,9 +63,9 @@ def too_few_moves(
     overloaded = int(replan.overloaded(replan.homes).sum())
     others = f" (other overloaded machines: {overloaded - 1:,})" if overloaded > 1 else ""
     verdict = "cannot mend that" if least > most else "may not be enough to mend that"
-    would_do = f"No fewer moves than {least:,} can"
+    would_do = f"It takes at least {least:,} moves"
     if enough is not None:
-        proof = "the fewest" if enough == least else f"an upper figure; no fewer than {least:,} can"
+        proof = "the fewest" if enough == least else f"enough, though {least:,} may be too"
         would_do = f"It would do to have --max-moves {enough}, which is {proof}"
     facts = {
         "machines_overloaded": overloaded,

@@ -1,6 +1,5 @@
 """`auto` and `ilp` from a placement: mend it, spend the moves well, and prove what we can."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,8 +11,8 @@ from ...core.deadline import Deadline, clock
 from ...core.model import fits_in_memory, require_room
 from ...core.numbers import plain
 from ...core.table import Table
-from ...core.text import show
-from ...formulations.replan.moves import MovesModel, moves_size
+from ...core.text import listing, show
+from ...formulations.replan import MovesModel, moves_size
 from ...heuristics.replan.assigning import assign_pairs
 from ...heuristics.replan.changes import SHRINK, Current
 from ...problems.base import Verdict
@@ -21,16 +20,14 @@ from ...problems.mcss.instance import Mcss
 from ...problems.placement import UNSERVED
 from ...problems.replan.baseline import read_baseline
 from ...problems.replan.checker import with_moves
-from ...problems.replan.comparison import peak_load
 from ..exact import write_if_asked
 from ..result import OPTIMAL_GAP, relative_gap
 from ..search import Search
 from ..settings import Settings
 from ..start import Start, note_start
-from .incumbent import FewestMoves, move_counts
+from .incumbent import FewestMoves, Unlimited, move_counts
 from .overloads import OverloadRepair, repair_overloads, too_few_moves
 from .problems import ForFleet, ForMcss
-from .unlimited import Unlimited
 
 _LARGEST_MODEL = 1_000_000
 _LARGEST_TO_MINIMISE = 100_000
@@ -74,10 +71,8 @@ class _Steps:
         verdict = self._check(machine)
         note_start(search, verdict, faults, **self._summary(verdict.metrics, machine))
         if gone := baseline.names[fleet:].to_pylist():
-            search.log.note(
-                f"machines of the start that have left the fleet count as drained: {len(gone):,}, "
-                f"such as {gone[0]!r}"
-            )
+            names = listing(list(map(repr, gone)))
+            search.log.note(f"machines that have left the fleet count as drained: {names}")
         if search.settings.moves.drain:
             search.log.measure(drained=list(search.settings.moves.drain))
 
@@ -116,12 +111,10 @@ class _Steps:
         self._minimise_moves()
 
     def describe_end(self) -> None:
-        search, inner = self.search, self.unlimited.best
-        assert self.best.verdict is not None
-        after = {"objective": plain(self.best.verdict.objective), "valid": True}
-        search.log.measure(
-            after=after | self._summary(self.best.verdict.metrics, self.best.plan.machine)
-        )
+        search, inner, verdict = self.search, self.unlimited.best, self.best.verdict
+        assert verdict is not None
+        after = {"objective": plain(verdict.objective), "valid": True}
+        search.log.measure(after=after | self._summary(verdict.metrics, self.best.plan.machine))
         if (most := self.replan.baseline.max_moves) is not None:
             note = f"the status and the bound are those within --max-moves {most}"
             if inner.objective is not None and self.best.improves(inner.objective):
@@ -135,7 +128,7 @@ class _Steps:
         with search.log.timing("bound"):
             self.best.prove(self.problem.bound(), "what cannot move")
         self._descend(deadline.part(0.2))
-        size = self._size()
+        size = self.problem.size(self._objective)
         if self.exact and (search.settings.write_model or not self.best.closed):
             require_room(MovesModel.name, size, "auto")
         affordable = fits_in_memory(size) and (self.exact or size <= _LARGEST_MODEL)
@@ -145,7 +138,7 @@ class _Steps:
             self._descend(deadline.part(0.3 if affordable else 1.0))
         finishing = deadline if self.exact else search.while_improving()
         if search.settings.write_model or (affordable and search.has_time_for(size, finishing)):
-            built = self._model()
+            built = self.problem.model(self._objective)
             model = built.build()
             write_if_asked(search, model)
             start = built.write(self.best.plan.machine, model.columns)
@@ -162,7 +155,7 @@ class _Steps:
                 return
             if current is None or current.machine is not self.best.plan.machine:
                 current = Current.of(self.replan, self.best.plan.machine)
-            sign, earlier = -1 if search.instance.maximize else 1, self.best.objective or 0.0
+            sign, earlier = -1 if search.instance.maximize else 1, self._objective
             for change, share in list(shares.items()):
                 if not self._has_time(deadline):
                     return
@@ -180,10 +173,11 @@ class _Steps:
         home = self.replan.home
         away = np.count_nonzero((self.best.plan.machine != home) & (home != UNSERVED))
         small = moves_size(self.replan, 0) <= _LARGEST_TO_MINIMISE
-        if small and away > self._fewest and left > 0 and self._size() <= _LARGEST_TO_MINIMISE:
+        promising = small and away > self._fewest and left > 0
+        if promising and self.problem.size(self._objective) <= _LARGEST_TO_MINIMISE:
             deadline = Deadline(min(left, _MINIMISING_SECONDS), unless=lambda: whole.interrupted)
-            built = self._model()
-            model = built.fewest_moves(self.best.objective or 0.0)
+            built = self.problem.model(self._objective)
+            model = built.fewest_moves(self._objective)
             start = built.write(self.best.plan.machine, model.columns)
             search.backend.solve(
                 model, deadline, start=start, on_solution=lambda values: self._use(built, values)
@@ -192,26 +186,19 @@ class _Steps:
     def _explain(self, repair: OverloadRepair, machine: Indices) -> None:
         search, baseline = self.search, self.replan.baseline
         plan, wider = baseline.named(machine), replace(baseline, max_moves=repair.leaving)
-        checked = with_moves(self._check(machine), wider, plan).valid
+        enough = repair.leaving if with_moves(self._check(machine), wider, plan).valid else None
         overload = self._check(self.replan.home).violations[0]
-        reason = too_few_moves(
-            self.replan, overload, repair.least, repair.leaving if checked else None
-        )
+        reason = too_few_moves(self.replan, overload, repair.least, enough)
         if repair.least > self.replan.max_moves:
             search.log.infeasibility = reason
         else:
             search.log.note(reason.message)
             search.log.measure(overload=reason.facts)
 
-    def _size(self) -> int:
-        return moves_size(self.replan, self._further_machines())
-
-    def _model(self) -> MovesModel:
-        return self.problem.model(self._further_machines())
-
-    def _further_machines(self) -> int:
-        objective = self.best.objective
-        return self.problem.further_machines(math.inf if objective is None else objective)
+    @property
+    def _objective(self) -> float:
+        """Once the start is mended, there is a plan."""
+        return self.best.objective or 0.0
 
     def _use(self, built: MovesModel, values: Floats) -> None:
         self.best.propose(assign_pairs(self.replan, *built.read(values)), "moves model")
@@ -222,11 +209,10 @@ class _Steps:
 
     def _check(self, machine: Indices) -> Verdict:
         """Without regard to the moves."""
-        with self.search.log.timing("check"):
-            return self.search.problem.check(
-                self.search.instance, self.replan.baseline.named(machine)
-            )
+        search = self.search
+        with search.log.timing("check"):
+            return search.problem.check(search.instance, self.replan.baseline.named(machine))
 
     def _summary(self, metrics: dict[str, Any], machine: Indices) -> dict[str, Any]:
         shared = {name: metrics[name] for name in _COMPARED}
-        return shared | {"peak_load": peak_load(self.replan, machine)}
+        return shared | {"peak_load": self.replan.peak_load(machine)}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...instances.footprint import Footprint
-from ...instances.generators import groups, hot_spots, rss
+from ...instances.generators.content import groups, hot_spots, rss
 from ...pipeline.sample.content import sample_sa
 from ...problems.sa.checker import check_assignment
 from ...problems.sa.infeasibility import explain_infeasibility
@@ -43,5 +43,5 @@ PROBLEM = Problem(
     start=partial(read_start, mend),
     sample=sample_sa,
     footprint=Footprint(heuristic=40, search=40, table="interests"),
-    generators={"hot-spots": hot_spots.generate, "rss": rss.generate, "groups": groups.generate},
+    generators={"hot-spots": hot_spots, "rss": rss, "groups": groups},
 )

@@ -1,4 +1,4 @@
-"""What must remain of the start when only N pairs may leave their homes.
+"""Bounds on a re-plan: what must remain of the start, and how much of it can.
 
 A copy or a machine goes only when all of its pairs leave. Spreading its price over those pairs,
 N moves save no more than the N largest shares.
@@ -7,14 +7,15 @@ N moves save no more than the N largest shares.
 import math
 
 import numpy as np
+from numba import njit
 
-from ...core.arrays import Floats, Ints
-from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ...problems.mcss.instance import Mcss
-from ...problems.placement import UNSERVED
-from ...problems.replan.instance import ReplanInstance
-from ...problems.replan.needs import Needs
-from ..mcss.measures import CostBound
+from ..core.arrays import Floats, Ints
+from ..problems.maxdatarcvd.instance import MaxDataRcvd
+from ..problems.mcss.instance import Mcss
+from ..problems.placement import UNSERVED, Chunks
+from ..problems.replan.instance import ReplanInstance
+from ..problems.replan.needs import Needs
+from .mcss.measures import CostBound
 
 _ROUNDING = 1e-12
 
@@ -63,3 +64,27 @@ def _remaining(price: Floats, pairs: Ints, moves: int, divisible: bool = False) 
     order = order[np.argsort(-price[order] / pairs[order])]
     staying = np.clip(np.cumsum(pairs[order]) - moves, 0, pairs[order])
     return float(price[lasting].sum() + np.sum(price[order] * (staying / pairs[order])))
+
+
+def most_staying(replan: ReplanInstance, chunks: Chunks) -> Ints:
+    """For each machine, the most pairs of these chunks that can stay without overloading it.
+
+    A chunk of c pairs brings one copy, so each pair of it that stays brings at least 1 / c of a
+    copy. Against one limit, that leaves a fractional knapsack in which every pair is worth 1.
+    """
+    ceiling = replan.ceiling(np.arange(replan.machines))
+    most = np.full(replan.machines, np.inf)
+    for load, free in zip(replan.chunk_loads(chunks).T, ceiling.T, strict=True):
+        order = np.argsort(load / chunks.count)
+        staying = np.zeros(replan.machines)
+        _fill(chunks.machine[order], chunks.count[order], load[order], free.copy(), staying)
+        most = np.minimum(most, np.floor(staying * (1 + 1e-12) + 1e-9))
+    return most.astype(np.int64)
+
+
+@njit(cache=True)
+def _fill(machine: Ints, count: Ints, load: Floats, free: Floats, staying: Floats) -> None:
+    for chunk in range(len(machine)):
+        m = machine[chunk]
+        staying[m] += count[chunk] * (1.0 if load[chunk] <= free[m] else free[m] / load[chunk])
+        free[m] = max(0.0, free[m] - load[chunk])

@@ -1,1 +1,0 @@
-"""Bounds that follow from a limit on moves."""

@@ -1,1 +1,0 @@
-"""Models of a placement that may move only so many pairs."""
