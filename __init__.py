@@ -21,25 +21,6 @@ if TYPE_CHECKING:
     from .solvers.solve import solve
     from .solvers.spark.loading import on_spark
 
-__all__ = [
-    "GapTable",
-    "InputError",
-    "Result",
-    "Verdict",
-    "__version__",
-    "check",
-    "example",
-    "from_tables",
-    "gap",
-    "generate",
-    "load",
-    "on_spark",
-    "report",
-    "sample",
-    "save",
-    "solve",
-]
-
 _HOMES = {
     "GapTable": "reports.gap",
     "InputError": "core.errors",
@@ -57,6 +38,7 @@ _HOMES = {
     "save": "instances.folders",
     "solve": "solvers.solve",
 }
+__all__ = ["__version__", *_HOMES]  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:

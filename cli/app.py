@@ -26,22 +26,14 @@ for command in (solve, gap, sweep, check, ingest, sample, generate):
     app.command()(command)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"pubsubopt {VERSION}")
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _root(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Plan publish/subscribe systems: a checked plan, a valid bound and the gap between them."""
+    if version:
+        print(f"pubsubopt {VERSION}")
+        raise typer.Exit
 
 
 def run(arguments: list[str]) -> None:

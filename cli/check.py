@@ -1,12 +1,16 @@
 """The `check` command."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..core.errors import InputError
+from ..problems.parameters import flag
+from ..problems.registry import parse_parameters
 from ..reports.wording import figure
+from ..solvers.problem import find_problem
 from . import exits
 from .flags import Json, with_flag_groups
 from .operating import print_operations
@@ -29,12 +33,9 @@ def check(
     from ..core.numbers import plain
     from ..instances.plans import RESULT, read_result
     from ..instances.settings import read_settings
-    from ..problems.parameters import flag
-    from ..problems.registry import parse_parameters
     from ..problems.units import Units
     from ..solvers.check import check
     from ..solvers.loading import load_with_defaults
-    from ..solvers.problem import find_problem
 
     recorded = read_result(plan)
     made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
@@ -55,22 +56,12 @@ def check(
             note(f"The plan was made with {flag(name)} {value}; the instance's own value is used.")
     verdict = check(loaded, plan, problem=loaded.problem, **terms)
     if as_json:
-        print_json(
-            {
-                "problem": loaded.problem,
-                "parameters": loaded.recorded(),
-                "valid": verdict.valid,
-                "objective": plain(verdict.objective),
-                "violations": verdict.violations,
-                "concessions": verdict.concessions,
-                "metrics": verdict.metrics,
-            }
-        )
+        head = {"problem": loaded.problem, "parameters": loaded.recorded(), "valid": verdict.valid}
+        print_json(head | asdict(verdict) | {"objective": plain(verdict.objective)})
     else:
         used = "".join(f", {name} {value}" for name, value in loaded.recorded().items())
-        say(
-            f"The plan {'passes' if verdict.valid else 'fails'} the check ({loaded.problem}{used})."
-        )
+        outcome = "passes" if verdict.valid else "fails"
+        say(f"The plan {outcome} the check ({loaded.problem}{used}).")
         print_facts([("objective", figure(verdict.objective)), *metric_facts(verdict.metrics)])
         print_operations(verdict.metrics)
         for violation in [*verdict.violations, *verdict.concessions]:

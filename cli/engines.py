@@ -3,23 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.errors import InputError
+from ..instances.output import require_replaceable
+from ..instances.paths import AnyPath, is_remote, parse_path
 from ..problems.parameters import flag
 from ..solvers.problem import find_problem, require_known_engine
 from .flags import MOVE_LIMITS
-
-if TYPE_CHECKING:
-    from ..instances.paths import AnyPath
 
 
 def engine_for(engine: str | None, method: str, arguments: Mapping[str, Any]) -> str:
     """The one that was named, or the method's own. Spark cannot re-plan, and says so at once."""
     engine = engine or ("spark" if method == "coreset" else "local")
-    if engine == "spark" and (
-        local := [name for name in ("start", *MOVE_LIMITS) if name in arguments]
-    ):
+    local = [name for name in ("start", *MOVE_LIMITS) if name in arguments]
+    if engine == "spark" and local:
         raise InputError(f"{flag(local[0])} needs --engine local, and --method auto or ilp")
     return engine
 
@@ -39,7 +37,6 @@ def loader(
     Whatever can be refused without reading the instance is refused first.
     """
     from ..instances.footprint import require_memory
-    from ..instances.paths import is_remote, parse_path
     from ..instances.settings import read_settings
     from ..solvers.loading import load
 
@@ -54,9 +51,8 @@ def loader(
         _require_folders(source, plan)
         if (named := problem or read_settings(source).get("problem")) is not None:
             record = find_problem(named)
-            require_memory(
-                source, record.footprint, bool(method and record.method(method).searches)
-            )
+            searches = bool(method and record.method(method).searches)
+            require_memory(source, record.footprint, searches)
         yield partial(load, str(source))
         return
     from ..pipeline.session import session_for, spark_session
@@ -71,9 +67,8 @@ def loader(
             yield partial(on_spark, spark, folder, partitions=partitions)
 
 
-def _require_folders(source: "AnyPath", plan: "AnyPath | None") -> None:
+def _require_folders(source: AnyPath, plan: AnyPath | None) -> None:
     from ..instances.folders import require_folder
-    from ..instances.output import require_replaceable
 
     if plan is not None:
         require_replaceable(plan, "plan", [source])

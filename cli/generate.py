@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..instances.output import require_replaceable
 from ..instances.paths import is_remote, parse_path
 from ..problems.registry import FAMILIES
 from ..solvers.problem import require_known_engine
@@ -26,7 +27,6 @@ def generate(
 ) -> None:
     """Write one of the papers' workloads as an instance."""
     from ..instances.folders import require_format, write_instance
-    from ..instances.output import require_replaceable
     from ..solvers.generating import generate
 
     require_format(format)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, fields
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -32,24 +33,18 @@ T = TypeVar("T")
 _PATHS = ("out", "subscriptions", "rates", "events", "latencies", "byte_rates")
 
 
-def _file(help: str) -> Any:
-    return typer.Option(help=help, metavar="PATH")
+def _option(panel: str | None, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
-def _column(help: str) -> Any:
-    return typer.Option(help=help, metavar="COLUMN", rich_help_panel="Columns: a name, or from 1")
+_file = partial(_option, None, metavar="PATH")
+_column = partial(_option, "Columns: a name, or from 1", metavar="COLUMN")
+_fault = partial(_option, "Doubtful input")
+_export = partial(_option, "A broker's export")
 
 
 def _time(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar, rich_help_panel="Time")
-
-
-def _fault(help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Doubtful input")
-
-
-def _export(help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="A broker's export")
+    return _option("Time", help, metavar=metavar)
 
 
 def ingest(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from ..core.errors import InputError
+from ..instances.paths import parse_path
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -33,8 +34,6 @@ class Jobs:
                 self.arguments["start"] = self.path(arguments["start"])
 
     def path(self, folder: str | Path) -> Path:
-        from ..instances.paths import parse_path
-
         path = Path(str(parse_path(folder)))
         return path.absolute() if self._tasks else path
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..instances.output import is_taken, reserve_beside
+from ..instances.paths import is_inside, parse_path
 from .printing import note
 
 if TYPE_CHECKING:
@@ -41,7 +43,6 @@ class Outputs:
     model: Path | None = None
 
     def __post_init__(self) -> None:
-        from ..instances.paths import is_inside, parse_path
         from ..reports.files import REPORT, ROWS
 
         for kind, path in ((REPORT, self.report), (ROWS, self.csv)):
@@ -113,6 +114,4 @@ class Outputs:
 
 def _place(path: Path, finished: bool) -> Path:
     """The output of a run that did not finish goes beside an earlier one."""
-    from ..instances.output import is_taken, reserve_beside
-
     return path if finished or not is_taken(path) else reserve_beside(path, folder=False)

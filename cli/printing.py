@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from ..core.text import visible
-from ..core.units import show_bytes
-from ..reports.wording import figure, percent, sentence
+from ..reports.wording import metric_name, metric_text, sentence
 
 
 def say(text: str = "") -> None:
@@ -36,15 +35,8 @@ def print_facts(facts: Iterable[tuple[str, str]]) -> None:
 
 
 def metric_facts(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [
-        _fact(name, value) for name, value in metrics.items() if not isinstance(value, dict | list)
-    ]
-
-
-def _fact(name: str, value: Any) -> tuple[str, str]:
-    if name.startswith("bytes_"):
-        return f"traffic {name.split('_')[1]}", show_bytes(value)
-    return name.replace("_", " "), percent(value) if name.startswith("share_") else figure(value)
+    single = [key for key, value in metrics.items() if not isinstance(value, dict | list)]
+    return [(metric_name(key), metric_text(key, metrics[key])) for key in single]
 
 
 def print_remarks(remarks: Iterable[str]) -> None:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..instances.output import require_replaceable
+from ..instances.paths import is_remote, parse_path
 from ..solvers.problem import find_problem
 from .engines import loader
 from .flags import Format, Master, with_flag_groups
@@ -25,8 +27,6 @@ def sample(
 ) -> None:
     """Write a smaller instance with the same shape."""
     from ..instances.folders import require_format, write_instance
-    from ..instances.output import require_replaceable
-    from ..instances.paths import is_remote, parse_path
     from ..pipeline.sample.draw import require_drawable
     from ..solvers.generating import sample
 

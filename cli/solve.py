@@ -10,14 +10,14 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.registry import BASELINES, PROBLEMS
-from ..reports.wording import figure, gap_percent, sentence
+from ..reports.wording import bound_figure, figure, gap_percent, sentence
 from ..solvers.problem import DEFAULT_METHOD, find_problem
 from . import exits
 from .engines import engine_for, loader
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
-from .printing import metric_facts, note, print_facts, print_json, print_table, say
+from .printing import metric_facts, note, print_facts, print_json, say
 
 if TYPE_CHECKING:
     from ..solvers.result import Result
@@ -96,20 +96,14 @@ def _example_for(problem: str | None, method: str) -> Path:
 def _summarise(result: "Result") -> None:
     say(f"{result.problem} by {result.method}: {result.status}{_STOPPED[result.stopped]}")
     if result.bound is not None:
-        times = (
-            f"{stage} {spent:.2f}" for stage, spent in result.seconds.items() if spent >= 0.005
-        )
-        print_facts(
-            [
-                ("objective", figure(result.objective)),
-                ("bound", f"{figure(result.bound)} ({result.bound_source})"),
-                ("gap", gap_percent(result.gap)),
-                *metric_facts(result.metrics),
-                ("seconds", ", ".join(times) or "0.00"),
-            ]
-        )
+        times = [f"{stage} {took:.2f}" for stage, took in result.seconds.items() if took >= 0.005]
+        facts = [
+            ("objective", figure(result.objective)),
+            ("bound", f"{bound_figure(result.to_dict(), result.bound)} ({result.bound_source})"),
+            ("gap", gap_percent(result.gap)),
+        ]
+        print_facts([*facts, *metric_facts(result.metrics), ("seconds", ", ".join(times) or "0")])
     print_operations(result.metrics)
-    _print_before_and_after(result.metrics)
     for remark in result.notes:
         say(sentence(remark))
 
@@ -121,17 +115,3 @@ def _require_start_kept(arguments: Mapping[str, Any], out: str | None) -> None:
         raise InputError(
             f"{out}: writing there would replace {start}, from which --max-moves counts"
         )
-
-
-def _print_before_and_after(metrics: Mapping[str, Any]) -> None:
-    if "after" not in metrics:
-        return
-    plans = metrics["before"], metrics["after"]
-    rows = [[key.replace("_", " "), *(_cell(key, plan[key]) for plan in plans)] for key in plans[1]]
-    print_table(["at today's rates", "before", "after"], rows)
-
-
-def _cell(key: str, value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.1%}" if key == "peak_load" else figure(value)

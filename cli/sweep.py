@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from ..reports.wording import figure, gap_percent, outcome
+from ..reports.wording import bound_figure, figure, gap_percent, metric_text, outcome
 from ..solvers.problem import DEFAULT_METHOD
 from . import exits
 from .flags import Json, Master, solve_arguments, with_flag_groups
 from .jobs import Jobs, Tasks
 from .outputs import Csv, Outputs, Report
-from .printing import metric_facts, note, print_json, print_remarks, print_table, say
+from .printing import note, print_json, print_remarks, print_table, say
 
 
 @with_flag_groups
@@ -58,38 +58,33 @@ def sweep(
                     break
     finally:  # an error at one point leaves those before it
         if rows:
-            _show(rows, as_json)
+            if as_json:
+                print_json(rows)
+            else:
+                for folder, own in groupby(rows, lambda row: row["instance"]):
+                    _print(folder, list(own))
             finished = len(rows) == len(cases) and rows[-1]["stopped"] != "interrupted"
             outputs.write_sweep(rows, finished)
     raise typer.Exit(max(exits.BY_STATUS.get(row["status"], exits.BAD_INPUT) for row in rows))
-
-
-def _show(rows: list[dict[str, Any]], as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    else:
-        for folder, own in groupby(rows, lambda row: row["instance"]):
-            _print(folder, list(own))
 
 
 def _print(folder: str, rows: list[dict[str, Any]]) -> None:
     from ..reports.sweep import shown_metrics
     from ..solvers.result import work_seconds
 
-    varied = list(rows[0]["vary"])
     shown = shown_metrics(rows)
-    say(folder)
-    print_table(
-        [*varied, "objective", "bound", "gap", *shown.values(), "seconds", "status"],
+    cells = [
         [
-            [
-                *map(figure, [*row["vary"].values(), row["objective"], row["bound"]]),
-                gap_percent(row["gap"]),
-                *(text for _, text in metric_facts({n: row["metrics"].get(n) for n in shown})),
-                f"{work_seconds(row['seconds']):.2f}",
-                outcome(row),
-            ]
-            for row in rows
-        ],
-    )
+            *map(figure, [*row["vary"].values(), row["objective"]]),
+            bound_figure(row, row["bound"]),
+            gap_percent(row["gap"]),
+            *(metric_text(name, row["metrics"].get(name)) for name in shown),
+            f"{work_seconds(row['seconds']):.2f}",
+            outcome(row),
+        ]
+        for row in rows
+    ]
+    say(folder)
+    header = [*rows[0]["vary"], "objective", "bound", "gap", *shown.values(), "seconds", "status"]
+    print_table(header, cells)
     print_remarks(remark for row in rows for remark in row["notes"])

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from ..core.text import show
+from ..core.text import listing, show
+from ..core.units import show_bytes
 from ..solvers.problem import find_problem
 
 _DIGITS = 6
-_LABELS = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"}
+_MOST_ITEMS = 8
+_SHARES = ("share_", "fullest", "peak_load")
+_NAMES = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"} | {
+    f"bytes_{way}_per_second": f"traffic {way}" for way in ("in", "out")
+}
 
 
 def figure(value: Any) -> str:
@@ -66,8 +71,22 @@ def sentence(text: str) -> str:
     return f"{capital(text).removesuffix('.')}."
 
 
+def metric_name(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
+
+
 def label(key: str) -> str:
-    return capital(_LABELS.get(key, key.replace("_", " ")))
+    return capital(metric_name(key))
+
+
+def metric_text(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{name} {metric_text(name, item)}" for name, item in value.items()]
+    if isinstance(value, list):
+        return listing([metric_text(key, item) for item in value], _MOST_ITEMS)
+    if isinstance(value, int | float) and key.startswith(("bytes_", *_SHARES)):
+        return show_bytes(value) if key.startswith("bytes_") else percent(value)
+    return figure(value)
 
 
 def shortened(text: str, most: int) -> str:

@@ -26,14 +26,15 @@ PLACEMENTS = {
 
 _BYTES_PER_SUBSCRIBER = 400
 _MOST_BROKERS = 100_000
+
 LEVELS, SPLIT = 3, 4
 GROUP_LOCATIONS = 1019
 DIFFUSION = {"high": 0.0, "low": 0.55}
 """By skew: how much of the variance among sibling topics is removed."""
 GENERALISATION = {"low": 0.01, "high": 0.1}
 """By breadth: the share of a topic's subscribers who want the topic above it instead."""
-FEEDS, LOCATIONS_PER_FEED = 50, 10
-SIDE = 20
+
+FEEDS, LOCATIONS_PER_FEED, SIDE = 50, 10, 20
 GRID = 10
 WIDTHS = np.array([0.02, 0.05, 0.1, 0.2, 0.4])
 HOT_SPOT_LOCATIONS = 500
@@ -59,10 +60,8 @@ def groups(
     continent = np.linalg.norm(locations[:, None] - CONTINENTS, axis=2).argmin(axis=1)
     popularity = _popularity(rng, DIFFUSION[skew])
     tree = _draw_tree(rng, **network)
-    location, topic = (
-        rng.integers(GROUP_LOCATIONS, size=subscribers),
-        np.empty(subscribers, np.int64),
-    )
+    location = rng.integers(GROUP_LOCATIONS, size=subscribers)
+    topic = np.empty(subscribers, np.int64)
     for number, weight in enumerate(popularity):
         here = continent[location] == number
         topic[here] = rng.choice(weight.size, here.sum(), p=weight.ravel())

@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 
 from ...core.arrays import Ints
 from ...core.text import visible
@@ -72,13 +71,9 @@ def panels(figure: Figure, count: int, columns: int = 1, **options: Any) -> list
     for spare in grid[count:]:
         spare.remove()
     for axes in grid[:count]:
-        plain_ticks(axes)
+        axes.xaxis.set_major_formatter(_tick)
+        axes.yaxis.set_major_formatter(_tick)
     return grid[:count]
-
-
-def plain_ticks(axes: Axes) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(_tick))
 
 
 def legend(figure: Figure, *sources: Axes) -> None:

@@ -5,13 +5,11 @@ from itertools import groupby
 from typing import Any
 
 from ...core.text import show
-from ..wording import figure, label, percent, sentence
+from ..wording import label, metric_text, sentence
 from .blocks import Block, Facts, Notes, Table
 
 MOST_ROWS = 20
-_MOST_ITEMS = 8
 _TITLE = "The plan in figures"
-_SHARES = ("share_", "fullest", "peak_load")
 _SHOWN_ELSEWHERE = ("paper_bound", "curve")
 
 
@@ -67,13 +65,3 @@ def _list_block(title: str, items: list[Any]) -> Block:
     names = list(dict.fromkeys(name for item in shown for name in item))
     rows = [[metric_text(name, item.get(name)) for name in names] for item in shown]
     return Table(title, [label(name) for name in names], rows, rest)
-
-
-def metric_text(key: str, value: Any) -> str:
-    if isinstance(value, dict):
-        value = [f"{name} {metric_text(name, item)}" for name, item in value.items()]
-    if isinstance(value, list):
-        rest = f" and {len(value) - _MOST_ITEMS:,} more" if len(value) > _MOST_ITEMS else ""
-        return ", ".join(metric_text(key, item) for item in value[:_MOST_ITEMS]) + rest
-    is_share = key.startswith(_SHARES) and isinstance(value, int | float)
-    return percent(value) if is_share else figure(value)

@@ -49,17 +49,14 @@ def proofs(rows: Sequence[Row]) -> str:
     proven = sum(row["status"] == "optimal" for row in rows)
     plans = [row for row in rows if "concessions" not in row.get("metrics", ())]
     gaps = [row["gap"] for row in plans if row["status"] == "feasible" and row["gap"] is not None]
-    counts = {
-        ("is proven optimal", "are proven optimal"): proven,
-        tuple(
-            f"{verb} a gap of at most {gap_percent(max(gaps, default=0))}"
-            for verb in ("has", "have")
-        ): len(gaps),
-        ("gave no plan within the limits",) * 2: len(rows) - proven - len(gaps),
-    }
+    counts = [
+        (proven, "is", "are", "proven optimal"),
+        (len(gaps), "has", "have", f"a gap of at most {gap_percent(max(gaps, default=0))}"),
+        (len(rows) - proven - len(gaps), "gave", "gave", "no plan within the limits"),
+    ]
     parts = [
-        f"{'all' if 1 < count == len(rows) else count} {wording[count > 1]}"
-        for wording, count in counts.items()
+        f"{'all' if 1 < count == len(rows) else count} {several if count > 1 else one} {rest}"
+        for count, one, several, rest in counts
         if count
     ]
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

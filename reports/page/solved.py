@@ -3,14 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...solvers.problem import find_problem
 from ...solvers.result import Result, work_seconds
-from ..charts.progress import progress_chart
+from ..charts.curves import progress_chart
 from ..gap import GapTable
 from ..problems import words_for
-from ..wording import bound_figure, capital, duration, figure, gap_percent, outcome, percent
+from ..wording import (
+    bound_figure,
+    capital,
+    counted,
+    duration,
+    figure,
+    gap_percent,
+    outcome,
+    percent,
+    sentence,
+)
 from .blocks import Block, Facts, Section, Table, Tile
 from .facts import metric_blocks, note_blocks, setting_facts
-from .verdicts import verdict
 
 Row = Mapping[str, Any]
 
@@ -35,10 +45,8 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
         blocks.append(progress_chart(results, best))
     blocks += [*metric_blocks(best.metrics), *_run_blocks(best, instance.describe())]
     status = best.status if table["best"] is None else table["status"]
-    question = words_for(best.problem).question
-    return Section(
-        subject, question, status, verdict(table, row), _tiles(table, results, best), blocks
-    )
+    question, tiles = words_for(best.problem).question, _tiles(table, results, best)
+    return Section(subject, question, status, _verdict(table, row), tiles, blocks)
 
 
 def gap_block(table: Row, marked: int) -> Table:
@@ -66,9 +74,8 @@ def gap_block(table: Row, marked: int) -> Table:
         f"and that of the problem's paper {theirs}."
     )
     header = ["Method", "Outcome", capital(name), *gaps.values(), "Solving"]
-    return Table(
-        "How good is the plan?", header, rows, caption, 2, [marked] if len(rows) > 1 else []
-    )
+    best_rows = [marked] if len(rows) > 1 else []
+    return Table("How good is the plan?", header, rows, caption, 2, best_rows)
 
 
 def _leading(rows: Sequence[Row]) -> int:
@@ -95,18 +102,14 @@ def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     beyond = "more" if best._instance.maximize else "less"
     seconds = sum(work_seconds(result.seconds) for result in results)
     several = f"for {len(results)} methods" if len(results) > 1 else f"by {best.method}"
-    return [
-        Tile(
-            name, figure(best.objective), checked if share is None else f"{percent(share)} of all"
-        ),
+    checked = checked if share is None else f"{percent(share)} of all"
+    tiles = [
+        Tile(name, figure(best.objective), checked),
         Tile("Proven bound", bound_figure(table, table["bound"]), f"no {kind} has {beyond}"),
-        *(
-            []
-            if table["gap"] is None
-            else [Tile("Gap", gap_percent(table["gap"]), "between the two")]
-        ),
-        Tile("Time", duration(seconds), _STOPPED[best.stopped] or several),
     ]
+    if table["gap"] is not None:
+        tiles.append(Tile("Gap", gap_percent(table["gap"]), "between the two"))
+    return [*tiles, Tile("Time", duration(seconds), _STOPPED[best.stopped] or several)]
 
 
 def _run_blocks(result: Result, size: str) -> list[Block]:
@@ -115,3 +118,39 @@ def _run_blocks(result: Result, size: str) -> list[Block]:
     used = {name: value for name, value in run.items() if value is not None}
     settings = setting_facts(used | {"seed": str(result.seed)} | result.versions)
     return [Facts("The input", given), Facts("The run", settings)]
+
+
+def _verdict(table: Row, row: Row) -> str:
+    """The plan of one `row` of a gap table, in a sentence that claims only what is proven."""
+    metrics = row["metrics"]
+    if row["status"] == "infeasible":
+        return "No plan can meet these limits."
+    if row["objective"] is None:
+        return "No plan was found, though none is ruled out."
+    if row["status"] == "violated":
+        return sentence(f"the plan fails its check: {metrics['violations'][0]}")
+    plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
+    value = figure(row["objective"]) + (" a month" if "monthly_cost" in metrics else "")
+    achieves = words_for(table["problem"]).achieves(value, metrics)
+    if "concessions" in metrics:
+        return f"{plan} {achieves}, but {metrics['concessions'][0]}."
+    scope = " on machines of one type" if "vms" in metrics else ""
+    scope += " with the moves allowed" if "moves" in metrics else ""
+    return f"{plan} {achieves}{_changes(metrics)}{_proof(table, scope)}."
+
+
+def _changes(metrics: Mapping[str, Any]) -> str:
+    counts = {"moved": metrics.get("moves"), "stopped": metrics.get("pairs_stopped")}
+    parts = [f"{counted(count, 'subscription')} {fate}" for fate, count in counts.items() if count]
+    return f", with {' and '.join(parts)}" if parts else ""
+
+
+def _proof(table: Mapping[str, Any], scope: str) -> str:
+    if table["status"] == "optimal":
+        return f", and no plan can do better{scope}"
+    if table["gap"] is None:
+        return ""
+    gap = gap_percent(table["gap"])
+    if find_problem(table["problem"]).instance.maximize:
+        return f", which is at most {gap} short of the best possible{scope}"
+    return f", and no plan can save more than {gap} of that{scope}"

@@ -6,13 +6,21 @@ from typing import Any
 
 from ...solvers.result import work_seconds
 from ..charts.canvas import spread
-from ..charts.curves import Point, curves_chart
-from ..charts.progress import progress_panels
+from ..charts.curves import Point, curves_chart, progress_panels
 from ..problems import words_for
 from ..sweep import Row, shown_metrics
-from ..wording import bound_figure, capital, counted, duration, figure, gap_percent, outcome
+from ..wording import (
+    bound_figure,
+    capital,
+    counted,
+    duration,
+    figure,
+    gap_percent,
+    metric_text,
+    outcome,
+)
 from .blocks import Block, Facts, Section, Table
-from .facts import metric_text, note_blocks, setting_facts
+from .facts import note_blocks, setting_facts
 from .overview import joint_status, proofs
 
 _MOST_HISTORIES = 6

@@ -1,7 +1,4 @@
-"""The words and picture of B3M.
-
-What a smaller or a larger budget would buy.
-"""
+"""The words and picture of B3M: what a smaller or a larger budget would buy."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,4 @@
-"""The words and picture of subscriber assignment.
-
-The filters of the busiest brokers, over the interests of their subscribers.
-"""
+"""The words and picture of subscriber assignment: the filters over the interests."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,9 +37,8 @@ def filters_chart(result: Result) -> Chart | None:
         return None
     brokers = np.argsort(-load, kind="stable")[: min(busy, _MOST_BROKERS)].tolist()
     columns, faces = min(max(len(brokers), 2), _COLUMNS), instance.interests.faces
-    with canvas(
-        0.5 + (3.0 if len(brokers) < _COLUMNS else 2.3) * -(-len(brokers) // columns)
-    ) as figure:
+    height = 0.5 + (3.0 if len(brokers) < _COLUMNS else 2.3) * -(-len(brokers) // columns)
+    with canvas(height) as figure:
         grid = panels(figure, len(brokers), columns, sharex=True, sharey=True)
         for axes, broker in zip(grid, brokers, strict=True):
             _draw(axes, faces[plan.broker == broker], plan.faces[plan.owner == broker])
@@ -50,17 +46,14 @@ def filters_chart(result: Result) -> Chart | None:
             axes.set_title(f"{name}\n{counted(int(load[broker]), 'subscriber')}")
         legend(figure, *grid)
         svg = svg_of(figure)
-    caption = [
-        "A broker receives every event inside its filter, so empty space there is wasted.",
-        f" These are the {len(brokers)} busiest of {busy:,} brokers."
-        if busy > len(brokers)
-        else "",
-        f" Each shows up to {_MOST_DRAWN} different interests." if load.max() > _MOST_DRAWN else "",
-        f" Only the first 2 of {faces.shape[1] // 2} dimensions are drawn."
-        if faces.shape[1] > 4
-        else "",
-    ]
-    return Chart("Filters over the interests", "".join(caption), svg)
+    caption = "A broker receives every event inside its filter, so empty space there is wasted."
+    if busy > len(brokers):
+        caption += f" These are the {len(brokers)} busiest of {busy:,} brokers."
+    if load.max() > _MOST_DRAWN:
+        caption += f" Each shows up to {_MOST_DRAWN} different interests."
+    if faces.shape[1] > 4:
+        caption += f" Only the first 2 of {faces.shape[1] // 2} dimensions are drawn."
+    return Chart("Filters over the interests", caption, svg)
 
 
 def _draw(axes: Axes, interests: Floats, filters: Floats) -> None:

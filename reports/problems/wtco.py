@@ -1,7 +1,4 @@
-"""The words and picture of WTCO.
-
-The overlay's links, and how many each node has.
-"""
+"""The words and picture of WTCO: the overlay's links, and how many each node has."""
 
 import numpy as np
 from matplotlib.axes import Axes
