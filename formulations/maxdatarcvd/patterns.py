@@ -1,4 +1,4 @@
-"""The pattern LP of MaxDataRcvd: a column for each way to fill a machine.
+"""The pattern model of MaxDataRcvd: a column for each way to fill a machine.
 
 maximise    Σ value[p] · x[p] + the value of the fluid
 subject to  Σ x[p] ≤ the machines of p's capacity
@@ -15,141 +15,134 @@ Light topics can be left out of the patterns as fluid, which fills any gap and k
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from ...core.arrays import Flags, Floats, Ints
-from ...core.model import Model, ModelBuilder
+from ...core.model import ModelBuilder
 from ...problems.maxdatarcvd.demand import Demand, Filling, pairs_fitting
 from ...problems.placement import Chunks
+from ..chunk_cuts import Pairs, chunk_cuts
+from ..patterns import Cuts, Machines, Packing, Pattern, PatternModel
 
-_COLUMNS_PER_ROW = 4
 
+class Prices(NamedTuple):
+    """In the demand's unit: for a unit of `load`, and by topic for a `pair` and an `excess` one.
 
-@dataclass(frozen=True)
-class Prices:
-    """Duals, none negative: for a unit of `load`, and by topic for a `pair` and an `excess` one."""
+    The last two are NaN for a topic that has no price yet.
+    """
 
     load: float
     pair: Floats
     excess: Floats
 
-    def towards(self, other: "Prices", share: float) -> "Prices":
-        return Prices(
-            self.load + share * (other.load - self.load),
-            self.pair + share * (other.pair - self.pair),
-            self.excess + share * (other.excess - self.excess),
-        )
 
+class FleetPatterns:
+    """The patterns have the `solid` topics. The model minimises the value received, times −1.
 
-class PatternModel:
-    """The LP over the patterns added so far, in the demand's unit.
-
-    `rooms` are the distinct ceilings, `fleet` their numbers of machines, and `kind` each machine's
-    place among them. All topics are `fluid` at first.
+    Machines of equal capacity are of one `kind`. The search for duals starts from the `prices`.
     """
 
-    def __init__(self, demand: Demand) -> None:
-        self.demand, self.fluid = demand, demand.count > 0
-        self.rooms, self.kind, self.fleet = np.unique(
-            demand.ceiling, return_inverse=True, return_counts=True
+    def __init__(self, demand: Demand, solid: Flags, prices: Prices) -> None:
+        self.demand = demand
+        rooms, self.kind, fleet = np.unique(demand.ceiling, return_inverse=True, return_counts=True)
+        topic, pairs = _fewest_chunks(demand.rate, demand.count, -np.sort(-demand.ceiling))
+        count, rest = np.zeros_like(demand.count), demand.count.copy()
+        np.add.at(count, topic, pairs)
+        np.minimum.at(rest, topic, pairs)
+        excess = count - rest * np.bincount(topic, minlength=len(count))
+        topics = np.flatnonzero(solid & (count > 0))
+        self.topics = topics = topics[np.argsort(-demand.rate[topics], kind="stable")]
+        self.place = np.full(len(count), -1)
+        self.place[topics] = np.arange(len(topics))
+        rate, rest, largest = demand.rate[topics], rest[topics], demand.per_copy(topics, rooms[-1])
+        self.packing = packing = Packing(
+            rate[:, None], rate[:, None], count[topics], largest, rooms[:, None]
         )
-        topic, pairs = self._chunks = _fewest_chunks(
-            demand.rate, demand.count, -np.sort(-demand.ceiling)
-        )
-        self.count, self.rest = np.zeros_like(demand.count), demand.count.copy()
-        np.add.at(self.count, topic, pairs)
-        np.minimum.at(self.rest, topic, pairs)
-        self.excess = self.count - self.rest * np.bincount(topic, minlength=len(self.count))
-        self.patterns: dict[tuple[int, bytes, bytes], tuple[int, Filling]] = {}
-        self.solution: list[tuple[float, int, Filling]] = []  # the amount, kind and filling
 
-    def solidify(self, turning: Flags, prices: Prices) -> Prices:
-        """Take these topics out of the fluid, and price away the profit that they had in it."""
-        self.fluid = self.fluid & ~turning
-        topics = np.flatnonzero(turning & (self.count > 0))
-        rate, rest = self.demand.rate[topics], self.rest[topics]
-        most = self.demand.per_copy(topics, self.rooms[-1])
-        pair, excess = prices.pair.copy(), prices.excess.copy()
-        pair[topics] = np.maximum(rate * (1 - prices.load - prices.load / rest), 0)
-        profit = most * (rate - pair[topics]) - prices.load * (most + 1) * rate
-        excess[topics] = np.maximum(profit, 0) / np.maximum(most - rest, 1)
-        return Prices(prices.load, pair, excess)
+        builder, self._scale = ModelBuilder(), rooms[-1]
+        machines = builder.rows(len(rooms), upper=fleet)
+        self._load = builder.rows(1, upper=fleet @ rooms / self._scale * (1 + 1e-13))
+        self._served = builder.rows(len(topics), upper=count[topics])
+        self._excess = builder.rows(len(topics), upper=excess[topics])
+        self._add_fluid(builder, topic[~solid[topic]], pairs[~solid[topic]])
+        value = packing.pairs * rate[packing.topic] * demand.unit
+        upper = packing.count[packing.topic] // packing.pairs
+        chunks = builder.columns("chunks", packing.chunks, cost=-value, upper=upper)
+        builder.add(self._load, chunks, packing.load[:, 0] / self._scale)
+        builder.add(self._served[packing.topic], chunks, packing.pairs)
+        over = np.maximum(packing.pairs - rest[packing.topic], 0)
+        builder.add(self._excess[packing.topic], chunks, over)
+        builder.add(machines, builder.columns("kinds", len(rooms), upper=fleet))
+        whole = builder.build()
+        step = demand.unit if demand.whole else None
+        self.model = PatternModel(whole, packing, self._duals(prices, rest, whole.rows), step)
 
-    def priced_limits(self, prices: Prices) -> float:
-        """The limits of the priced rows at these prices, and the fluid's profit."""
-        weight, value = self._fluid_segments()
-        profit = np.maximum(value - prices.load * weight, 0).sum()
-        limits = prices.pair @ self.count + prices.excess @ self.excess
-        return float(profit + limits + prices.load * (self.fleet @ self.rooms))
+    def prices(self, duals: Floats) -> Prices:
+        duals, by_topic = -duals / self.demand.unit, np.full((2, len(self.place)), np.nan)
+        by_topic[:, self.topics] = duals[self._served], duals[self._excess]
+        return Prices(float(duals[self._load[0]]) / self._scale, *by_topic)
 
-    def add(self, kind: int, filling: Filling) -> None:
-        topics, pairs = filling
-        order = np.argsort(topics)
-        order = order[~self.fluid[topics[order]]]
-        key = (kind, topics[order].tobytes(), pairs[order].tobytes())
-        self.patterns[key] = kind, (topics[order], pairs[order])
+    def pattern(self, kind: int, filling: Filling) -> Pattern:
+        """Without the fluid."""
+        place, pairs = self.place[filling[0]], filling[1]
+        return self.packing.pattern(kind, place[place >= 0], pairs[place >= 0])
 
-    def _fluid_segments(self) -> tuple[Floats, Floats]:
-        """The weight and value of each chunk of the fluid. The LP may take any share of each."""
-        topic, pairs = (column[self.fluid[self._chunks[0]]] for column in self._chunks)
-        return (pairs + 1) * self.demand.rate[topic], pairs * self.demand.rate[topic]
+    def filling(self, pattern: Pattern) -> tuple[int, Filling]:
+        """The pattern's kind, and what it serves."""
+        packing, chunks = self.packing, list(pattern[:-1])
+        topics = self.topics[packing.topic[chunks]]
+        return pattern[-1] - packing.chunks, (topics, packing.pairs[chunks])
 
-    def build(self) -> Model:
-        """Patterns are the first columns. For the solver's sake, the largest machine is 1."""
-        rate, scale = self.demand.rate, self.rooms[-1]
-        kinds, fillings = zip(*self.patterns.values(), strict=True)
-        topic, pairs = (np.concatenate(parts) for parts in zip(*fillings, strict=True))
-        pattern = np.repeat(np.arange(len(kinds)), [len(topics) for topics, _ in fillings])
-        value = np.bincount(pattern, pairs * rate[topic], len(kinds)) / scale
-        builder = ModelBuilder(maximize=True)
-        used = builder.columns("patterns", len(kinds), cost=value, upper=np.inf, integer=False)
-        builder.add(builder.rows(len(self.rooms), upper=self.fleet)[np.array(kinds)], used)
-        load = builder.rows(1, upper=self.fleet @ self.rooms / scale)
-        builder.add(load, used[pattern], (pairs + 1) * rate[topic] / scale)
-        weight, value = self._fluid_segments()
-        economy, segment = np.unique(value / weight, return_inverse=True)
-        most = np.bincount(segment, weight, len(economy)) / scale
-        builder.add(
-            load, builder.columns("fluid", len(most), cost=economy, upper=most, integer=False)
-        )
-        self.topics, place = np.unique(topic, return_inverse=True)
-        rows = builder.rows(len(self.topics), upper=self.count[self.topics])
-        builder.add(rows[place], used[pattern], pairs)
-        rows = builder.rows(len(self.topics), upper=self.excess[self.topics])
-        builder.add(rows[place], used[pattern], np.maximum(pairs - self.rest[topic], 0))
-        return replace(builder.build(), interior=True)
-
-    def rounded(self, rng: np.random.Generator) -> Chunks:
-        """A partial plan: the most used patterns, each on a machine while its pairs last."""
-        left, rows = self.count.copy(), [np.empty((0, 3), np.int64)]
-        idle = [np.flatnonzero(self.kind == kind).tolist() for kind in range(len(self.rooms))]
-        copies = [
-            ((amount - copy) * rng.uniform(0.7, 1), kind, filling)
-            for amount, kind, filling in self.solution
-            for copy in range(math.ceil(amount))
-        ]
-        for _, kind, (topics, pairs) in sorted(copies, key=lambda copy: -copy[0]):
+    def chunks(self, machines: Machines) -> Chunks:
+        """Give each pattern to idle machines of its kind, for as long as its pairs last."""
+        left, rows = self.demand.count.copy(), [np.empty((0, 3), np.int64)]
+        idle = [np.flatnonzero(self.kind == kind).tolist() for kind in range(self.model.kinds)]
+        for pattern in machines.elements():
+            kind, (topics, pairs) = self.filling(pattern)
             if idle[kind] and np.all(pairs <= left[topics]):
                 left[topics] -= pairs
                 machine = np.full(len(topics), idle[kind].pop())
                 rows.append(np.column_stack([topics, machine, pairs]))
         return Chunks.from_rows(np.vstack(rows))
 
-    def take(self, model: Model, values: Floats, duals: Floats) -> tuple[float, Prices]:
-        """The value and the prices of the last build's solution. Drops the least useful columns."""
-        kinds, scale, keys = len(self.rooms), self.rooms[-1], list(self.patterns)
-        used = zip(values.tolist(), self.patterns.values(), strict=False)
-        self.solution = [(amount, *pattern) for amount, pattern in used if amount > 1e-3]
-        paid = np.bincount(model.index, model.value * duals[model.row_of_entries()], model.columns)
-        useful = np.argsort((paid - model.cost - values)[: len(keys)])
-        for column in useful[_COLUMNS_PER_ROW * (kinds + len(self.topics)) + 200 :]:
-            del self.patterns[keys[column]]
-        duals, by_topic = np.maximum(duals, 0), np.zeros((2, len(self.count)))
-        by_topic[:, self.topics] = duals[kinds + 1 :].reshape(2, -1) * scale
-        return model.objective(values) * scale, Prices(float(duals[kinds]), *by_topic)
+    def rounded(self, patterns: list[Pattern], amounts: Floats, rng: np.random.Generator) -> Chunks:
+        """A partial plan from a solution of the LP, with the most used patterns first."""
+        order = np.argsort(-np.minimum(amounts, 1) * rng.uniform(0.7, 1, len(amounts))).tolist()
+        rounded = {patterns[i]: max(math.floor(amounts[i] + rng.uniform(0, 0.5)), 1) for i in order}
+        return self.chunks(Counter(rounded))
+
+    def cuts(self, point: Floats) -> Cuts:
+        """The most violated chunk cut of each topic. What its chunks leave goes unserved."""
+        count, served = self.packing.count, self.model.matrix[self._served]
+        none = np.zeros(len(count) + 1, np.int64)
+        pairs = Pairs(count, count - served @ point, none, np.zeros(0))
+        topics, _, cuts = chunk_cuts(self.model, point, pairs)
+        return Cuts(cuts.matrix - served[topics], cuts.least - count[topics])
+
+    def _add_fluid(self, builder: ModelBuilder, topic: Ints, pairs: Ints) -> None:
+        """The LP may take any share of each of these chunks. Those of one size share a column."""
+        sizes, column = np.unique(pairs, return_inverse=True)
+        weight = np.bincount(column, (pairs + 1) * self.demand.rate[topic], len(sizes))
+        value = sizes / (sizes + 1) * self._scale * self.demand.unit
+        most = weight / self._scale * (1 + 1e-12)
+        fluid = builder.columns("fluid", len(sizes), cost=-value, upper=most, integer=False)
+        builder.add(self._load, fluid)
+
+    def _duals(self, prices: Prices, rest: Ints, rows: int) -> Floats:
+        """A topic that was fluid gets the prices that take away the profit it had there."""
+        rate, most = self.demand.rate[self.topics], self.packing.largest
+        pair = np.maximum(rate * (1 - prices.load - prices.load / rest), 0)
+        profit = most * (rate - pair) - prices.load * (most + 1) * rate
+        excess = np.maximum(profit, 0) / np.maximum(most - rest, 1)
+        duals, new = np.zeros(rows), np.isnan(prices.pair[self.topics])
+        duals[self._load] = prices.load * self._scale
+        duals[self._served] = np.where(new, pair, prices.pair[self.topics])
+        duals[self._excess] = np.where(new, excess, prices.excess[self.topics])
+        return -duals * self.demand.unit
 
 
 @njit(cache=True)

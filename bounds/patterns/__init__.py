@@ -1,0 +1,1 @@
+"""Column generation over the ways to fill a machine, for MCSS and MaxDataRcvd."""

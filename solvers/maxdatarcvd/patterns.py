@@ -1,0 +1,90 @@
+"""The pattern stage of MaxDataRcvd.
+
+At first all topics but a few heavy ones are fluid, and the LP is solved in a few rounds. Each time
+it is, its solution is rounded, more topics turn solid, and the search goes on from the best prices
+so far. Once no fluid is left, the model is exact, and is searched like that of MCSS.
+"""
+
+import numpy as np
+
+from ...bounds.maxdatarcvd.merged import capacity_price
+from ...bounds.patterns.generation import ColumnGeneration
+from ...core.arrays import Flags, Floats
+from ...core.deadline import Deadline
+from ...formulations.maxdatarcvd.patterns import FleetPatterns, Prices
+from ...formulations.patterns import Machines, Pattern
+from ...heuristics.maxdatarcvd.neighbourhoods import Fleet
+from ...problems.maxdatarcvd.demand import Filling
+from ..patterns import PatternSearch
+from .stages import Stages
+
+_FIRST_SOLIDS = 16
+_GROWTH = 3
+_CONVERGED = 0.03
+"""With fluid, the LP is solved to within this share of the gap."""
+_ROUNDINGS = 8
+
+
+class PatternStage:
+    def __init__(self, stages: Stages) -> None:
+        self.stages, self.search, self.demand = stages, stages.search, stages.demand
+        self.search.metrics["formulation"] = "patterns"
+        self._weight = self.demand.rate * (self.demand.count + 1)
+        self._solids = _FIRST_SOLIDS
+        unknown = np.full((2, len(self._weight)), np.nan)
+        self._formulate(self._heaviest(), Prices(capacity_price(self.demand), *unknown), [])
+
+    def run(self, deadline: Deadline) -> None:
+        generating = deadline.part(0.85)
+        while not self._exact and not generating.expired:
+            self.patterns.relax(generating, share=_CONVERGED)
+            self._round(_ROUNDINGS if generating.expired else 1, deadline)
+            if not generating.expired:
+                self._solidify(self._heaviest())
+        if self._exact:
+            self.patterns.relax(generating, share=1e-4)
+            self._round(_ROUNDINGS, deadline)
+            self.patterns.close_gap(deadline)
+
+    def write(self) -> None:
+        if not self._exact:
+            self._solidify(self.demand.count > 0)
+        self.patterns.write(self._patterns_of(self._machines()))
+
+    def _heaviest(self) -> Flags:
+        """Ever more of the best plan's heaviest topics, and all others that are as heavy."""
+        hosted, solids = np.unique(self.stages.chunks().topic), self._solids
+        self._solids *= _GROWTH
+        return self._weight >= (np.sort(self._weight[hosted])[-solids] if solids < len(hosted) else 0)
+
+    def _solidify(self, turning: Flags) -> None:
+        formulation, generation = self.formulation, self.patterns.generation
+        prices = formulation.prices(self.patterns.root.duals)
+        known = [formulation.filling(pattern) for pattern in generation.patterns]
+        self._formulate(turning | (formulation.place >= 0), prices, known)
+
+    def _formulate(self, solid: Flags, prices: Prices, known: list[tuple[int, Filling]]) -> None:
+        self.formulation = formulation = FleetPatterns(self.demand, solid, prices)
+        self._exact = formulation.model.ordinary == 0
+
+        def offer(_: Floats, machines: Machines, source: str) -> None:
+            self.stages.offer(formulation.chunks(machines), source)
+
+        seeds = self._patterns_of(known + self._machines())
+        generation = ColumnGeneration(formulation.model, seeds, formulation.cuts if self._exact else None)
+        self.patterns = PatternSearch(self.search, generation, offer, self.stages.rng)
+
+    def _round(self, times: int, deadline: Deadline) -> None:
+        solution, rng = self.patterns.generation.solution, self.stages.rng
+        for _ in range(times):
+            if solution is not None and not deadline.expired:
+                chunks = self.formulation.rounded(solution.patterns, solution.amounts, rng)
+                self.stages.complete(chunks, "rounded patterns", deadline)
+
+    def _machines(self) -> list[tuple[int, Filling]]:
+        """The kind and the filling of each machine in the best plan."""
+        fillings = Fleet(self.demand, self.stages.chunks(), self.stages.rng).fillings
+        return list(zip(self.formulation.kind.tolist(), fillings, strict=True))
+
+    def _patterns_of(self, machines: list[tuple[int, Filling]]) -> list[Pattern]:
+        return [self.formulation.pattern(kind, filling) for kind, filling in machines]

@@ -1,0 +1,175 @@
+"""The search on a pattern model, for MCSS and MaxDataRcvd: its LP, dives, and an exact model.
+
+A solution costs at least the LP's bound plus the reduced costs of its patterns. So one that reaches
+a target uses only patterns whose reduced cost is at most the target less the bound. Near the bound
+those are few enough to list, and the backend solves the integer model on them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..bounds.patterns.generation import ColumnGeneration
+from ..core.arrays import Floats
+from ..core.deadline import Deadline
+from ..core.numbers import round_up_to
+from ..formulations.patterns import Machines, Pattern
+from ..heuristics.diving import Diver
+from .exact import write_if_asked
+from .search import Search
+
+_ROUNDS = 4
+_FIRST_NODES = 300
+_FIRST_LISTING = 3000
+_NARROWINGS = 6
+_MOST_WRITTEN = 200_000
+
+
+class PatternSearch:
+    """The model minimises, so its costs are the objective times −1 where that is maximised.
+
+    `offer` turns the ordinary columns' values and the machines into a plan. A model that is not
+    `proving` has only some of the instance's plans, and its bounds stay here.
+    """
+
+    def __init__(
+        self,
+        search: Search[Any],
+        generation: ColumnGeneration,
+        offer: Callable[[Floats, Machines, str], object],
+        rng: np.random.Generator,
+        proving: bool = True,
+    ) -> None:
+        self.search, self.generation, self._offer = search, generation, offer
+        self.diver, self.root = Diver(generation, self.cutoff, rng), generation.priced
+        self._proving, self._sign = proving, -1.0 if search.instance.maximize else 1.0
+        self._bound = -math.inf
+
+    @property
+    def settled(self) -> bool:
+        """Whether the model is known to have nothing better than the best plan."""
+        return self._bound > self.cutoff()
+
+    def cutoff(self) -> float:
+        """No solution that is worth finding costs more."""
+        if self.search.objective is None:
+            return math.inf
+        model, best = self.generation.model, self._sign * self.search.objective
+        if model.step is None:
+            return best - self.search.backend_gap * abs(best) / 2
+        return self._rounded_up(best) - (1 - 1e-6) * model.step
+
+    def relax(self, deadline: Deadline, share: float = 1e-4) -> None:
+        """Solve the LP to within this share of the gap. Call this first."""
+        generation = self.generation
+        generation.solve(deadline, self.cutoff(), share, self._prove_priced)
+        self.root = generation.priced
+        self._prove_priced(self.root.bound)
+
+    def close_gap(
+        self, deadline: Deadline, dive: Callable[[int, Deadline], None] | None = None
+    ) -> None:
+        """Dive and then list patterns, with more effort in each round. `dive` replaces our own."""
+        for effort in range(_ROUNDS):
+            (dive or self.dive)(effort, deadline)
+            self._solve_listed(_FIRST_LISTING * 4**effort, deadline.part(0.5))
+
+    def dive(self, effort: int, deadline: Deadline) -> None:
+        """For a model whose ordinary columns leave no choice. `effort` counts from 0."""
+        model = self.generation.model
+        nodes = _FIRST_NODES * 3**effort + 2 * len(model.packing.count)
+        for discrepancies, hasty in ((min(effort, 1), True), (min(effort, 2), False)):
+            if self.settled:
+                return
+            for plan in self.diver.plans(self.root.duals, discrepancies, nodes, deadline, hasty):
+                self._offer(np.zeros(model.ordinary), plan, "diving")
+
+    def _solve_listed(self, most: int, deadline: Deadline) -> None:
+        """Solve for the furthest target that leaves no more than `most` patterns."""
+        model, allowance = self.generation.model, self.cutoff() - self.root.bound
+        for _ in range(_NARROWINGS):
+            target = self._rounded_down(self.root.bound + allowance)
+            if self.settled or deadline.expired or target < self._bound:
+                return
+            if (patterns := self._within(target, most, deadline)) is not None:
+                self._solve(patterns, target, target + (model.step or 0.0), deadline)
+                return
+            allowance /= 4
+
+    def write(self, plan: Iterable[Pattern]) -> None:
+        """Write a model that has the instance's optimum, or say so where that is too large."""
+        search, generation = self.search, self.generation
+        best = math.inf if search.objective is None else self._sign * search.objective
+        for target in (math.inf, best):
+            if (patterns := self._within(target, _MOST_WRITTEN, Deadline())) is not None:
+                break
+        else:
+            patterns = list(dict.fromkeys([*generation.patterns, *plan]))
+            search.notes.append(
+                f"the written model has only the {len(patterns):,} patterns that the search and "
+                f"its plan used, because a better plan could use more than {_MOST_WRITTEN:,}. "
+                "Its optimum is a plan, but no bound. --formulation compact writes a whole model"
+            )
+        model = generation.model.over(patterns)
+        if search.instance.maximize:
+            model = replace(model, cost=-model.cost, offset=-model.offset, maximize=True)
+        write_if_asked(search, model)
+
+    def _within(self, target: float, most: int, deadline: Deadline) -> list[Pattern] | None:
+        """The patterns that a solution can use if it costs no more than the target."""
+        root, generation = self.root, self.generation
+        allowance = max(target - root.bound, 0) + 1e-9 * (generation.unit + root.floors.max())
+        return generation.pricing.every(root.value, root.floors - allowance, most, deadline)
+
+    def _solve(
+        self, patterns: list[Pattern], target: float, beyond: float, deadline: Deadline
+    ) -> None:
+        """Any solution that is not in this model costs `beyond` or more."""
+        search, own = self.search, self.generation.model.ordinary
+        model = self.generation.model.over(patterns)
+        if self.generation.model.rented and model.cost[0] > 0:
+            affordable = (target - model.offset) / model.cost[0] * (1 + 1e-9)
+            model.upper[0] = max(min(model.upper[0], np.floor(affordable)), 0)
+        source = f"patterns model on {search.settings.backend}"
+
+        def use(values: Floats) -> None:
+            amounts = values[own:].astype(np.int64).tolist()
+            machines = +Counter(dict(zip(patterns, amounts, strict=True)))
+            self._offer(values[:own], machines, "patterns model")
+
+        search.progress.say(f"{source}: {model.describe()}")
+        outcome = search.backend.solve(
+            model,
+            deadline,
+            gap=search.backend_gap,
+            on_solution=use,
+            on_bound=lambda bound: self._prove(min(bound, beyond), source),
+        )
+        if outcome.status == "infeasible":
+            self._prove(beyond, source)
+
+    def _prove_priced(self, bound: float) -> None:
+        self._prove(bound, "prices of patterns")
+
+    def _prove(self, bound: float, source: str) -> None:
+        bound = self._rounded_up(bound)
+        if bound > self._bound:
+            self._bound = bound
+            if self._proving:
+                self.search.prove(self._sign * bound, source)
+
+    def _rounded_up(self, cost: float) -> float:
+        model = self.generation.model
+        if model.step is None:
+            return cost
+        return model.whole.offset + round_up_to(cost - model.whole.offset, model.step)
+
+    def _rounded_down(self, cost: float) -> float:
+        model = self.generation.model
+        if model.step is None:
+            return cost
+        return model.whole.offset - round_up_to(model.whole.offset - cost, model.step)
