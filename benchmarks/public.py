@@ -55,11 +55,23 @@ def bin_packing(file: str) -> Iterator[tuple[str, Any, int]]:
     words = iter((DATA / "orlib-binpack" / file).read_text().split())
     for _ in range(int(next(words))):
         name, capacity, items, known = (next(words) for _ in range(4))
-        ids = list(range(int(items)))
-        instance = pubsubopt.from_tables(
-            "mcss",
-            topics={"topic": ids, "rate": [float(next(words)) for _ in ids]},
-            subscriptions={"subscriber": ids, "topic": ids},
-            capacity=2 * float(capacity),
-        )
+        instance = _as_mcss([float(next(words)) for _ in range(int(items))], float(capacity))
         yield name, instance, CORRECTED_BINS.get(name, int(known))
+
+
+def hard_bin_packing() -> Iterator[tuple[str, Any, int]]:
+    """The same for the instances from BPPLIB."""
+    for line in (DATA / "bpplib" / "optima.csv").read_text().split()[1:]:
+        file, optimum = line.split(",")
+        _, capacity, *sizes = map(float, (DATA / "bpplib" / file).read_text().split())
+        yield file.removesuffix(".txt"), _as_mcss(sizes, capacity), int(optimum)
+
+
+def _as_mcss(sizes: list[float], capacity: float) -> Any:
+    ids = list(range(len(sizes)))
+    return pubsubopt.from_tables(
+        "mcss",
+        topics={"topic": ids, "rate": sizes},
+        subscriptions={"subscriber": ids, "topic": ids},
+        capacity=2 * capacity,
+    )

@@ -13,6 +13,9 @@ from numba import njit
 
 from .arrays import Floats, Ints
 
+_WORTHWHILE = 0.3
+"""A pattern is sought only if it passes the floor by this share of what the best so far does."""
+
 
 class Options(NamedTuple):
     """Group g has the options ``start[g]:start[g + 1]``, by rising `load`: a column a limit."""
@@ -129,11 +132,11 @@ def best_from_each(
     """
     values, best, bound = np.full(len(out), -np.inf), floor, floor
     whole_room = room.reshape(1, -1)
-    for first in range(len(out)):
-        worthwhile = floor + 0.3 * (best - floor)
+    for first in range(len(out) + 1):
+        worthwhile = floor + _WORTHWHILE * (best - floor)
         promise = _promise(tables.most, tables.scale, first, whole_room, 0)
-        if promise <= worthwhile:
-            break
+        if promise <= worthwhile or first == len(out):
+            return values, max(bound, promise)
         row = out[first : first + 1]
         found, value, left = search_from(options, tables, room, first, worthwhile, steps, row)
         if found:

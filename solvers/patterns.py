@@ -22,7 +22,8 @@ from ..heuristics.diving import Diver
 from .exact import write_if_asked
 from .search import Search
 
-_ROUNDS = 4
+_LISTING_SHARES = (0.3, 0.4, 0.5, 0.8)
+"""For each round, the share of the time left that its integer model may take."""
 _FIRST_NODES = 300
 _FIRST_LISTING = 3000
 _NARROWINGS = 6
@@ -71,12 +72,17 @@ class PatternSearch:
         self._prove_priced(self.root.bound)
 
     def close_gap(
-        self, deadline: Deadline, dive: Callable[[int, Deadline], None] | None = None
+        self, dive: Callable[[int, Deadline], None], deadline: Deadline, alone: bool
     ) -> None:
-        """Dive and then list patterns, with more effort in each round. `dive` replaces our own."""
-        for effort in range(_ROUNDS):
-            (dive or self.dive)(effort, deadline)
-            self._solve_listed(_FIRST_LISTING * 4**effort, deadline.part(0.5))
+        """Dive and then list patterns, with more effort in each round.
+
+        A search that is `alone` spends the rest of a timeout on further dives.
+        """
+        for effort, share in enumerate(_LISTING_SHARES):
+            dive(effort, deadline)
+            self._solve_listed(_FIRST_LISTING * 4**effort, deadline.part(share))
+        while alone and 0 < deadline.remaining < math.inf and not self.settled:
+            dive(len(_LISTING_SHARES), deadline)
 
     def dive(self, effort: int, deadline: Deadline) -> None:
         """For a model whose ordinary columns leave no choice. `effort` counts from 0."""
@@ -93,10 +99,11 @@ class PatternSearch:
         model, allowance = self.generation.model, self.cutoff() - self.root.bound
         for _ in range(_NARROWINGS):
             target = self._rounded_down(self.root.bound + allowance)
-            if self.settled or deadline.expired or target < self._bound:
+            beyond = target + (model.step or 0.0)
+            if self.settled or deadline.expired or beyond <= self._bound:
                 return
             if (patterns := self._within(target, most, deadline)) is not None:
-                self._solve(patterns, target, target + (model.step or 0.0), deadline)
+                self._solve(patterns, target, beyond, deadline)
                 return
             allowance /= 4
 

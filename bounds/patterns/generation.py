@@ -36,9 +36,9 @@ class ColumnGeneration:
     """`priced` has the best bound at the present node, and `solution` the LP's last solution."""
 
     def __init__(
-        self, model: PatternModel, patterns: Iterable[Pattern], separate: Separator | None = None
+        self, model: PatternModel, patterns: Iterable[Pattern], separate: Separator | None, deadline: Deadline
     ) -> None:
-        self.model, self.pricing, self._separate = model, Pricing(model.packing), separate
+        self.model, self.pricing, self._separate = model, Pricing(model.packing, deadline), separate
         self.node = Node.root(model)
         self.solution: Fractional | None = None
         self.patterns: list[Pattern] = []
@@ -57,7 +57,6 @@ class ColumnGeneration:
         self._permanent = len(self.patterns)
         self.add(patterns)
         self.priced = price(model, model.guess, self.pricing, self.node)
-        self.rounds = 0
 
     def add(self, patterns: Iterable[Pattern]) -> None:
         new = [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._known]
@@ -99,7 +98,6 @@ class ColumnGeneration:
         False if the bound passes the `cutoff` first, or the time is up.
         """
         while self.priced.bound <= cutoff and (vertex := self._lp.solve(deadline)):
-            self.rounds += 1
             self._take(vertex)
             open_by = vertex.objective + self.node.cost - self.priced.bound
             slack = share * min(cutoff - self.priced.bound, self.unit) + 1e-7 * self.unit

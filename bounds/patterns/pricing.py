@@ -14,6 +14,7 @@ _MOST_WORK = 2**24
 """The most chunks × cells × limits of a table."""
 _STEPS_PER_CELL = 8
 _STEPS_PER_LISTED = 2000
+_STEPS_AT_ONCE = 20_000_000
 _PATTERNS = 40
 _LONG = 40
 """Where a machine can take more topics than this, a grid loses too much of each load."""
@@ -23,11 +24,13 @@ _QUICK_EFFORT, _FULL_EFFORT = 200, 20_000
 class Pricing:
     """Searches depth first, on a grid that gets finer whenever a search ends without an answer.
 
-    Long patterns under one limit are found by the expanding core of `best_choice` instead.
+    Long patterns under one limit are found by the expanding core of `best_choice` instead. Past
+    the `deadline`, a kind's bound is only the sum of all values.
     """
 
-    def __init__(self, packing: Packing) -> None:
-        self.packing, self._cells = packing, _FIRST_CELLS
+    def __init__(self, packing: Packing, deadline: Deadline) -> None:
+        self.packing, self._deadline = packing, deadline
+        self._cells = min(_FIRST_CELLS, _MOST_WORK // max(packing.load.size, 1) + 1)
         self._load, self._rooms = packing.load, packing.rooms
         self._whole = is_whole(self._load)
         lightest = np.sort(packing.host + packing.pair, axis=0).cumsum(axis=0)
@@ -46,7 +49,7 @@ class Pricing:
         chunks = np.flatnonzero(value > 0)
         while not self._by_core:
             patterns, bounds = self._on_grid(chunks, value, floors)
-            if patterns or np.all(bounds <= floors) or not thorough:
+            if patterns or np.all(bounds <= floors) or not thorough or self._deadline.expired:
                 return patterns, bounds
             if not self._refine(len(chunks)):
                 if not self._one_limit:
@@ -64,21 +67,24 @@ class Pricing:
         chunks = np.flatnonzero(value > -np.inf)
         cells = max(_MOST_WORK // (4 * max(len(chunks), 64) * self._rooms.shape[1]), 1)
         options, tables = self._tables(chunks, value, cells)
-        out = np.empty((min(most, _MOST_WORK // self._longest) + 2, self._longest), np.int64)
-        patterns, steps = [], _STEPS_PER_LISTED * most
+        patterns, out, steps = [], self._rows(most + 2), _STEPS_PER_LISTED * most
         for kind, (room, floor) in enumerate(zip(self._rooms, floors, strict=True)):
             for first in range(len(options.start) - 1):
-                found, _, steps = search_from(options, tables, room, first, floor, steps, out)
-                if steps < 0 or len(patterns) + found > most or deadline.expired:
+                given = min(steps, _STEPS_AT_ONCE)
+                found, _, left = search_from(options, tables, room, first, floor, given, out)
+                steps -= given - left
+                if left < 0 or len(patterns) + found > most or deadline.expired:
                     return None
                 patterns += self._patterns(chunks, out[:found], kind)
         return patterns
 
     def _on_grid(self, chunks: Ints, value: Floats, floors: Floats) -> tuple[list[Pattern], Floats]:
         options, tables = self._tables(chunks, value, self._cells)
-        out = np.empty((len(options.start) - 1, self._longest), np.int64)
-        patterns, bounds, steps = [], np.empty(len(floors)), _STEPS_PER_CELL * self._cells
+        out, steps = self._rows(len(options.start) - 1), _STEPS_PER_CELL * self._cells
+        patterns, bounds = [], np.maximum(floors, value[chunks].sum())
         for kind, (room, floor) in enumerate(zip(self._rooms, floors, strict=True)):
+            if self._deadline.expired:
+                break
             values, bounds[kind] = best_from_each(options, tables, room, floor, steps, out)
             best = np.argsort(-values, kind="stable")[: max(_PATTERNS // len(floors), 2)]
             patterns += self._patterns(chunks, out[best[values[best] > floor]], kind)
@@ -88,12 +94,16 @@ class Pricing:
         self, chunks: Ints, value: Floats, floors: Floats, effort: int
     ) -> tuple[list[Pattern], Floats]:
         """Each kind's best pattern, and then the best ones of the topics that are left over."""
-        patterns, bounds, topic = [], floors.copy(), self.packing.topic
+        patterns, bounds = [], np.maximum(floors, value[chunks].sum())
+        topic = self.packing.topic
         for kind, room in enumerate(self._rooms[:, 0]):
             left = chunks[self._load[chunks, 0] <= room]
             for repeat in range(max(_PATTERNS // (2 * len(floors)), 1)):
+                if self._deadline.expired:
+                    return patterns, bounds
                 chosen, most = self._knapsack(left, value, room, _QUICK_EFFORT if repeat else effort)
-                bounds[kind] = max(bounds[kind], 0.0 if repeat else most)
+                if repeat == 0:
+                    bounds[kind] = max(floors[kind], most)
                 if value[chosen].sum() <= floors[kind]:
                     break
                 patterns.append((*chosen.tolist(), self.packing.chunks + kind))
@@ -113,6 +123,10 @@ class Pricing:
     def _tables(self, chunks: Ints, value: Floats, cells: int) -> tuple[Options, Tables]:
         options = Options(offsets(self._sizes(chunks)), self._load[chunks], value[chunks])
         return options, tables_for(options, self._rooms.max(axis=0), cells, self._whole)
+
+    def _rows(self, patterns: int) -> Ints:
+        """Room for up to this many patterns."""
+        return np.empty((min(patterns, _MOST_WORK // self._longest + 2), self._longest), np.int64)
 
     def _sizes(self, chunks: Ints) -> Ints:
         """How many of these chunks each of their topics has."""

@@ -1,9 +1,11 @@
 """The random instances of Lambert and Sakellariou, section V."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.arrow import numbered
 from ...core.errors import InputError, unknown_name
 from ...core.machine import memory_bytes
@@ -24,20 +26,39 @@ def generate(
     per_subscriber: int,
     rates: str,
 ) -> MaxDataRcvd:
-    """Each subscriber follows the same number of publishers, drawn uniformly."""
     if rates not in RATES:
         raise InputError(unknown_name("distribution of rates", rates, RATES))
+    workload = uniform_workload(
+        rng,
+        publishers,
+        subscribers,
+        per_subscriber,
+        lambda: rng.integers(*RATES[rates], publishers, endpoint=True).astype(np.float64),
+    )
+    return MaxDataRcvd.from_workload(workload, {"machines": 10, "capacity": 500, **parameters})
+
+
+def uniform_workload(
+    rng: np.random.Generator,
+    publishers: int,
+    subscribers: int,
+    per_subscriber: int,
+    draw_rates: Callable[[], Floats],
+) -> Workload:
+    """Each subscriber follows the same number of publishers, drawn uniformly."""
     if per_subscriber > publishers:
         raise InputError(f"a subscriber cannot follow {per_subscriber} of {publishers} publishers")
-    pairs = subscribers * per_subscriber
-    if (publishers + subscribers + pairs) * _BYTES_PER_ROW > memory_bytes():
-        raise InputError(f"{publishers:,} publishers and {pairs:,} pairs are too many for memory")
+    require_memory(publishers, subscribers, subscribers * per_subscriber)
     followed = [rng.choice(publishers, per_subscriber, replace=False) for _ in range(subscribers)]
-    workload = Workload.from_pairs(
+    return Workload.from_pairs(
         numbered("p", publishers),
-        rng.integers(*RATES[rates], publishers, endpoint=True).astype(np.float64),
+        draw_rates(),
         numbered("s", subscribers),
         np.repeat(np.arange(subscribers), per_subscriber),
         np.concatenate(followed),
     )
-    return MaxDataRcvd.from_workload(workload, {"machines": 10, "capacity": 500, **parameters})
+
+
+def require_memory(publishers: int, subscribers: int, pairs: int) -> None:
+    if (publishers + subscribers + pairs) * _BYTES_PER_ROW > memory_bytes():
+        raise InputError(f"{publishers:,} publishers and {pairs:,} pairs are too many for memory")

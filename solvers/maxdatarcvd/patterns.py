@@ -34,7 +34,8 @@ class PatternStage:
         unknown = np.full((2, len(self._weight)), np.nan)
         self._formulate(self._heaviest(), Prices(capacity_price(self.demand), *unknown), [])
 
-    def run(self, deadline: Deadline) -> None:
+    def run(self, deadline: Deadline, alone: bool = False) -> None:
+        """With no stage after this one, it is `alone`."""
         generating = deadline.part(0.85)
         while not self._exact and not generating.expired:
             self.patterns.relax(generating, share=_CONVERGED)
@@ -42,9 +43,9 @@ class PatternStage:
             if not generating.expired:
                 self._solidify(self._heaviest())
         if self._exact:
-            self.patterns.relax(generating, share=1e-4)
+            self.patterns.relax(generating)
             self._round(_ROUNDINGS, deadline)
-            self.patterns.close_gap(deadline)
+            self.patterns.close_gap(self.patterns.dive, deadline, alone)
 
     def write(self) -> None:
         if not self._exact:
@@ -71,7 +72,8 @@ class PatternStage:
             self.stages.offer(formulation.chunks(machines), source)
 
         seeds = self._patterns_of(known + self._machines())
-        generation = ColumnGeneration(formulation.model, seeds, formulation.cuts if self._exact else None)
+        cuts = formulation.cuts if self._exact else None
+        generation = ColumnGeneration(formulation.model, seeds, cuts, self.search.deadline)
         self.patterns = PatternSearch(self.search, generation, offer, self.stages.rng)
 
     def _round(self, times: int, deadline: Deadline) -> None:

@@ -24,11 +24,13 @@ class PatternStage:
         self.formulation = self._formulate(stages.choices)
         self.patterns = self._search(self.formulation, self._of_best_plan(_SEEDS))
 
-    def run(self, deadline: Deadline) -> None:
+    def run(self, deadline: Deadline, alone: bool = False) -> None:
+        """With no stage after this one, it is `alone`."""
         if self.formulation.prices_traffic and self.search.instance.prices.machine > 0:
             self._count_machines(deadline.part(0.3))
         self.patterns.relax(deadline.part(0.7))
-        self.patterns.close_gap(deadline, self._select if self.stages.choices.subscribers else None)
+        dive = self._select if self.stages.choices.subscribers else self.patterns.dive
+        self.patterns.close_gap(dive, deadline, alone)
 
     def write(self) -> None:
         self.patterns.write(self._of_best_plan(math.inf))
@@ -37,7 +39,7 @@ class PatternStage:
         """Find the fewest machines first, so that the LP with traffic pays for whole ones."""
         counting = self._formulate(self.stages.choices, traffic=False)
         generation = ColumnGeneration(
-            counting.model, self.patterns.generation.patterns, counting.cuts
+            counting.model, self.patterns.generation.patterns, counting.cuts, deadline
         )
         generation.solve(deadline, share=1e-3)
         self.stages.require_machines(math.ceil(generation.priced.bound))
@@ -76,9 +78,9 @@ class PatternStage:
         def offer(ordinary: Floats, machines: Machines, source: str) -> None:
             taken = formulation.taken(ordinary)
             chunks = formulation.chunks(taken, machines)
-            self.stages.offer(taken if selection is None else selection, chunks, source)
+            self.stages.offer_or_mend(taken if selection is None else selection, chunks, source)
 
-        generation = ColumnGeneration(formulation.model, seeds, formulation.cuts)
+        generation = ColumnGeneration(formulation.model, seeds, formulation.cuts, self.search.deadline)
         return PatternSearch(self.search, generation, offer, self.stages.rng, selection is None)
 
     def _of_best_plan(self, most: float) -> list[Pattern]:
