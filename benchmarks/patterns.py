@@ -68,5 +68,7 @@ def others() -> None:
 
 
 if __name__ == "__main__":
-    pubsubopt.solve(pubsubopt.generate("heavy-topics", topics=30, subscribers=50, tau=30_000), gap=0.1)
+    pubsubopt.solve(
+        pubsubopt.generate("heavy-topics", topics=30, subscribers=50, tau=30_000), gap=0.1
+    )
     run_parts(bpplib, heavy, others)

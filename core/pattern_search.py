@@ -94,9 +94,11 @@ def search_from(
         here, chosen = group[depth], option[depth]
         if chosen < start[here]:
             here += 1
-            if depth == 0 or here == groups:
-                depth -= 1
-            elif worth[depth] + _promise(most, scale, here, left, depth) <= floor:
+            if (
+                depth == 0
+                or here == groups
+                or worth[depth] + _promise(most, scale, here, left, depth) <= floor
+            ):
                 depth -= 1
             else:
                 group[depth], option[depth] = here, start[here + 1]

@@ -174,6 +174,13 @@ _SOCIAL = {
     "unequal": Knob(False, "for maxdatarcvd, capacities from 0.5 to 1.5 times their mean"),
 }
 SOCIAL_FAMILIES = {"spotify": _SOCIAL, "twitter": _SOCIAL}
+HEAVY_TOPICS = {
+    "topics": Knob(300, "the number of topics"),
+    "subscribers": Knob(1000, "the number of subscribers"),
+    "per_subscriber": Knob(4, "the topics of each subscriber"),
+    "lightest": Knob(0.15, "the lowest rate, as a share of the capacity"),
+    "heaviest": Knob(0.48, "the highest rate, as a share of the capacity"),
+}
 
 
 def flag(name: str) -> str:

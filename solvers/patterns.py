@@ -20,6 +20,7 @@ from ..core.numbers import round_up_to
 from ..formulations.patterns import Machines, Pattern
 from ..heuristics.diving import Diver
 from .exact import write_if_asked
+from .result import OPTIMAL_GAP
 from .search import Search
 
 _LISTING_SHARES = (0.3, 0.4, 0.5, 0.8)
@@ -57,11 +58,11 @@ class PatternSearch:
 
     def cutoff(self) -> float:
         """No solution that is worth finding costs more."""
-        if self.search.objective is None:
+        if self.search.best.objective is None:
             return math.inf
-        model, best = self.generation.model, self._sign * self.search.objective
+        model, best = self.generation.model, self._sign * self.search.best.objective
         if model.step is None:
-            return best - self.search.backend_gap * abs(best) / 2
+            return best - OPTIMAL_GAP * abs(best) / 2
         return self._rounded_up(best) - (1 - 1e-6) * model.step
 
     def relax(self, deadline: Deadline, share: float = 1e-4) -> None:
@@ -110,13 +111,13 @@ class PatternSearch:
     def write(self, plan: Iterable[Pattern]) -> None:
         """Write a model that has the instance's optimum, or say so where that is too large."""
         search, generation = self.search, self.generation
-        best = math.inf if search.objective is None else self._sign * search.objective
+        best = math.inf if search.best.objective is None else self._sign * search.best.objective
         for target in (math.inf, best):
             if (patterns := self._within(target, _MOST_WRITTEN, Deadline())) is not None:
                 break
         else:
             patterns = list(dict.fromkeys([*generation.patterns, *plan]))
-            search.notes.append(
+            search.log.note(
                 f"the written model has only the {len(patterns):,} patterns that the search and "
                 f"its plan used, because a better plan could use more than {_MOST_WRITTEN:,}. "
                 "Its optimum is a plan, but no bound. --formulation compact writes a whole model"
@@ -148,7 +149,7 @@ class PatternSearch:
             machines = +Counter(dict(zip(patterns, amounts, strict=True)))
             self._offer(values[:own], machines, "patterns model")
 
-        search.progress.say(f"{source}: {model.describe()}")
+        search.log.say(f"{source}: {model.describe()}")
         outcome = search.backend.solve(
             model,
             deadline,
@@ -167,7 +168,7 @@ class PatternSearch:
         if bound > self._bound:
             self._bound = bound
             if self._proving:
-                self.search.prove(self._sign * bound, source)
+                self.search.best.prove(self._sign * bound, source)
 
     def _rounded_up(self, cost: float) -> float:
         model = self.generation.model

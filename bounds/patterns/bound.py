@@ -48,7 +48,9 @@ class Priced(NamedTuple):
     patterns: list[Pattern]
 
 
-def price(model: PatternModel, duals: Floats, pricing: Pricing, node: Node, thorough: bool = False) -> Priced:
+def price(
+    model: PatternModel, duals: Floats, pricing: Pricing, node: Node, thorough: bool = False
+) -> Priced:
     """The bound from these duals, which need be neither optimal nor feasible."""
     whole, own, kinds = model.whole, model.ordinary, model.kinds
     limit = np.where(duals > 0, node.row_lower, node.row_upper)

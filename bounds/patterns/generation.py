@@ -12,7 +12,7 @@ from ...core.arrays import Floats
 from ...core.deadline import Deadline
 from ...core.warm_lp import Vertex, WarmLp
 from ...formulations.patterns import Cuts, Machines, Pattern, PatternModel
-from .bound import Node, Priced, price
+from .bound import Node, price
 from .pricing import Pricing
 
 _SMOOTHING = 0.5
@@ -36,7 +36,11 @@ class ColumnGeneration:
     """`priced` has the best bound at the present node, and `solution` the LP's last solution."""
 
     def __init__(
-        self, model: PatternModel, patterns: Iterable[Pattern], separate: Separator | None, deadline: Deadline
+        self,
+        model: PatternModel,
+        patterns: Iterable[Pattern],
+        separate: Separator | None,
+        deadline: Deadline,
     ) -> None:
         self.model, self.pricing, self._separate = model, Pricing(model.packing, deadline), separate
         self.node = Node.root(model)
@@ -76,7 +80,9 @@ class ColumnGeneration:
         served = np.bincount(packing.topic, used[chunks] * packing.pairs, len(packing.count))
         usable = packing.pairs <= (packing.count - served)[packing.topic]
         cost = whole.offset + float(whole.cost @ used)
-        self.node = Node(cost, whole.row_lower - filled, whole.row_upper - filled, lower.copy(), usable)
+        self.node = Node(
+            cost, whole.row_lower - filled, whole.row_upper - filled, lower.copy(), usable
+        )
         barred = np.zeros(whole.columns)
         barred[chunks] = ~usable
         upper = np.where(self._parts @ barred > 0, 0.0, np.inf)
@@ -131,7 +137,9 @@ class ColumnGeneration:
         ordinary, amounts = np.split(vertex.values, [self.model.ordinary])
         used = np.flatnonzero(amounts > 1e-6)
         patterns = [self.patterns[column] for column in used.tolist()]
-        self.solution = Fractional(vertex.objective + self.node.cost, ordinary, patterns, amounts[used])
+        self.solution = Fractional(
+            vertex.objective + self.node.cost, ordinary, patterns, amounts[used]
+        )
 
     def _cut(self, vertex: Vertex) -> bool:
         if self._separate is None:

@@ -101,7 +101,9 @@ class Pricing:
             for repeat in range(max(_PATTERNS // (2 * len(floors)), 1)):
                 if self._deadline.expired:
                     return patterns, bounds
-                chosen, most = self._knapsack(left, value, room, _QUICK_EFFORT if repeat else effort)
+                chosen, most = self._knapsack(
+                    left, value, room, _QUICK_EFFORT if repeat else effort
+                )
                 if repeat == 0:
                     bounds[kind] = max(floors[kind], most)
                 if value[chosen].sum() <= floors[kind]:
@@ -110,7 +112,9 @@ class Pricing:
                 left = left[~np.isin(topic[left], topic[chosen], kind="table")]
         return patterns, bounds
 
-    def _knapsack(self, chunks: Ints, value: Floats, room: float, effort: int) -> tuple[Ints, float]:
+    def _knapsack(
+        self, chunks: Ints, value: Floats, room: float, effort: int
+    ) -> tuple[Ints, float]:
         sizes = self._sizes(chunks)
         start = offsets(sizes + 1)  # each topic's first option is to stay away
         places = np.repeat(start[:-1], sizes) + ranks_within(sizes) + 1

@@ -40,7 +40,7 @@ class McssPatterns:
         self, instance: Mcss, choices: Choices, fewest: int, most: int, traffic: bool = True
     ) -> None:
         self.instance, self.choices = instance, choices
-        self.item, packing, single = _items(instance, choices)
+        self.item, packing, single = items_of(instance, choices)
         self.packing, prices, items = packing, instance.prices, len(packing.count)
         topics = np.flatnonzero(self.item >= 0)
         self.forced = np.bincount(self.item[topics], choices.forced[topics], items).astype(np.int64)
@@ -69,7 +69,10 @@ class McssPatterns:
         guess = np.zeros(whole.rows)
         share = packing.load[packing.start[1:] - 1] / np.maximum(packing.rooms, 1e-200)
         tightest = np.argmax(packing.count / packing.largest @ share)
-        guess[fleet], guess[served] = -machine, (machine * share[:, tightest] + copy) / packing.largest
+        guess[fleet], guess[served] = (
+            -machine,
+            (machine * share[:, tightest] + copy) / packing.largest,
+        )
         step = common_unit(np.concatenate([[machine], copy, pair[choices.topic]]))
         self.model = PatternModel(whole, packing, guess, step, rented=True)
 
@@ -122,7 +125,7 @@ class McssPatterns:
         return Cuts(cuts.matrix - counted @ self._serves, cuts.least - optional)
 
 
-def _items(instance: Mcss, choices: Choices) -> tuple[Ints, Packing, Flags]:
+def items_of(instance: Mcss, choices: Choices) -> tuple[Ints, Packing, Flags]:
     """Each topic's item or −1, the items from the heaviest down, and the topics that may share one."""
     count = choices.forced + choices.candidates
     topics, largest = np.flatnonzero(count), np.minimum(count, choices.per_copy)
@@ -145,7 +148,9 @@ def _items(instance: Mcss, choices: Choices) -> tuple[Ints, Packing, Flags]:
 
 def _loads(instance: Mcss, topics: Ints) -> tuple[Floats, Floats, Floats]:
     """The topics' host and pair loads and the ceilings, as small whole numbers where possible."""
-    limits = zip(*(limit_in_units(instance, at, topics) for at in range(len(instance.limits))), strict=True)
+    limits = zip(
+        *(limit_in_units(instance, at, topics) for at in range(len(instance.limits))), strict=True
+    )
     host, pair, room = (np.array(amounts).T for amounts in limits)
     return host, pair, room
 

@@ -1,6 +1,6 @@
 """The most data that a fixed fleet can deliver."""
 
-from ..parameters import SOCIAL_FAMILIES, Knob, Outline
+from ..parameters import HEAVY_TOPICS, SOCIAL_FAMILIES, Knob, Outline
 
 _LAMBERT = {
     "publishers": Knob(100, "the number of publishers"),
@@ -8,4 +8,6 @@ _LAMBERT = {
     "per_subscriber": Knob(5, "the publishers of each subscriber"),
     "rates": Knob("homogeneous", "homogeneous (10), low (8 to 19) or high (1 to 19)"),
 }
-OUTLINE = Outline(("gs", "mkpbs"), {"lambert": _LAMBERT, **SOCIAL_FAMILIES})
+OUTLINE = Outline(
+    ("gs", "mkpbs"), {"lambert": _LAMBERT, "heavy-topics": HEAVY_TOPICS, **SOCIAL_FAMILIES}
+)

@@ -1,5 +1,11 @@
 """Minimum cost subscriber satisfaction."""
 
-from ..parameters import SOCIAL_FAMILIES, Outline
+from ..parameters import HEAVY_TOPICS, SOCIAL_FAMILIES, Knob, Outline
 
-OUTLINE = Outline(("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp"), SOCIAL_FAMILIES)
+_BIN_PACKING = {
+    "topics": Knob(200, "the number of items"),
+    "lightest": Knob(0.2, "the smallest item, as a share of a machine"),
+    "heaviest": Knob(0.35, "the largest item, as a share of a machine"),
+}
+_FAMILIES = {**SOCIAL_FAMILIES, "heavy-topics": HEAVY_TOPICS, "bin-packing": _BIN_PACKING}
+OUTLINE = Outline(("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp"), _FAMILIES)

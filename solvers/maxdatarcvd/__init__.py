@@ -5,7 +5,7 @@ from functools import partial
 from ...bounds.maxdatarcvd.merged import fractional_bound
 from ...bounds.maxdatarcvd.paper import paper_bound
 from ...instances.footprint import Footprint
-from ...instances.generators import lambert, spotify, twitter
+from ...instances.generators import heavy_topics, lambert, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_maxdatarcvd
 from ...problems.maxdatarcvd.checker import check_placement
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
@@ -26,7 +26,12 @@ PROBLEM = Problem(
     check=check_placement,
     methods=(
         Method("auto", auto, searches=True),
-        Method("ilp", ilp, searches=True, formulations=("auto", "compact", "arcflow", "paper")),
+        Method(
+            "ilp",
+            ilp,
+            searches=True,
+            formulations=("auto", "compact", "arcflow", "patterns", "paper"),
+        ),
         Method("gs", gs),
         Method("mkpbs", mkpbs),
         coreset(size=100, rounds=5),
@@ -37,6 +42,7 @@ PROBLEM = Problem(
     footprint=Footprint(heuristic=11, search=18, per_id=55),
     generators={
         "lambert": lambert.generate,
+        "heavy-topics": heavy_topics.generate,
         "spotify": spotify.generate,
         "twitter": twitter.generate,
     },

@@ -24,6 +24,8 @@ _MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
 _SMALL_FLOW = 200_000
 """Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
 _LARGEST_MODEL = 500_000
+_FEW_TOPICS = 8
+"""With up to this many topics on a machine, patterns gain sooner than more repacking does."""
 _FIRST_MOVES = 100
 _NONZEROS_PER_MOVE = {ArcFlowModel: 200, CompactModel: 1}
 """Repacking comes first, for about as long as the model would take to do as well."""
@@ -40,6 +42,9 @@ def ilp(search: Search[MaxDataRcvd]) -> None:
         _paper_ilp(search)
         return
     stages, named = begin(search), _MODELS.get(search.settings.formulation)
+    if search.settings.formulation == "patterns":
+        _patterns_alone(stages)
+        return
     if named or search.settings.write_model or not (search.best.closed or stages.can_merge):
         kind, size = _choose_model(stages, named)
         require_room(kind.name, size, "auto")
@@ -72,13 +77,29 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     affordable = size <= largest and fits_in_memory(size)
     moves = size / _NONZEROS_PER_MOVE[kind] if affordable else math.inf
     if size > _SMALL_FLOW or (kind is CompactModel and moves > _FIRST_MOVES):
-        stages.repack(moves, part(0.1))
-        stages.generate_patterns(part(0.6))
+        if len(stages.chunks().topic) > _FEW_TOPICS * len(stages.demand.room):
+            stages.repack(moves, part(0.1))
+        if stages.can_merge and not search.deadline.expired:
+            from .patterns import PatternStage  # SciPy is slow to import
+
+            PatternStage(stages).run(part(0.6))
     stages.repack(moves - _FIRST_MOVES, part(0.7 if affordable else 1.0))
     if affordable and search.has_time_for(size, finishing := part(1.0)):
         _solve(stages, kind(stages.demand), finishing)
     elif size <= largest and not affordable and not search.best.closed:
         note_too_large(search, kind.name, size)
+
+
+def _patterns_alone(stages: Stages) -> None:
+    from .patterns import PatternStage
+
+    search, size = stages.search, 3 * int(stages.demand.count.sum())
+    require_room("patterns", size, "auto")
+    if search.settings.write_model or search.has_time_for(size, search.deadline):
+        stage = PatternStage(stages)
+        stage.run(search.deadline, alone=True)
+        if search.settings.write_model:
+            stage.write()
 
 
 def _choose_model(

@@ -28,7 +28,7 @@ _ROUNDINGS = 8
 class PatternStage:
     def __init__(self, stages: Stages) -> None:
         self.stages, self.search, self.demand = stages, stages.search, stages.demand
-        self.search.metrics["formulation"] = "patterns"
+        self.search.log.measure(formulation="patterns")
         self._weight = self.demand.rate * (self.demand.count + 1)
         self._solids = _FIRST_SOLIDS
         unknown = np.full((2, len(self._weight)), np.nan)
@@ -56,7 +56,9 @@ class PatternStage:
         """Ever more of the best plan's heaviest topics, and all others that are as heavy."""
         hosted, solids = np.unique(self.stages.chunks().topic), self._solids
         self._solids *= _GROWTH
-        return self._weight >= (np.sort(self._weight[hosted])[-solids] if solids < len(hosted) else 0)
+        return self._weight >= (
+            np.sort(self._weight[hosted])[-solids] if solids < len(hosted) else 0
+        )
 
     def _solidify(self, turning: Flags) -> None:
         formulation, generation = self.formulation, self.patterns.generation

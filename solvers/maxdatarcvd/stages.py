@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ...bounds.maxdatarcvd.merged import merged_knapsack
-from ...bounds.maxdatarcvd.patterns import ColumnGeneration
 from ...core.arrays import Floats
 from ...core.deadline import Deadline
 from ...core.model import fits_in_memory
@@ -21,7 +20,6 @@ from .plans import best_chunks, offer_chunks
 _MOST_OPTIONS = 3_000_000
 _BOUND_EFFORT = 10_000
 _MOVES = 25
-_ROUNDINGS = 8
 _TOPICS_PER_MOVE = 1000
 """A round begins with a pass over the topics, so a larger instance makes longer rounds."""
 _PAIRS_PER_MOVE = 200
@@ -31,7 +29,7 @@ _PAIRS_PER_MOVE = 200
 class Stages:
     def __init__(self, search: Search[MaxDataRcvd]) -> None:
         self.search, self.demand = search, search.instance.demand
-        self._rng = np.random.default_rng(search.settings.seed)
+        self.rng = np.random.default_rng(search.settings.seed)
 
     @property
     def can_merge(self) -> bool:
@@ -63,7 +61,7 @@ class Stages:
         """Improve the best plan a few machines at a time; if `afresh`, first all at once."""
         if deadline.expired or len(self.demand.room) == 0:
             return
-        fleet = Fleet(self.demand, self.chunks(), self._rng)
+        fleet = Fleet(self.demand, self.chunks(), self.rng)
         if afresh and self.can_merge:
             fleet.repack_all(deadline.part(0.5))
         batch = max(_MOVES, len(self.demand.count) // _TOPICS_PER_MOVE)
@@ -76,24 +74,12 @@ class Stages:
             moves, next_check = moves - batch, next_check - batch
         self._offer_fleet(fleet)
 
-    def generate_patterns(self, deadline: Deadline) -> None:
-        """Prove the bound of the pattern LP, and round its solution after each of its stages."""
-        if deadline.expired or not self.can_merge:
-            return
-        search, demand = self.search, self.demand
-        search.log.measure(formulation="patterns")
-        fleet = Fleet(demand, self.chunks(), self._rng)
-        generation = ColumnGeneration(demand, fleet.fillings, fleet.value)
-        generating, master = deadline.part(0.85), generation.master
-        while master.fluid.any() and not generating.expired:
-            for bound in generation.next_stage(search.backend, generating):
-                search.best.prove(bound * demand.unit, "prices of patterns")
-            for _ in range(1 if master.fluid.any() and not generating.expired else _ROUNDINGS):
-                if master.solution and not deadline.expired:
-                    fleet = Fleet(demand, master.rounded(self._rng), self._rng)
-                    fleet.complete(deadline)
-                    fleet.improve(_MOVES, self._enough(), deadline)
-                    self._offer_fleet(fleet, "rounded patterns")
+    def complete(self, chunks: Chunks, source: str, deadline: Deadline) -> None:
+        """Fill what a partial plan leaves empty, and improve it a little."""
+        fleet = Fleet(self.demand, chunks, self.rng)
+        fleet.complete(deadline)
+        fleet.improve(_MOVES, self._enough(), deadline)
+        self._offer_fleet(fleet, source)
 
     def solve_compact(self, compact: CompactModel, deadline: Deadline) -> None:
         def use(values: Floats) -> None:

@@ -10,7 +10,7 @@ from ...bounds.mcss.paper import paper_bound
 from ...bounds.mcss.quick import quick_bound
 from ...formulations.mcss.choices import Choices
 from ...instances.footprint import Footprint
-from ...instances.generators import spotify, twitter
+from ...instances.generators import bin_packing, heavy_topics, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_mcss
 from ...problems.mcss.checker import check_placement
 from ...problems.mcss.infeasibility import find_infeasibility
@@ -48,7 +48,12 @@ PROBLEM = Problem(
     infeasibility=find_infeasibility,
     methods=(
         Method("auto", auto, searches=True),
-        Method("ilp", ilp, searches=True, formulations=("auto", "compact", "arcflow", "paper")),
+        Method(
+            "ilp",
+            ilp,
+            searches=True,
+            formulations=("auto", "compact", "arcflow", "patterns", "paper"),
+        ),
         Method("gsp-cbp", gsp_cbp, options=_STEPS),
         Method("gsp-ffbp", gsp_ffbp),
         Method("rsp-cbp", rsp_cbp, options=_STEPS),
@@ -59,7 +64,12 @@ PROBLEM = Problem(
     start=partial(read_start, ForMcss),
     sample=partial(by_subscribers, shrink_mcss),
     footprint=Footprint(heuristic=10, search=17, per_id=55),
-    generators={"spotify": spotify.generate, "twitter": twitter.generate},
+    generators={
+        "spotify": spotify.generate,
+        "twitter": twitter.generate,
+        "heavy-topics": heavy_topics.generate,
+        "bin-packing": bin_packing.generate,
+    },
     with_parameters=_with_parameters,
     rough_cost=_rough_cost,
 )

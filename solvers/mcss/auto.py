@@ -7,7 +7,7 @@ from ...formulations.mcss.choices import OPEN, Choices, classify
 from ...formulations.mcss.thinning import Thinned, set_aside, thinned
 from ...problems.mcss.instance import Mcss
 from ..search import Search
-from .ilp import close_with_models
+from .ilp import close_with_models, try_patterns
 from .paper import gsp_cbp, gsp_ffbp, rsp_cbp, rsp_ffbp
 from .stages import Stages
 
@@ -26,6 +26,8 @@ def auto(search: Search[Mcss]) -> None:
         return
     stages = Stages(search, choices)
     stages.improve(stages.taken, search.deadline.part(0.25))
+    if not isinstance(choices, Thinned):
+        try_patterns(stages, search.while_improving(0.8))
     stages.share_copies(search.while_improving())
     stages.anneal(search.deadline.part(0.8))
     if not small:

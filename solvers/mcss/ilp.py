@@ -24,6 +24,11 @@ from .stages import ExactModel, Stages
 _MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
 _SMALL_FLOW = 60_000
 """Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
+_FEW, _SEVERAL = 8, 30
+"""Patterns pay up to this many topics on a machine: with subscribers undecided, and without."""
+_MOST_OPEN = 40_000
+_TINY = 2000
+"""A compact model of this many non-zeros is solved sooner than the kernels for patterns load."""
 
 
 def ilp(search: Search[Mcss]) -> None:
@@ -37,6 +42,9 @@ def ilp(search: Search[Mcss]) -> None:
     if named is None and not search.best.closed:
         require_room("smallest", merged_size(search.instance, stages.choices), "auto")
     stages.improve(stages.taken, search.deadline.part(0.25))
+    if search.settings.formulation == "patterns":
+        _patterns_alone(stages)
+        return
     if named is not None or search.settings.write_model:
         kind, size = choose_model(stages, stages.choices, named)
         require_room(kind.name, size, "auto")
@@ -46,9 +54,39 @@ def ilp(search: Search[Mcss]) -> None:
             if named is not None:
                 stages.solve_exactly(exact, search.deadline)
     if named is None:
+        try_patterns(stages, search.deadline.part(0.8))
         stages.share_copies(search.deadline.part(0.3))
         stages.anneal(search.deadline.part(0.3))
         close_with_models(stages, math.inf, search.deadline.part)
+
+
+def try_patterns(stages: Stages, deadline: Deadline) -> None:
+    """Generate columns where a machine holds few topics, unless a model settles it at once."""
+    choices, verdict = stages.choices, stages.search.best.verdict
+    if deadline.expired or verdict is None or len(choices.topic) > _MOST_OPEN:
+        return
+    copies = choices.copies(choices.counts(stages.taken)).sum()
+    crowded = copies > verdict.metrics["machines"] * (_FEW if choices.subscribers else _SEVERAL)
+    if crowded or CompactModel.size(stages.instance, choices, stages.most_machines) <= _TINY:
+        return
+    from .patterns import PatternStage, is_manageable  # SciPy is slow to import
+
+    if is_manageable(stages):
+        PatternStage(stages).run(deadline)
+
+
+def _patterns_alone(stages: Stages) -> None:
+    from .patterns import PatternStage
+
+    search, choices = stages.search, stages.choices
+    chunks = np.minimum(choices.forced + choices.candidates, choices.per_copy).sum()
+    size = merged_size(search.instance, choices) + 3 * int(chunks)
+    require_room("patterns", size, "auto")
+    if search.settings.write_model or search.has_time_for(size, search.deadline):
+        stage = PatternStage(stages)
+        stage.run(search.deadline, alone=True)
+        if search.settings.write_model:
+            stage.write()
 
 
 def close_with_models(stages: Stages, largest: float, part: Callable[[float], Deadline]) -> None:

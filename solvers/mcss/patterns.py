@@ -6,21 +6,30 @@ from ...bounds.patterns.generation import ColumnGeneration
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
 from ...formulations.mcss.choices import Choices
-from ...formulations.mcss.patterns import McssPatterns
+from ...formulations.mcss.patterns import McssPatterns, items_of
 from ...formulations.patterns import Machines, Pattern
 from ...problems.placement import chunks_of
 from ..patterns import PatternSearch
 from .stages import Stages
 
+_MOST_ITEMS, _MOST_CHUNKS, _MOST_PAIRS = 3000, 50_000, 5_000_000
 _SEEDS = 5000
 """The machines of a plan are the first patterns, unless they are more than this."""
 _SELECTIONS = 3
 
 
+def is_manageable(stages: Stages) -> bool:
+    """Whether the LP is small enough to be solved hundreds of times."""
+    if stages.choices.forced.sum() > _MOST_PAIRS:
+        return False
+    packing = items_of(stages.instance, stages.choices)[1]
+    return len(packing.count) <= _MOST_ITEMS and packing.largest.sum() <= _MOST_CHUNKS
+
+
 class PatternStage:
     def __init__(self, stages: Stages) -> None:
         self.stages, self.search = stages, stages.search
-        self.search.metrics["formulation"] = "patterns"
+        self.search.log.measure(formulation="patterns")
         self.formulation = self._formulate(stages.choices)
         self.patterns = self._search(self.formulation, self._of_best_plan(_SEEDS))
 
@@ -80,11 +89,13 @@ class PatternStage:
             chunks = formulation.chunks(taken, machines)
             self.stages.offer_or_mend(taken if selection is None else selection, chunks, source)
 
-        generation = ColumnGeneration(formulation.model, seeds, formulation.cuts, self.search.deadline)
+        generation = ColumnGeneration(
+            formulation.model, seeds, formulation.cuts, self.search.deadline
+        )
         return PatternSearch(self.search, generation, offer, self.stages.rng, selection is None)
 
     def _of_best_plan(self, most: float) -> list[Pattern]:
-        plan = self.stages.own_plan or self.search.plan
+        plan = self.stages.own_plan or self.search.best.plan
         if plan is None or plan.machine.max(initial=0) > most:
             return []
         return self.formulation.patterns_of(chunks_of(self.search.instance.workload, plan))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...bounds.mcss.lagrangian import Lagrangian
-from ...bounds.mcss.measures import cost_bound, measures_of, most_machines, topic_costs
+from ...bounds.mcss.measures import CostBound, cost_bound, measures_of, most_machines, topic_costs
 from ...bounds.mcss.quick import quick_bound
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
@@ -42,8 +42,8 @@ class Stages:
         self.bound = quick_bound(self.instance, choices)
         self._measures = measures_of(self.instance)
         self._reselection = Reselection(choices, *topic_costs(self.instance, self._measures))
-        self._rng = np.random.default_rng(search.settings.seed)
-        self._own_plan: Placement | None = None
+        self.rng = np.random.default_rng(search.settings.seed)
+        self.own_plan: Placement | None = None
         self._own_cost = self._least_cost = np.inf
         self.taken = self._taken_in(search.best.plan)
 
@@ -57,6 +57,12 @@ class Stages:
         """Whether a perfect packing of `taken` would beat the best plan."""
         return self.search.best.improves(self._least_cost * (1 + 1e-9))
 
+    def require_machines(self, fewest: int) -> None:
+        """Record that every plan worth finding has at least this many machines."""
+        if fewest > self.bound.machines:
+            cost = self.instance.prices.machine * fewest + self.bound.traffic
+            self.bound = CostBound(fewest, self.bound.traffic, cost)
+
     def improve(self, taken: Flags, deadline: Deadline, source: str = "reselection") -> None:
         """Let each subscriber choose again, and pack."""
         taken = self._reselection.descend(taken, 8, deadline)
@@ -67,7 +73,7 @@ class Stages:
         search, idle = self.search, 0
         for passes in _ANNEALING_PASSES if self.choices.subscribers else ():
             began, earlier = deadline.elapsed, self._least_cost
-            seed = int(self._rng.integers(2**62))
+            seed = int(self.rng.integers(2**62))
             taken = self._reselection.anneal(self.taken, passes, seed, deadline)
             if deadline.expired:
                 return
@@ -88,7 +94,7 @@ class Stages:
         if packer.least_cost < self._least_cost and self.choices.is_covered_by(taken):
             self._least_cost, self.taken = packer.least_cost, taken
         if packer.least_cost < self._own_cost:
-            packing = packer.search(packing_attempts(count), deadline, self._rng)
+            packing = packer.search(packing_attempts(count), deadline, self.rng)
             if packing.cost < self._own_cost:
                 self._offer(taken, packing.chunks, source)
 
@@ -150,11 +156,13 @@ class Stages:
 
     def solve_exactly(self, exact: ExactModel, deadline: Deadline) -> None:
         def use(values: Floats) -> None:
-            taken, chunks = exact.read(values)
-            if not self._offer(taken, chunks, f"{exact.name} model"):
-                self._pack_or_mend(taken, f"{exact.name} model")
+            self.offer_or_mend(*exact.read(values), f"{exact.name} model")
 
         self.search.run_model(exact.name, exact.model, deadline, use, self._start_for(exact))
+
+    def offer_or_mend(self, taken: Flags, chunks: Chunks, source: str) -> None:
+        if not self._offer(taken, chunks, source):
+            self._pack_or_mend(taken, source)
 
     def _pack_or_mend(self, taken: Flags, source: str) -> None:
         """A solver's tolerance can leave a subscriber a hair short."""
@@ -168,12 +176,12 @@ class Stages:
         plan = spread(self.instance.workload, chunks, self.choices.selection(taken))
         verdict = self.search.best.offer(plan, source)
         if verdict.valid and verdict.objective < self._own_cost:
-            self._own_plan, self._own_cost = plan, verdict.objective
+            self.own_plan, self._own_cost = plan, verdict.objective
         return verdict.valid
 
     def _start_for(self, exact: ExactModel) -> Floats | None:
         """The best plan may serve a pair that presolve ruled out; our own never does."""
-        for plan in filter(None, (self.search.best.plan, self._own_plan)):
+        for plan in filter(None, (self.search.best.plan, self.own_plan)):
             chunks = chunks_of(self.instance.workload, plan)
             machine = np.unique(chunks.machine, return_inverse=True)[1]
             taken = plan.machine[exact.merged.choices.pair] != UNSERVED

@@ -52,7 +52,7 @@ def solved_in_real_units(seed):
     ("method", "formulation"),
     [
         *((name, "auto") for name in ("gsp-cbp", "rsp-ffbp", "auto", "ilp")),
-        *(("ilp", name) for name in ("compact", "paper")),
+        *(("ilp", name) for name in ("compact", "patterns", "paper")),
     ],
 )
 def test_mcss_in_real_units(method, formulation):
