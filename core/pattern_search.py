@@ -36,7 +36,7 @@ class Tables(NamedTuple):
 
 
 def tables_for(options: Options, room: Floats, cells: int, whole: bool) -> Tables:
-    """With `cells` to twice as many cells for this room. `whole` loads need no more than one each."""
+    """The room gets `cells` to twice as many cells, or for `whole` loads at most one a unit."""
     scale = 2.0 ** np.ceil(np.log2(cells / np.maximum(room, 1e-200)))
     if whole:
         scale = np.minimum(scale, 1.0)
@@ -94,11 +94,8 @@ def search_from(
         here, chosen = group[depth], option[depth]
         if chosen < start[here]:
             here += 1
-            if (
-                depth == 0
-                or here == groups
-                or worth[depth] + _promise(most, scale, here, left, depth) <= floor
-            ):
+            hopeless = worth[depth] + _promise(most, scale, here, left, depth) <= floor
+            if hopeless or depth == 0 or here == groups:
                 depth -= 1
             else:
                 group[depth], option[depth] = here, start[here + 1]

@@ -66,7 +66,7 @@ class WarmLp:
         self._strategy = _DUAL
 
     def solve(self, deadline: Deadline) -> Vertex | None:
-        """None if the deadline comes first, or if HiGHS finds no optimum even from a fresh start."""
+        """None if the deadline comes first, or if HiGHS finds no optimum even from scratch."""
         status = self._run(deadline)
         if status not in (self._status.kOptimal, self._status.kTimeLimit):
             self._highs.clearSolver()
@@ -81,7 +81,7 @@ class WarmLp:
         return Vertex(objective, np.array(solution.col_value), duals)
 
     def _run(self, deadline: Deadline) -> Any:
-        """A thread's first solve fixes HiGHS's pool of threads, so we neither find nor leave one."""
+        """HiGHS keeps the pool of threads of its first solve, so we neither take nor leave one."""
         highs, status = self._highs, self._status.kTimeLimit
         highs.setOptionValue("simplex_strategy", self._strategy)
         highs.resetGlobalScheduler(True)

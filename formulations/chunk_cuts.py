@@ -1,9 +1,9 @@
 """Cuts that keep the pattern LP from buying a fraction of a topic's copy.
 
 Seven pairs need two chunks where a chunk has at most five, but the LP would take 1.4 chunks of
-five. Let z[k] count the topic's chunks of k pairs. Take n of its pairs and any divisor d that leaves
-a remainder r, and let u be the number of those pairs that go unserved. Mixed-integer rounding of
-Σ k · z[k] + u ≥ n gives
+five. Let z[k] count the topic's chunks of k pairs. Take n of its pairs and any divisor d that
+leaves a remainder r, and let u be the number of those pairs that go unserved. Mixed-integer
+rounding of Σ k · z[k] + u ≥ n gives
 
     Σ (r · ⌊k / d⌋ + min(k mod d, r)) · z[k] + u ≥ r · ⌈n / d⌉
 

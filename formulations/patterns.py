@@ -91,8 +91,8 @@ class PatternModel:
     The last two are the *parts* of patterns, and no variables themselves. Each kind is in just one
     row, which has an upper limit: row k counts the machines of kind k. With `rented`, the first
     column is the number of machines. Its upper limit holds for the plans worth finding, but the LP
-    may pass it and so is always feasible. `guess` has duals to start from. The costs of plans differ
-    from the offset by multiples of `step`.
+    may pass it and so is always feasible. `guess` has duals to start from. The costs of plans
+    differ from the offset by multiples of `step`.
     """
 
     whole: Model

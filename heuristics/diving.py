@@ -78,7 +78,7 @@ class Diver:
             fork.barred |= {pattern}
 
     def choices(self, duals: Floats, noise: float, deadline: Deadline) -> Fractional | None:
-        """A solution whose ordinary columns, but for the first, are 0 or 1. The patterns are free."""
+        """Dive until all ordinary columns but the first are 0 or 1. No pattern is fixed."""
         lower = np.zeros(self._generation.model.ordinary)
         solution = self._solve(Counter(), lower, duals, deadline)
         while solution is not None:

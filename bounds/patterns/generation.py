@@ -1,4 +1,4 @@
-"""Column generation: solve the LP over the patterns so far, and add those that its duals ask for."""
+"""Column generation: solve the LP over the patterns so far, and add those its duals ask for."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -57,7 +57,7 @@ class ColumnGeneration:
         self._lp = WarmLp(self.unit)
         self._lp.add_rows(whole.row_lower, whole.row_upper, csr_array((whole.rows, 1)))
         self._lp.add_columns(whole.cost[:own], self._upper, model.by_column[:own])
-        self.add(self._singles())
+        self.add(self._fallbacks())
         self._permanent = len(self.patterns)
         self.add(patterns)
         self.priced = price(model, model.guess, self.pricing, self.node)
@@ -73,7 +73,7 @@ class ColumnGeneration:
             self.patterns += new
 
     def move_to(self, fixed: Machines, lower: Floats, duals: Floats) -> None:
-        """Go to the node with these patterns fixed, and these `lower` limits on ordinary columns."""
+        """Go to the node with these patterns fixed, and `lower` limits on the ordinary columns."""
         model, whole, packing = self.model, self.model.whole, self.model.packing
         self._used = used = np.array(list(fixed.values()), np.float64) @ model.parts_of(list(fixed))
         chunks, filled = slice(model.ordinary, -model.kinds), model.matrix @ used
@@ -175,8 +175,9 @@ class ColumnGeneration:
         self.patterns = list(compress(self.patterns, kept.tolist()))
         self._known, self._parts = set(self.patterns), self._parts[np.flatnonzero(kept)]
 
-    def _singles(self) -> list[Pattern]:
-        """A rented machine for each pair keeps the LP feasible at any node."""
+    def _fallbacks(self) -> list[Pattern]:
+        """A rented machine for each pair, or an idle one, keeps the LP feasible at any node."""
         packing = self.model.packing
-        chunks = packing.start[:-1].tolist() if self.model.rented else []
-        return [(chunk, packing.chunks) for chunk in chunks]
+        if self.model.rented:
+            return [(chunk, packing.chunks) for chunk in packing.start[:-1].tolist()]
+        return [(packing.chunks,)]

@@ -63,7 +63,7 @@ class FleetPatterns:
             rate[:, None], rate[:, None], count[topics], largest, rooms[:, None]
         )
 
-        builder, self._scale = ModelBuilder(), rooms[-1]
+        builder, self._scale = ModelBuilder(), rooms[-1] or 1.0
         machines = builder.rows(len(rooms), upper=fleet)
         self._load = builder.rows(1, upper=fleet @ rooms / self._scale * (1 + 1e-13))
         self._served = builder.rows(len(topics), upper=count[topics])

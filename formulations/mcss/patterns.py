@@ -67,12 +67,8 @@ class McssPatterns:
             (np.ones(len(pairs)), (pairs, columns)), (len(choices.topic), whole.columns)
         )
         guess = np.zeros(whole.rows)
-        share = packing.load[packing.start[1:] - 1] / np.maximum(packing.rooms, 1e-200)
-        tightest = np.argmax(packing.count / packing.largest @ share)
-        guess[fleet], guess[served] = (
-            -machine,
-            (machine * share[:, tightest] + copy) / packing.largest,
-        )
+        guess[fleet] = -machine
+        guess[served] = (machine * _shares(packing) + copy) / packing.largest
         step = common_unit(np.concatenate([[machine], copy, pair[choices.topic]]))
         self.model = PatternModel(whole, packing, guess, step, rented=True)
 
@@ -126,7 +122,7 @@ class McssPatterns:
 
 
 def items_of(instance: Mcss, choices: Choices) -> tuple[Ints, Packing, Flags]:
-    """Each topic's item or −1, the items from the heaviest down, and the topics that may share one."""
+    """Each topic's item or −1, the items from the heaviest down, and the topics that can merge."""
     count = choices.forced + choices.candidates
     topics, largest = np.flatnonzero(count), np.minimum(count, choices.per_copy)
     single = (largest == 1) & (choices.candidates == 0)
@@ -146,12 +142,16 @@ def items_of(instance: Mcss, choices: Choices) -> tuple[Ints, Packing, Flags]:
     return item, Packing(host, pair, total, largest, room[None, :]), single
 
 
+def _shares(packing: Packing) -> Floats:
+    """Each item's largest chunk, as a share of the limit that all of them fill the most."""
+    share = packing.load[packing.start[1:] - 1] / np.maximum(packing.rooms, 1e-200)
+    return share[:, np.argmax(packing.count / packing.largest @ share)]
+
+
 def _loads(instance: Mcss, topics: Ints) -> tuple[Floats, Floats, Floats]:
     """The topics' host and pair loads and the ceilings, as small whole numbers where possible."""
-    limits = zip(
-        *(limit_in_units(instance, at, topics) for at in range(len(instance.limits))), strict=True
-    )
-    host, pair, room = (np.array(amounts).T for amounts in limits)
+    limits = [limit_in_units(instance, at, topics) for at in range(len(instance.limits))]
+    host, pair, room = (np.array(amounts).T for amounts in zip(*limits, strict=True))
     return host, pair, room
 
 

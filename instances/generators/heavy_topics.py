@@ -23,7 +23,7 @@ def generate(
     lightest: float,
     heaviest: float,
 ) -> Mcss | MaxDataRcvd:
-    """A rate is a share of `capacity`. The fleet of MaxDataRcvd has room for half the pairs' rates."""
+    """Rates are shares of `capacity`. A fleet has room for half the sum of the pairs' rates."""
     parameters = {"capacity": CAPACITY, **parameters}
     capacity = parameters["capacity"]
     if heaviest > 0.5:

@@ -42,7 +42,7 @@ def ilp(search: Search[MaxDataRcvd]) -> None:
         _paper_ilp(search)
         return
     stages, named = begin(search), _MODELS.get(search.settings.formulation)
-    if search.settings.formulation == "patterns":
+    if search.settings.formulation == "patterns" and stages.demand.count.any():
         _patterns_alone(stages)
         return
     if named or search.settings.write_model or not (search.best.closed or stages.can_merge):

@@ -56,9 +56,8 @@ class PatternStage:
         """Ever more of the best plan's heaviest topics, and all others that are as heavy."""
         hosted, solids = np.unique(self.stages.chunks().topic), self._solids
         self._solids *= _GROWTH
-        return self._weight >= (
-            np.sort(self._weight[hosted])[-solids] if solids < len(hosted) else 0
-        )
+        lightest = np.sort(self._weight[hosted])[-solids] if solids < len(hosted) else 0
+        return self._weight >= lightest
 
     def _solidify(self, turning: Flags) -> None:
         formulation, generation = self.formulation, self.patterns.generation

@@ -66,7 +66,7 @@ def test_arc_flow_says_what_it_cannot_take():
         pubsubopt.solve(with_large_rates(), "ilp", formulation="arcflow")
 
 
-@pytest.mark.parametrize("formulation", ["auto", "arcflow", "compact"])
+@pytest.mark.parametrize("formulation", ["auto", "arcflow", "compact", "patterns"])
 @pytest.mark.parametrize("capacity", [[], [0, 0], [0, 200], [1, 41.5, 200]], ids=str)
 def test_fleets_with_useless_machines(capacity, formulation):
     instance = pubsubopt.generate("lambert", publishers=8, subscribers=5, machines=len(capacity))

@@ -11,9 +11,9 @@ import pubsubopt
 from pubsubopt.problems.placement import Chunks
 from pubsubopt.solvers import patterns
 from pubsubopt.solvers.backends.choice import BACKENDS
-from pubsubopt.solvers.maxdatarcvd import ilp
 from pubsubopt.solvers.maxdatarcvd import stages as fleet_stages
 from pubsubopt.solvers.mcss import stages
+from support import shared_file
 from support.brute_force import optimum
 from support.soak import assert_sound
 from support.tiny import RATE_KINDS, random_maxdatarcvd, random_mcss, tables, with_several_limits
@@ -29,7 +29,7 @@ def no_heuristics(monkeypatch):
         own.offer(Chunks.from_rows(np.empty((0, 3), np.int64)), "nothing")
         return own
 
-    monkeypatch.setattr(ilp, "begin", begin)
+    monkeypatch.setattr(sys.modules["pubsubopt.solvers.maxdatarcvd.ilp"], "begin", begin)
     monkeypatch.setattr(fleet_stages.Stages, "complete", lambda *_: None)
     monkeypatch.setattr(stages.Stages, "improve", lambda *_: None)
 
@@ -75,10 +75,12 @@ def bin_packing(sizes, capacity):
 
 @pytest.mark.parametrize("name", BACKENDS)
 def test_one_machine_more_than_the_lp_is_proven(name):
-    """The LP needs just under 7 bins, and the optimum is 8, as the compact model finds too."""
-    instance = bin_packing(NEEDS_ONE_MORE, 30)
+    """The LP needs 13.9999 bins, and BPPLIB's optimum is 15."""
+    text = shared_file("data/bpplib/Waescher_TEST0022.txt").read_text()
+    _, capacity, *sizes = map(int, text.split())
+    instance = bin_packing(sizes, capacity)
     result = pubsubopt.solve(instance, "ilp", formulation="patterns", backend=name)
-    assert (result.status, result.objective) == ("optimal", 8)
+    assert (result.status, result.objective) == ("optimal", 15)
     assert result.bound_source == f"patterns model on {name}"
 
 
@@ -120,10 +122,18 @@ def test_the_written_model_has_the_optimum_of_the_instance(problem, tmp_path):
         if best := optimum(instance):
             timeout = 1e-9 if seed % 2 else None
             options = {"formulation": "patterns", "write_model": path, "timeout": timeout}
-            assert not any(
-                "written" in n for n in pubsubopt.solve(instance, "ilp", **options).notes
-            )
+            notes = pubsubopt.solve(instance, "ilp", **options).notes
+            assert not any("written" in note for note in notes)
             assert optimum_of(path) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd"])
+def test_a_model_is_written_where_there_is_nothing_to_serve(problem, tmp_path):
+    fleet = {"machines": 2} if problem == "maxdatarcvd" else {}
+    data = tables({"silent": 0}, {"desk": ["silent"]})
+    instance, path = pubsubopt.from_tables(problem, **data, capacity=5, **fleet), tmp_path / "m.lp"
+    assert pubsubopt.solve(instance, "ilp", formulation="patterns", write_model=path).objective == 0
+    assert optimum_of(path) == 0
 
 
 def test_a_written_model_that_lacks_patterns_says_so(tmp_path, monkeypatch):
