@@ -24,8 +24,8 @@ _MODELS = {kind.name: kind for kind in (CompactModel, ArcFlowModel)}
 _SMALL_FLOW = 200_000
 """Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
 _LARGEST_MODEL = 500_000
-_FEW_TOPICS = 8
-"""With up to this many topics on a machine, patterns gain sooner than more repacking does."""
+_QUICK_MODEL = {ArcFlowModel: 30_000, CompactModel: 1000}
+"""A model of this many non-zeros is solved too soon for patterns to come before it."""
 _FIRST_MOVES = 100
 _NONZEROS_PER_MOVE = {ArcFlowModel: 200, CompactModel: 1}
 """Repacking comes first, for about as long as the model would take to do as well."""
@@ -70,24 +70,40 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     """Run the stages, with models of up to `largest` non-zeros, each for `part(share)`."""
     search = stages.search
     stages.merge()
+    patterns_first = len(stages.demand.room) > _FIRST_MOVES and _patterns_are_quicker(stages)
+    if patterns_first:
+        _generate_patterns(stages, part(0.8))
     stages.repack(_FIRST_MOVES, part(0.4), afresh=True)
     if search.deadline.expired:
         return
     kind, size = _choose_model(stages)
     affordable = size <= largest and fits_in_memory(size)
     moves = size / _NONZEROS_PER_MOVE[kind] if affordable else math.inf
-    if size > _SMALL_FLOW or (kind is CompactModel and moves > _FIRST_MOVES):
-        if len(stages.chunks().topic) > _FEW_TOPICS * len(stages.demand.room):
+    hard = size > _SMALL_FLOW or (kind is CompactModel and moves > _FIRST_MOVES)
+    if not patterns_first and (hard or _patterns_are_quicker(stages)):
+        if not stages.has_short_patterns:
             stages.repack(moves, part(0.1))
-        if stages.can_merge and not search.deadline.expired:
-            from .patterns import PatternStage  # SciPy is slow to import
-
-            PatternStage(stages).run(part(0.6))
+        _generate_patterns(stages, part(0.6))
     stages.repack(moves - _FIRST_MOVES, part(0.7 if affordable else 1.0))
     if affordable and search.has_time_for(size, finishing := part(1.0)):
         _solve(stages, kind(stages.demand), finishing)
     elif size <= largest and not affordable and not search.best.closed:
         note_too_large(search, kind.name, size)
+
+
+def _patterns_are_quicker(stages: Stages) -> bool:
+    """Where a machine holds few topics, merging is far off and the pattern LP is cheap."""
+    if stages.search.deadline.expired or not stages.has_short_patterns:
+        return False
+    kind, size = _choose_model(stages)
+    return size > _QUICK_MODEL[kind]
+
+
+def _generate_patterns(stages: Stages, deadline: Deadline) -> None:
+    if stages.can_merge and not deadline.expired:
+        from .patterns import PatternStage  # SciPy is slow to import
+
+        PatternStage(stages).run(deadline)
 
 
 def _patterns_alone(stages: Stages) -> None:

@@ -30,7 +30,7 @@ class PatternStage:
         self.stages, self.search, self.demand = stages, stages.search, stages.demand
         self.search.log.measure(formulation="patterns")
         self._weight = self.demand.rate * (self.demand.count + 1)
-        self._solids = _FIRST_SOLIDS
+        self._solids = len(self._weight) if stages.has_short_patterns else _FIRST_SOLIDS
         unknown = np.full((2, len(self._weight)), np.nan)
         self._formulate(self._heaviest(), Prices(capacity_price(self.demand), *unknown), [])
 
@@ -44,7 +44,8 @@ class PatternStage:
                 self._solidify(self._heaviest())
         if self._exact:
             self.patterns.relax(generating)
-            self._round(_ROUNDINGS, deadline)
+            if generating.expired or not self.stages.has_short_patterns:
+                self._round(_ROUNDINGS, deadline)
             self.patterns.close_gap(self.patterns.dive, deadline, alone)
 
     def write(self) -> None:

@@ -1,6 +1,7 @@
 """The stages that `auto` and `ilp` share. Each ends at once when plan and bound meet."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from ..search import Search
 from .plans import best_chunks, offer_chunks
 
 _MOST_OPTIONS = 3_000_000
+_MOST_ROWS, _MOST_CHUNKS, _FEW_TOPICS = 3000, 15_000, 4
 _BOUND_EFFORT = 10_000
 _MOVES = 25
 _TOPICS_PER_MOVE = 1000
@@ -36,6 +38,16 @@ class Stages:
         """Whether the merged knapsack, with an option for each pair, is small enough to solve."""
         options = int(self.demand.count.sum())
         return options <= _MOST_OPTIONS and fits_in_memory(options)
+
+    @cached_property
+    def has_short_patterns(self) -> bool:
+        """Whether the pattern LP is small, and a machine holds few topics in the quick plans."""
+        count, machines = self.demand.count, len(self.demand.room)
+        if np.count_nonzero(count) > _MOST_ROWS or not self.can_merge:
+            return False
+        topics = np.flatnonzero(count)
+        chunks = self.demand.per_copy(topics, self.demand.ceiling.max(initial=0)).sum()
+        return chunks <= _MOST_CHUNKS and len(self.chunks().topic) <= _FEW_TOPICS * machines
 
     def chunks(self) -> Chunks:
         return best_chunks(self.search)
