@@ -29,6 +29,8 @@ _FIRST_NODES = 300
 _FIRST_LISTING = 3000
 _NARROWINGS = 6
 _MOST_WRITTEN = 200_000
+_ROUNDING = 1e-14
+"""Taking a large offset from a cost must not lift it to the next step."""
 
 
 class PatternSearch:
@@ -140,7 +142,7 @@ class PatternSearch:
         search, own = self.search, self.generation.model.ordinary
         model = self.generation.model.over(patterns)
         if self.generation.model.rented and model.cost[0] > 0:
-            affordable = (target - model.offset) / model.cost[0] * (1 + 1e-9)
+            affordable = (target * (1 + 1e-9) - model.offset) / model.cost[0]
             model.upper[0] = max(min(model.upper[0], np.floor(affordable)), 0)
         source = f"patterns model on {search.settings.backend}"
 
@@ -164,7 +166,7 @@ class PatternSearch:
         self._prove(bound, "prices of patterns")
 
     def _prove(self, bound: float, source: str) -> None:
-        bound = self._rounded_up(bound)
+        bound = self._rounded_up(bound - _ROUNDING * abs(bound))
         if bound > self._bound:
             self._bound = bound
             if self._proving:
@@ -177,7 +179,8 @@ class PatternSearch:
         return model.whole.offset + round_up_to(cost - model.whole.offset, model.step)
 
     def _rounded_down(self, cost: float) -> float:
-        model = self.generation.model
-        if model.step is None:
+        """A cost that plans can have, so that the next one is a whole step beyond it."""
+        offset, step = self.generation.model.whole.offset, self.generation.model.step
+        if step is None or not math.isfinite(cost):
             return cost
-        return model.whole.offset - round_up_to(model.whole.offset - cost, model.step)
+        return offset + math.floor((cost - offset) / step) * step

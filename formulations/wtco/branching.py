@@ -14,9 +14,9 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
-from ...core.dual_simplex import SOLVED, STUCK, Basis
 from ...problems.wtco.layers import pieces
 from .cuts import Cuts
+from .dual_simplex import SOLVED, STUCK, Basis
 from .node_lp import NodeLp
 
 _DIVERS = 4

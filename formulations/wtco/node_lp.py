@@ -6,7 +6,8 @@ from scipy.sparse import csr_array
 
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
-from ...core.dual_simplex import (
+from .cuts import Cuts
+from .dual_simplex import (
     BASIC,
     ROWS,
     SOLVED,
@@ -19,7 +20,6 @@ from ...core.dual_simplex import (
     optimise,
     priced_bound,
 )
-from .cuts import Cuts
 from .partitions import ByTopic, by_topic, weakest_partitions
 from .rows import Rows
 

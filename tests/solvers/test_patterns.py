@@ -90,7 +90,7 @@ def test_one_machine_more_than_the_lp_is_proven(name):
         ("mcss", {"tau": "all"}),
         ("mcss", {"tau": 30_000}),
         ("mcss", {"tau": 50_000, "traffic_cost": 1e-5}),
-        ("maxdatarcvd", {}),
+        ("maxdatarcvd", {"capacity": 10**8}),
     ],
 )
 def test_auto_closes_in_on_heavy_topics(problem, given):

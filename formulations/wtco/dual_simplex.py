@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from .arrays import Floats, Indices, Ints
-from .kernels import bare_kernel
+from ...core.arrays import Floats, Indices, Ints
+from ...core.kernels import bare_kernel
 
 ROWS, BASIC = 0, 1
 """The places in `Lp.sizes`."""

@@ -5,7 +5,14 @@ import pytest
 from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
-from pubsubopt.core.dual_simplex import SOLVED, STUCK, Basis, new_lp, optimise, priced_bound
+from pubsubopt.formulations.wtco.dual_simplex import (
+    SOLVED,
+    STUCK,
+    Basis,
+    new_lp,
+    optimise,
+    priced_bound,
+)
 
 
 @pytest.mark.parametrize("seed", range(5))
