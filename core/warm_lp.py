@@ -18,12 +18,8 @@ _SLICE = 0.2
 _OPTIONS = {"threads": 1, "presolve": "off", "dual_feasibility_tolerance": 1e-9}
 
 
-class Lines(NamedTuple):
-    """Rows or columns of a sparse matrix: line i has the entries ``indptr[i]:indptr[i + 1]``."""
-
-    indptr: Ints
-    indices: Ints
-    data: Floats
+Lines = Any
+"""A sparse matrix in SciPy's CSR form, with a line for each new row or column."""
 
 
 class Vertex(NamedTuple):

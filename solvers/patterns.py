@@ -16,6 +16,7 @@ import numpy as np
 from ..bounds.patterns.generation import ColumnGeneration
 from ..core.arrays import Floats
 from ..core.deadline import Deadline
+from ..core.model import Model
 from ..core.numbers import round_up_to
 from ..formulations.patterns import Machines, Pattern
 from ..heuristics.diving import Diver
@@ -29,6 +30,7 @@ _FIRST_NODES = 300
 _FIRST_LISTING = 3000
 _NARROWINGS = 6
 _MOST_WRITTEN = 200_000
+_SMALL = 10_000
 _ROUNDING = 1e-14
 """Taking a large offset from a cost must not lift it to the next step."""
 
@@ -129,11 +131,15 @@ class PatternSearch:
             model = replace(model, cost=-model.cost, offset=-model.offset, maximize=True)
         write_if_asked(search, model)
 
+    def _allowance(self, target: float) -> float:
+        """The most that a solution's reduced costs add up to, if it reaches the target."""
+        root = self.root
+        return max(target - root.bound, 0) + 1e-9 * (self.generation.unit + root.floors.max())
+
     def _within(self, target: float, most: int, deadline: Deadline) -> list[Pattern] | None:
         """The patterns that a solution can use if it costs no more than the target."""
-        root, generation = self.root, self.generation
-        allowance = max(target - root.bound, 0) + 1e-9 * (generation.unit + root.floors.max())
-        return generation.pricing.every(root.value, root.floors - allowance, most, deadline)
+        floors = self.root.floors - self._allowance(target)
+        return self.generation.pricing.every(self.root.value, floors, most, deadline)
 
     def _solve(
         self, patterns: list[Pattern], target: float, beyond: float, deadline: Deadline
@@ -141,6 +147,7 @@ class PatternSearch:
         """Any solution that is not in this model costs `beyond` or more."""
         search, own = self.search, self.generation.model.ordinary
         model = self.generation.model.over(patterns)
+        model = _without_slack(model, self.root.duals, self._allowance(target))
         if self.generation.model.rented and model.cost[0] > 0:
             affordable = (target * (1 + 1e-9) - model.offset) / model.cost[0]
             model.upper[0] = max(min(model.upper[0], np.floor(affordable)), 0)
@@ -184,3 +191,17 @@ class PatternSearch:
         if step is None or not math.isfinite(cost):
             return cost
         return offset + math.floor((cost - offset) / step) * step
+
+
+def _without_slack(model: Model, duals: Floats, allowance: float) -> Model:
+    """Make an equation of each row in whole numbers where one unit of slack would cost too much.
+
+    A solver is far quicker to refute a partition than a cover.
+    """
+    duals = np.pad(duals, (0, model.rows - len(duals)))
+    limit = np.where(duals > 0, model.row_lower, model.row_upper)
+    awkward = (model.value % 1 != 0) | (np.abs(model.value) > _SMALL) | ~model.integer[model.index]
+    whole = np.bincount(model.row_of_entries(), awkward, model.rows) == 0
+    tight = whole & (np.abs(duals) > allowance) & (np.floor(limit) == limit)
+    lower, upper = (np.where(tight, limit, side) for side in (model.row_lower, model.row_upper))
+    return replace(model, row_lower=lower, row_upper=upper, proving=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
@@ -47,7 +47,7 @@ class ColumnGeneration:
         self.solution: Fractional | None = None
         self.patterns: list[Pattern] = []
         self._known: set[Pattern] = set()
-        self._parts = model.parts_of([])
+        self._parts: Any = model.parts_of([])
         whole, own = model.whole, model.ordinary
         self.unit = float(np.abs(whole.cost).max()) or 1.0
         self._used = np.zeros(whole.columns)  # the parts of the fixed patterns

@@ -118,7 +118,7 @@ def optimum_of(path):
 @pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd"])
 def test_the_written_model_has_the_optimum_of_the_instance(problem, tmp_path):
     for seed in range(8):
-        instance, path = tiny(problem, seed, "decimal"), tmp_path / f"{seed}.mps"
+        instance, path = tiny(problem, seed, "decimal"), tmp_path / f"{seed}.lp"
         if best := optimum(instance):
             timeout = 1e-9 if seed % 2 else None
             options = {"formulation": "patterns", "write_model": path, "timeout": timeout}
