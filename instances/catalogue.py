@@ -15,8 +15,7 @@ from ..problems.registry import parse_parameters
 from ..problems.units import LIMITS
 from .tables import open_source
 from .text.dialect import Dialect
-from .text.numbers import restated
-from .text.rows import Rows
+from .text.rows import Rows, restated
 
 BUNDLED = Path(__file__).with_name("catalogue.csv")
 _INTERNET = "5 Gbit/s"

@@ -1,6 +1,8 @@
 """Tables in memory: Arrow, pandas, Spark, or dicts of columns."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -38,3 +40,22 @@ def _of_one_type(cells: Any) -> Any:
     if any(isinstance(cell, str) for cell in cells):
         return [None if cell is None else str(cell) for cell in cells]
     return cells
+
+
+def joined(path: object, tables: list[Table]) -> Table:
+    """The parts of a folder as one table, whose rows keep their places in the parts."""
+    first = tables[0]
+    for table in tables:
+        if table.data.column_names != first.data.column_names:
+            raise InputError(f"{table.source}: its columns differ from those of {first.source}")
+    try:
+        data = pa.concat_tables([table.data for table in tables], promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: its parts hold different types: {error}") from error
+    starts = list(accumulate(map(len, tables), initial=0))
+
+    def locate(row: int) -> str:
+        part = bisect_right(starts, row) - 1
+        return tables[part].where(row - starts[part])
+
+    return Table(data, str(path), locate)

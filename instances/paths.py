@@ -4,7 +4,8 @@ import glob
 import os
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -46,10 +47,6 @@ def literal_path(path: AnyPath) -> str:
     return re.sub(r"([\\\[\]{}*?])", r"\\\1", spark_path(path))
 
 
-def size_of(file: AnyPath) -> int:
-    return file.stat().st_size if isinstance(file, Path) else file.size()
-
-
 def matches(pattern: AnyPath) -> list[AnyPath]:
     """What a path with wildcards stands for."""
     if not _WILDCARD.search(str(pattern)):
@@ -81,3 +78,14 @@ def remove_tree(folder: AnyPath) -> None:
         return
     with suppress(OSError):
         folder.remove_tree()
+
+
+@contextmanager
+def scratch_in(folder: AnyPath) -> Iterator[AnyPath]:
+    """A temporary folder that Spark's executors can reach if they can reach this one."""
+    scratch = folder / "scratch"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        remove_tree(scratch)

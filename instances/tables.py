@@ -1,11 +1,10 @@
 """The tables of instance and plan folders. Reading them starts no JVM."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Literal
 
 import pyarrow as pa
@@ -14,14 +13,16 @@ from ..core.arrow import with_nulls
 from ..core.errors import InputError
 from ..core.pieces import PIECE_ROWS, Pieces, made_ahead
 from ..core.table import Column, Table
+from .memory import joined
 from .parquet import count_parquet, parquet_batches, read_parquet, write_parquet
 from .paths import AnyPath
 from .spreadsheets import write_csv
 from .text.dialect import Dialect
 from .text.files import BYTES_PER_ROW, entries, parts, require_room
+from .text.layout import find_layout
 from .text.names import find_columns, is_misspelt
-from .text.numbers import matching
-from .text.rows import Part, Rows, Source, open_layout
+from .text.rows import Rows, matching
+from .text.source import Source, typed_layout
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
 
@@ -57,7 +58,7 @@ def read_table(path: AnyPath, columns: Sequence[Column], dialect: Dialect | None
     """
     if path.suffix == ".parquet" and (files := parts(path)):
         require_room(path, BYTES_PER_ROW * sum(count_parquet(file, columns) for file in files))
-        return _joined(path, [read_parquet(file, columns) for file in files])
+        return joined(path, [read_parquet(file, columns) for file in files])
     rows = Rows(open_source(path, columns, dialect))
     stems = [column.name for column in columns if column.kind == "number"]
     names = [name for name in rows.source.columns if name.rstrip("0123456789") in stems]
@@ -76,11 +77,13 @@ def open_source(path: AnyPath, columns: Sequence[Column], dialect: Dialect | Non
     wanted = [it.name + ("0" if it.numbered else "") for it in columns if not it.optional]
     found = []
     for file in parts(path):
-        layout = open_layout(file, wanted, replace(dialect or Dialect(), header=True))
+        headed = replace(dialect or Dialect(), header=True)
+        layout = typed_layout(file) or find_layout(file, wanted, headed)
         if layout.names:
             place = layout.place(layout.header) if layout.header else file
             positions = find_columns(place, layout.names, columns)
-            found.append(Part(layout, {column.name: at for column, at in positions.items()}))
+            roles = tuple((column.name, at) for column, at in positions.items())
+            found.append(replace(layout, roles=roles))
     return Source(path, found, dialect)
 
 
@@ -119,22 +122,3 @@ def write_table(
     path = folder / f"{name}.{format}"
     (write_csv if format == "csv" else write_parquet)(path, table)
     return path
-
-
-def _joined(path: AnyPath, tables: list[Table]) -> Table:
-    """The parts of a folder as one table, whose rows keep their places in the parts."""
-    first = tables[0]
-    for table in tables:
-        if table.data.column_names != first.data.column_names:
-            raise InputError(f"{table.source}: its columns differ from those of {first.source}")
-    try:
-        data = pa.concat_tables([table.data for table in tables], promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: its parts hold different types: {error}") from error
-    starts = list(accumulate(map(len, tables), initial=0))
-
-    def locate(row: int) -> str:
-        part = bisect_right(starts, row) - 1
-        return tables[part].where(row - starts[part])
-
-    return Table(data, str(path), locate)

@@ -32,7 +32,7 @@ def ingest_content(
         network_dimensions=instance.tree.points.shape[1],
         event_dimensions=instance.interests.faces.shape[1] // 2,
         read={
-            name: Input(path=str(paths[name]), columns={}, rows=len(table), malformed=0)
+            name: Input(path=str(paths[name]), rows=len(table), malformed=0)
             for name, table in tables.items()
         },
     )

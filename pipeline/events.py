@@ -1,68 +1,51 @@
 """From an event log to rates."""
 
-import re
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from pyspark.sql import Column, DataFrame, Row, Window
+from pyspark.sql import Column, DataFrame, Row, SparkSession, Window
 from pyspark.sql import functions as sql
 
 from ..core.errors import InputError
 from ..core.table import Table
-from ..instances.text.rows import Source
+from ..instances.paths import AnyPath
+from ..instances.text.source import Role, Source, open_source
 from .coverage import Extent, bucket_width, grid, without_strays
 from .options import Options, Statistic, Timing
 from .rates import Rates
 from .raw.rows import RawRows
-from .raw.source import Role, open_source
 from .report import EventsRead
 from .times import DAY, MINUTE, SECOND, Times, about, parse_times
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEARS_1900_TO_2200 = range(-2_208_988_800 * SECOND, 7_258_118_400 * SECOND)
 _YEARS_1990_TO_2100 = range(631_152_000 * SECOND, 4_102_444_800 * SECOND)
-_NAMES = {
-    "time": "tst",
-    "date": "date|day",
-    "count": "(message|msg|event)?count|(num)?(messages|msgs|events)",
-    "size": "(message|msg|payload)?size((in)?bytes)?|payloadlen(gth)?",
-    "bytes": "(total|payload)?bytes",
-}
-"""The columns that a log may have, by their names without case or punctuation."""
 
 
 def open_events(options: Options) -> Source:
-    """A column that is given as ``none`` is not looked for."""
+    """A column that is given as ``none`` is not looked for. A ``date`` goes with the ``time``."""
     assert options.events is not None
-    topic = Role("topic", "--event-topic-column", options.event_topic_column)
-    time = Role("time", "--time-column", options.time_column, optional=True)
-    source = open_source(options.events, [topic, time], options.dialect)
-    spare = [name for name in source.layout.names or () if name not in source.columns.values()]
-    given = {"count": options.count_column, "size": options.size_column}
-    given |= {"bytes": options.bytes_column, "time": source.columns.get("time")}
-    columns = {}
-    for role, pattern in _NAMES.items():
-        found = [
-            name for name in spare if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))
-        ]
-        found = [name for name in found if name not in given.values()]
-        columns[role] = given.get(role) or next(iter(found), None)
-    if options.bytes_column or columns["size"]:
-        del columns["size" if options.bytes_column else "bytes"]
-    if not columns["time"]:
-        del columns["date"]
+    needs_times = options.timing.needs_times or bool(options.time_format)
     roles = [
-        Role(role, f"--{role}-column", at) for role, at in columns.items() if at and at != "none"
+        Role("topic", "--event-topic-column", options.event_topic_column),
+        Role("time", "--time-column", options.time_column, optional=not needs_times),
+        Role("count", "--count-column", options.count_column, optional=True),
+        Role("size", "--size-column", options.size_column, optional=True),
+        Role("bytes", "--bytes-column", options.bytes_column, optional=True),
     ]
-    if not columns["time"] and (options.timing.needs_times or options.time_format):
-        roles.append(replace(time, optional=False))
-    return open_source(options.events, [topic, *roles], options.dialect)
+    found = open_source(options.events, roles, options.dialect).columns
+    unused = "size" if options.bytes_column else "bytes" if "size" in found else None
+    roles = [role for role in roles if role.name != unused]
+    dated = [Role("date", optional=True)] if "time" in found else []
+    return open_source(options.events, [*roles, *dated], options.dialect)
 
 
-def rates_from_events(rows: RawRows, options: Options) -> Rates:
+def rates_from_events(
+    spark: SparkSession, source: Source, scratch: AnyPath, options: Options
+) -> Rates:
     """A topic's rate is its number of events, or a statistic of their numbers in windows."""
-    timing, path = options.timing, str(rows.source.path)
+    timing, path = options.timing, str(source.path)
+    rows = RawRows.read(spark, source, scratch, optional=("size", "bytes"))
     rows, amounts = _amounts(rows, options.decimal)
     times = Times(rows, sql.lit(None).cast("long"))
     if "time" in rows.source.columns:
@@ -103,8 +86,6 @@ def rates_from_events(rows: RawRows, options: Options) -> Rates:
 
 def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Column]]:
     """The ``events`` that each row stands for, and their ``bytes``, which may be unknown."""
-    fault = sql.when(~sql.col("fault").isin("size is empty", "bytes is empty"), sql.col("fault"))
-    rows = replace(rows, frame=rows.frame.withColumn("fault", fault))
     found = {"count": sql.lit(1.0), "size": sql.lit(None).cast("double")}
     for role in ("count", "size", "bytes"):
         if role not in rows.source.columns:
@@ -184,12 +165,13 @@ def _require_plausible(extent: Extent, times: Times) -> None:
     """Numbers such as 1500, 20240501 or 45413.4 are no epoch times, and do not show their unit."""
     years = _YEARS_1990_TO_2100 if times.guessed else _YEARS_1900_TO_2200
     if odd := [end for end in (extent.first, extent.last) if end not in years]:
-        row = times.rows.first(times.rows.frame.where(times.time == odd[0]))
-        raise InputError(
-            f"{times.rows.place(row)}: time {row['time']!r} is no likely time for a log. If it "
-            "counts from the log's start, pass its unit as --time-format s, ms, us or ns. If it is "
-            "a date, pass a pattern such as yyyyMMdd, or save a spreadsheet's days as dates"
+        cause = (
+            "is no likely time for a log. If it counts from the log's start, pass its unit as "
+            "--time-format s, ms, us or ns. If it is a date, pass a pattern such as yyyyMMdd, or "
+            "save a spreadsheet's days as dates"
         )
+        row = times.rows.first(times.rows.frame.where(times.time == odd[0]))
+        raise InputError(f"{times.rows.place(row)}: time {row['time']!r} {cause}")
 
 
 def _faulting_strays(times: Times, bulk: Extent, timing: Timing) -> Times:

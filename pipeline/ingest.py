@@ -12,18 +12,18 @@ from ..core.arrow import compute, from_numpy, to_numpy
 from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
-from ..instances.paths import AnyPath, literal_path, size_of, spark_path
+from ..instances.paths import AnyPath, literal_path, scratch_in, spark_path
 from ..instances.settings import SETTINGS
 from ..instances.tables import write_table
 from ..instances.text.files import parts
+from ..instances.text.source import Role, open_source
 from ..problems.ids import number_ids
 from .events import open_events, rates_from_events
 from .latencies import Latencies, read_latencies
 from .options import Options
 from .pairs import sort_pairs
 from .rates import Rates, read_rates, total_rate
-from .raw.rows import RawRows, scratch_in
-from .raw.source import Role, open_source
+from .raw.rows import RawRows
 from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
 from .settings import Earlier
@@ -55,7 +55,7 @@ def ingest(options: Options) -> Report:
             scratch_in(folder) as scratch,
         ):
             if log:
-                rates = rates_from_events(RawRows.read(spark, log, scratch), options)
+                rates = rates_from_events(spark, log, scratch, options)
             rates = rates and earlier.settle(rates, options.timing.period)
             rows = RawRows.read(spark, source, scratch)
             report = _write_tables(spark, rows, rates, folder, options)
@@ -155,7 +155,7 @@ def _bounds(rows: RawRows, undirected: bool) -> list[str]:
 
     Spark's own ranges would parse every row twice. This filter comes before the parsing.
     """
-    tasks = -(-sum(size_of(part.path) for part in rows.source.parts) // _BYTES_PER_TASK)
+    tasks = -(-sum(part.path.stat().st_size for part in rows.source.parts) // _BYTES_PER_TASK)
     if tasks == 1:
         return []
     some = rows.frame.where(sql.col("origin.order") % (_BYTES_PER_TASK // 2048 + 1) == 0)

@@ -8,9 +8,10 @@ import pyarrow as pa
 from ..core.arrow import from_numpy
 from ..core.errors import InputError
 from ..instances.paths import AnyPath
+from ..problems.ids import number_ids
 from ..problems.wtco.network import Links, Network, link_keys
 from .options import Options, ZeroLatency
-from .raw.measurements import read_measurements
+from .raw.measurements import UNMEASURED, read_measurements
 from .report import LatenciesRead
 
 
@@ -25,12 +26,18 @@ class Latencies:
 
 def read_latencies(path: AnyPath, options: Options) -> Latencies:
     """A link weighs the mean of its measured directions, and a direction that of its entries."""
-    found = read_measurements(path, options.dialect, options.skip_malformed)
-    apart = found.source != found.target
-    source, target, value = found.source[apart], found.target[apart], found.value[apart]
+    form, rows = read_measurements(path, options.dialect)
+    rows.require("a", "b")
+    value = rows.numbers("latency", (), UNMEASURED)[rows.sound]
+    table = rows.kept(options.skip_malformed if form == "long table" else None)
+    ends = pa.chunked_array([*table.ids("a").chunks, *table.ids("b").chunks], pa.large_string())
+    node_ids, number = number_ids(ends)
+    source, target = np.split(number, 2)
+    apart = source != target
+    source, target, value = source[apart], target[apart], value[apart]
     zero = np.flatnonzero(value == 0)
     if len(zero) and options.zero_latency is None:
-        a, b = (found.node_ids[int(end[zero[0]])].as_py() for end in (source, target))
+        a, b = (node_ids[int(end[zero[0]])].as_py() for end in (source, target))
         raise InputError(
             f"{path}: the latency from {a!r} to {b!r} is 0 ({len(zero):,} such entries in all), "
             "and the best overlay depends on what that means. Pass --zero-latency free if such a "
@@ -43,10 +50,10 @@ def read_latencies(path: AnyPath, options: Options) -> Latencies:
     directed = link_keys(source, target) << 1 | (source > target)
     directions = _means(directed[measured], value[measured])
     links = _means(directions.keys >> 1, directions.weight)
-    nodes = len(found.node_ids)
+    nodes = len(node_ids)
     read = LatenciesRead(
-        **found.read,
-        form=found.form,
+        **rows.summary,
+        form=form,
         nodes=nodes,
         links=len(links),
         averaged=len(directions) - len(links),
@@ -58,9 +65,9 @@ def read_latencies(path: AnyPath, options: Options) -> Latencies:
         negative=int(np.sum(value < 0)),
         repeated=int(measured.sum()) - len(directions),
     )
-    table = Network(found.node_ids).ends_table(links.keys)
+    table = Network(node_ids).ends_table(links.keys)
     weights = table.append_column("weight", from_numpy(links.weight))
-    return Latencies(weights, found.node_ids, read)
+    return Latencies(weights, node_ids, read)
 
 
 def _means(keys: np.ndarray, values: np.ndarray) -> Links:

@@ -16,10 +16,10 @@ from ..core.errors import InputError, unknown_name
 from ..core.table import Table
 from ..instances.paths import AnyPath
 from ..instances.text.files import opening
-from ..instances.text.names import plain, spellings
-from ..instances.text.rows import Faults
+from ..instances.text.names import means, plain
+from ..instances.text.objects import Node, read_documents
+from ..instances.text.rows import malformed_error
 from .options import Merge, Options, Statistic
-from .raw.documents import Node, read_documents
 from .report import QueryRead
 
 _FETCH = "Fetch /api/v1/query_range with query=sum by (topic) (rate(COUNTER[5m]))"
@@ -68,7 +68,7 @@ def _read(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
     label = _topic_label(path, series, options.rate_topic_column)
     samples: dict[str, _Samples] = defaultdict(lambda: defaultdict(list))
     sources: dict[str, list[Node]] = defaultdict(list)
-    faults, rows = Faults(), 0
+    faults, rows = [], 0
     for each in series:
         topic = each.object("metric").text(label, "")
         sources[topic].append(each)
@@ -76,10 +76,11 @@ def _read(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
             rows += 1
             at_step = samples[topic][time if kind == "matrix" else 0]
             if cause := _fault(topic, label, value):
-                faults.add(each.place, cause)
+                faults.append(f"{each.place}: {cause}")
             else:
                 at_step.append(abs(value))
-    faults.require_none(rows, options.skip_malformed)
+    if faults and (not options.skip_malformed or len(faults) == rows):
+        raise malformed_error(faults[0], len(faults), rows)
     steps = len({time for own in samples.values() for time in own})
     topics = [topic for topic, own in samples.items() if any(own.values())]
     repeated = [topic for topic in topics if len(sources[topic]) > 1]
@@ -91,7 +92,7 @@ def _read(path: AnyPath, options: Options) -> tuple[Table, QueryRead]:
         path=str(path),
         columns={"topic": label},
         rows=rows,
-        malformed=faults.count,
+        malformed=len(faults),
         duplicates_merged=sum(len(sources[topic]) - 1 for topic in repeated),
         conflicts_merged=len(repeated),
         steps=steps,
@@ -180,10 +181,8 @@ def _topic_label(path: AnyPath, series: list[Node], choice: str | None) -> str:
     possible = [label for label in labels if label not in _NEVER_A_TOPIC]
     if not possible:
         raise InputError(f"{path}: no label names a topic. {_FETCH}")
-    for accepted in ({"topic"}, spellings("topic") | {"routingkey"}):
-        if named := [label for label in possible if plain(label) in accepted]:
-            possible = named
-            break
+    exact = [label for label in possible if plain(label) == "topic"]
+    possible = exact or [it for it in possible if means(it, "topic", "routing key")] or possible
     if len(possible) > 1:
         raise InputError(
             f"{path}: pass --rate-topic-column with the label that names the topic: "

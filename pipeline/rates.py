@@ -14,13 +14,13 @@ from ..core.errors import InputError
 from ..core.table import Table
 from ..instances.paths import AnyPath
 from ..instances.text.files import parts
-from ..instances.text.names import count_known, refuse_misspelt
-from ..instances.text.numbers import matching
-from ..instances.text.rows import Part, Rows, Source, open_layout
+from ..instances.text.layout import find_layout
+from ..instances.text.names import count_known, means, refuse_misspelt
+from ..instances.text.rows import Rows, matching
+from ..instances.text.source import Role, Source, open_source, typed_layout
 from ..problems.ids import number_ids
 from .options import Merge, Options, Statistic
 from .prometheus import is_query_result, read_query_result, refuse_rising
-from .raw.source import Role, open_source
 from .report import Input, QueryRead, RatesRead
 
 _BYTES_PER_ROW = 100
@@ -77,15 +77,15 @@ def _open_series(path: AnyPath, options: Options) -> Source | None:
     """A table with a column of times, whose other columns are named after the topics."""
     found = []
     for file in () if options.given("rate_topic_column rate_column") else parts(path):
-        layout = open_layout(file, ["topic", "rate"], options.dialect)
+        layout = typed_layout(file) or find_layout(file, ["topic", "rate"], options.dialect)
         names = layout.names or ()
-        times = [at for at, name in enumerate(names) if count_known([name], ["time"], ())]
-        if len(times) != 1 or count_known(names, ["topic", "rate", "value", "count"], ()):
+        times = [at for at, name in enumerate(names) if means(name, "time")]
+        if len(times) != 1 or count_known(names, ["topic", "rate", "value", "count"]):
             return None
         series = {f"the rate of {name}": at for at, name in enumerate(names) if at != times[0]}
         if len(series) < len(names) - 1 or not series:
             raise InputError(f"{file}: needs a column for each topic, each with its own name")
-        found.append(Part(layout, {"time": times[0], **series}))
+        found.append(replace(layout, roles=(("time", times[0]), *series.items())))
     return Source(path, found, options.dialect) if found else None
 
 
@@ -106,13 +106,7 @@ def _from_series(source: Source, options: Options) -> tuple[Table, QueryRead]:
     ranked = np.sort(np.nan_to_num(values))
     rank = steps if statistic == Statistic.PEAK else -(-95 * steps // 100)
     rate = ranked.mean(axis=1) if statistic == Statistic.MEAN else ranked[:, rank - 1]
-    read = QueryRead(
-        **source.summary,
-        rows=rows.count,
-        malformed=rows.faults.count,
-        steps=steps,
-        gaps=int(np.isnan(values).sum()),
-    )
+    read = QueryRead(**rows.summary, steps=steps, gaps=int(np.isnan(values).sum()))
     data = [text_column(list(source.columns.values())[1:]), from_numpy(rate)]
     path, read = str(source.path), replace(read, columns={})
     return Table(pa.Table.from_arrays(data, ["topic", "rate"]), path, lambda _: path), read
@@ -125,7 +119,7 @@ def _open_rows(path: AnyPath, options: Options) -> Source:
         Role("topic", "--rate-topic-column", options.rate_topic_column, 0),
         Role("rate", "--rate-column", options.rate_column, 1),
         Role("size", "--size-column", options.size_column, optional=True),
-        Role("required", "the column required", optional=True),
+        Role("required", optional=True),
     ]
     if options.bytes_column:
         roles[2] = Role("bytes", "--bytes-column", options.bytes_column)
@@ -163,11 +157,7 @@ def _from_rows(source: Source, options: Options) -> tuple[Table, RatesRead]:
         marks = np.bincount(topic, table.optional_flags("required"), len(ids))
         columns["required"] = pa.array(marks > 0)
     read = RatesRead(
-        **source.summary,
-        rows=rows.count,
-        malformed=rows.faults.count,
-        duplicates_merged=len(table) - len(ids),
-        conflicts_merged=len(conflicts),
+        **rows.summary, duplicates_merged=len(table) - len(ids), conflicts_merged=len(conflicts)
     )
     data = pa.Table.from_arrays(list(columns.values()), list(columns))
     return Table(data, table.source, lambda row: table.where(int(first[row]))), read

@@ -11,7 +11,7 @@ class Input:
     """
 
     path: str
-    columns: dict[str, str]
+    columns: dict[str, str] = field(default_factory=dict)
     rows: int
     malformed: int
     separator: str | None = None
@@ -22,7 +22,7 @@ class Input:
 @dataclass(frozen=True, kw_only=True)
 class SubscriptionsRead(Input):
     duplicates_merged: int
-    reverses_added: int
+    reverses_added: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """A text file's separator and header, found in its first lines."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,24 +7,16 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
-import pyarrow as pa
-
 from ...core.errors import InputError
 from ..paths import AnyPath
-from .dialect import BLANKS, SEPARATORS, Dialect
-from .files import LINE_END, MAX_LINE, blocks
-from .names import count_known, is_kafka_listing, plain
-from .numbers import is_number
-from .workbooks import is_workbook
+from .dialect import BLANKS, REMARK, SEPARATORS, Dialect, fields, filled, marks_of
+from .files import LINE_END, blocks, is_workbook
+from .names import TELLING, count_known, is_kafka_listing, plain
 
-MOST_COLUMNS = 1 << 14
-HEAD_LINES = 1000
+MOST_COLUMNS, HEAD_LINES = 1 << 14, 1000
 
-PADDING = " \t\xa0"
-"""What is dropped around a field, outside its quotes."""
-
-REMARK = r"[#%]+(?![^ \t\r\n])"
-"""How a comment starts. Without the blank, ``#general`` is an id."""
+ANY_REMARK = r"[#%][^\r\n]*"
+"""The noise in a list of edges between numbers, where no id starts with these marks."""
 
 _TITLE_LINES, _SAMPLE_LINES = 20, 200
 _EMPTY = re.compile(r'(?:[,;|\s]|(?<!")""(?!"))*+')
@@ -34,73 +25,46 @@ _NUMERIC = re.compile(r"[+-]?\.?\d[\d.,:/ TZeE+-]*")
 _HEADER_WORD = re.compile(r"(source|target|src|dst|from|to|sender|receiver|user|item)(id|name)?")
 _KAFKA_NOISE = r"(?:(?:Warning: )?Consumer group '|\S+ - )[^\r\n]*"
 
-Format = Literal["text", "json lines", "json array", "parquet"]
-
 
 @dataclass(frozen=True)
 class Layout:
     """How to read one file.
 
     `names` is None without a header, and `header` is the number of its line. The `preamble` is all
-    lines above the first row. Below it we drop `repeats` of the header, and what fits the pattern
-    `noise` at the start of a line. Among `numeric_ids`, no row starts with ``#`` or ``%``.
-
-    A graph's file may declare that it is `symmetric`, and how many `entries` it has. For JSON,
-    `keys` has the way through nested objects to each column, and Parquet has their `types`.
+    lines above the first row. Below it, what fits the pattern `noise` at the start of a line is
+    dropped. A graph's file may declare that it is `symmetric`, and how many `entries` it has. For
+    JSON, `keys` has the way through nested objects to each column. `roles` has our name and the
+    position of each column that we read.
     """
 
     path: AnyPath
-    format: Format = "text"
+    format: Literal["text", "json lines", "json array", "parquet"] = "text"
     width: int = 0
     names: tuple[str, ...] | None = None
     separator: str = ""
     header: int | None = None
     preamble: tuple[str, ...] = ()
-    repeats: bool = False
-    numeric_ids: bool = False
     noise: str = ""
     symmetric: bool = False
     entries: int | None = None
     keys: tuple[tuple[str, ...], ...] = ()
-    types: tuple[pa.DataType, ...] = ()
+    roles: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         if self.width > MOST_COLUMNS:
-            raise InputError(
-                f"{self.path}: has {self.width:,} columns, and the limit is {MOST_COLUMNS:,}"
-            )
+            raise InputError(f"{self.path}: has more than {MOST_COLUMNS:,} columns")
 
     def place(self, number: int) -> str:
         unit = {"parquet": "row", "json array": "entry"}.get(self.format, "line")
         return f"{self.path}, {unit} {number}"
 
 
-def fields(line: str, separator: str) -> list[str]:
-    """The fields of a single line."""
-    if separator == BLANKS:
-        line = line.replace("\t", " ").strip()
-    try:
-        found = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return [line]
-    return [field.strip(PADDING) for field in found]
-
-
-def filled(cells: list[str]) -> list[str]:
-    """The cells less the empty ones at the end, which trailing separators leave."""
-    return cells[: next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)]
-
-
 class Head:
     """A file's first `lines`. Those in the `body` are neither empty nor likely to be comments."""
 
     def __init__(self, path: AnyPath, dialect: Dialect) -> None:
-        self.path, self.dialect, text = path, dialect, ""
-        for line, block in blocks(path):
-            text += block
-            if line > 1 or len(text) > MAX_LINE or text.count("\n") > HEAD_LINES:
-                break
-        self.lines = LINE_END.split(text, HEAD_LINES)[:HEAD_LINES]
+        self.path, self.dialect = path, dialect
+        self.lines = LINE_END.split(next(blocks(path), (1, ""))[1], HEAD_LINES)[:HEAD_LINES]
         declared = re.fullmatch(r'"?sep=([,;|\t])"?[,;|\s]*', self.lines[0])
         self.given = "," if is_workbook(path) else dialect.separator or (declared and declared[1])
         if re.match(r"%\s*(a?sym|bip) ", self.lines[0]):
@@ -141,34 +105,31 @@ class Head:
     def under(self, number: int, separator: str, names: Sequence[str]) -> Layout:
         """The layout whose header is on this line. A rule of dashes below belongs to it."""
         ruled = number < len(self.lines) and bool(_RULE.fullmatch(self.lines[number]))
-        preamble = tuple(self.lines[: number + ruled])
-        layout = Layout(self.path, "text", len(names), tuple(names), separator, number, preamble)
-        noise = _KAFKA_NOISE if is_kafka_listing(names) else ""
-        return replace(layout, repeats=len(names) > 1, noise=noise)
+        above = tuple(self.lines[: number + ruled])
+        layout = Layout(self.path, "text", len(names), tuple(names), separator, number, above)
+        return replace(layout, noise=_KAFKA_NOISE) if is_kafka_listing(names) else layout
 
     def unnamed(self) -> Layout:
         """The layout of all lines as rows, split at the only separator that fits them."""
         sample = [line for _, line in self.body[:_SAMPLE_LINES]]
         separator = self.given or self._only_separator(sample)
-        rows = [fields(line, separator) for line in sample]
-        usual = Counter(map(len, rows)).most_common()
-        count = next((count for count, _ in usual if count > 1), 1)
+        rows, count = [fields(line, separator) for line in sample], _usual(sample, separator)[0]
         width = max(len(filled(row)) for row in rows if len(row) == count)
         preamble = tuple(self.lines[: self.body[0][0] - 1])
         return Layout(self.path, width=width, separator=separator, preamble=preamble)
 
     def _only_separator(self, sample: list[str]) -> str:
-        steady = {separator: _steady_lines(sample, separator) for separator in SEPARATORS}
-        best = max(count for separator, count in steady.items() if separator != BLANKS)
+        steady = {separator: _usual(sample, separator)[1] for separator in SEPARATORS}
+        blanks, best = steady.pop(BLANKS), max(steady.values())
         if 2 * best < len(sample):
-            return BLANKS if 2 * steady[BLANKS] >= len(sample) else ","
-        fitting = [mark for mark in SEPARATORS if mark != BLANKS and steady[mark] == best]
+            return BLANKS if 2 * blanks >= len(sample) else ","
+        fitting = [mark for mark in steady if steady[mark] == best]
         cells = [cell for line in sample for cell in fields(line, fitting[0])]
-        if fitting[0] != "," and all(is_number(cell) for cell in cells if "," in cell):
+        if fitting[0] != "," and all(marks_of(cell) for cell in cells if "," in cell):
             fitting = [mark for mark in fitting if mark != ","]
         # Blanks beside a separator, or between a date and its time, separate nothing.
         joined = [re.sub(r"\s*[,;|]\s*|(?<=\d) (?=\d\d?:\d\d)", ",", line) for line in sample]
-        if fitting[0] != "\t" and _steady_lines(joined, BLANKS) >= best:
+        if fitting[0] != "\t" and _usual(joined, BLANKS)[1] >= best:
             fitting.append(BLANKS)
         if len(fitting) > 1:
             flags = " or ".join(f"--separator {SEPARATORS[mark]}" for mark in fitting)
@@ -179,40 +140,34 @@ class Head:
         return fitting[0]
 
 
-def _steady_lines(sample: list[str], separator: str) -> int:
-    """How many of the lines this separator splits into the same number of fields."""
+def _usual(sample: list[str], separator: str) -> tuple[int, int]:
+    """The commonest number of fields in the lines that a separator splits, and how many have it."""
     counts = Counter(len(fields(line, separator)) for line in sample)
-    return max((lines for count, lines in counts.items() if count > 1), default=0)
+    return next((usual for usual in counts.most_common() if usual[0] > 1), (1, 0))
 
 
 def find_layout(path: AnyPath, wanted: Sequence[str], dialect: Dialect) -> Layout:
-    head = Head(path, dialect)
-    if graph := _declared_graph(head):
-        return graph
-
     def score(names: list[str]) -> int:
-        known, exact = count_known(names, wanted), len({*map(plain, names)} & {*wanted})
+        known = count_known(names, [*wanted, *TELLING])
+        exact = len({*map(plain, names)} & {*wanted})
         if dialect.header is False:
-            beyond_doubt = exact == len(wanted) > 1 or count_known(names, (), ("rate", "time"))
+            beyond_doubt = exact == len(wanted) > 1 or count_known(names, ["rate", "time"])
             known = known if dialect.shared and beyond_doubt else 0
         alone = known == len(wanted) == 1 and not any(map(_NUMERIC.fullmatch, names))
-        return known + exact if known > 1 or (alone and count_known(names, wanted, ())) else 0
+        return known + exact if known > 1 or (alone and count_known(names, wanted)) else 0
 
-    if layout := head.named(score):
-        return _without_rows_above(head, layout)
-    return _by_first_row(head, wanted) if head.body else Layout(path)
-
-
-def _without_rows_above(head: Head, layout: Layout) -> Layout:
-    """A title differs from the rows in its width, or has an empty line below it."""
+    head = Head(path, dialect)
+    if not (layout := _declared_graph(head) or head.named(score)):
+        return _by_first_row(head, wanted) if head.body else Layout(path)
+    # A title has an empty line below it, or differs from the rows in its width. It may well list
+    # a few keys with their values, but hardly wider lines.
     above = [line for line in head.body if line[0] < (layout.header or 0)]
     rows = sum(len(filled(fields(line, layout.separator))) == layout.width for _, line in above)
-    # A title may well list a few keys with their values, but hardly wider lines.
     if rows and (above[-1][0] + 1 == layout.header or rows > (5 if layout.width < 3 else 1)):
-        flag = ". If it is a row too, pass --no-header" if head.dialect.header is None else ""
+        flag = ". If it is a row too, pass --no-header" if dialect.header is None else ""
         raise InputError(
-            f"{layout.path}, line {layout.header}: looks like the header, but there are rows above "
-            f"it. Move it to the top, or leave an empty line between a title and the header{flag}"
+            f"{path}, line {layout.header}: looks like the header, but there are rows above it. "
+            f"Move it to the top, or leave an empty line between a title and the header{flag}"
         )
     return layout
 
@@ -226,23 +181,20 @@ def _by_first_row(head: Head, wanted: Sequence[str]) -> Layout:
     comment = "[#%]" if edges else rf"{REMARK}|[#%]\D*$" if numeric else REMARK
     lines = [line for line in head.used if line in head.body[:1] or not re.match(comment, line[1])]
     rows = [(number, filled(fields(line, layout.separator))) for number, line in lines]
-    first = next((at for at, (_, row) in enumerate(rows) if len(row) == layout.width), 0)
-    number, names = rows[first]
-    rest = [row for _, row in rows[first:] if len(row) == layout.width and row != names]
-    ruled = len(head.under(number, layout.separator, names).preamble) > number
-    header = head.dialect.header
+    number, names = next((row for row in rows if len(row[1]) == layout.width), rows[0])
+    rest = [row for _, row in rows if len(row) == layout.width and row != names]
+    headed, header = head.under(number, layout.separator, names), head.dialect.header
+    ruled = len(headed.preamble) > number
     if header is None and (header := ruled or _is_header(names, rest, wanted)) is None:
         raise InputError(
             f"{head.path}, line {number}: cannot tell whether {', '.join(map(repr, names[:9]))} "
             "is a header or a row. Pass --header or --no-header"
         )
-    if header:
-        return head.under(number, layout.separator, names)
-    start = min(number, head.body[0][0])
+    preamble = tuple(head.lines[: min(number, head.body[0][0]) - 1])
+    bare = replace(layout, preamble=preamble, noise=ANY_REMARK if edges else "")
     # As KONECT and SNAP mark such a graph.
     symmetric = re.match(r"%\s*sym\b|#\s*undirected graph", head.lines[0], re.IGNORECASE)
-    preamble = tuple(head.lines[: start - 1])
-    return replace(layout, preamble=preamble, numeric_ids=edges, symmetric=bool(symmetric))
+    return replace(headed if header else bare, symmetric=bool(symmetric))
 
 
 def _is_header(first: list[str], rest: list[list[str]], wanted: Sequence[str]) -> bool | None:
@@ -251,7 +203,7 @@ def _is_header(first: list[str], rest: list[list[str]], wanted: Sequence[str]) -
     below = [all(_NUMERIC.fullmatch(row[at]) for row in rest) for at in range(len(first))]
     words = all(_HEADER_WORD.fullmatch(plain(cell)) for cell in first)
     over_numbers = any(rest and below[at] and not numeric[at] for at in range(len(first)))
-    header = words or over_numbers or count_known(first, wanted) > 0
+    header = words or over_numbers or count_known(first, [*wanted, *TELLING]) > 0
     again = not {cell for row in rest for cell in row if cell}.isdisjoint(first)
     data = again or any(below[at] and numeric[at] for at in range(len(first)))
     return None if header == data else header
@@ -259,17 +211,15 @@ def _is_header(first: list[str], rest: list[list[str]], wanted: Sequence[str]) -
 
 def _declared_graph(head: Head) -> Layout | None:
     """MatrixMarket and DIMACS say what they are, and how many entries follow."""
-    graph = Layout(head.path, width=2, separator=BLANKS, numeric_ids=True, symmetric=True)
     number, line = next((it for it in head.body if it[1].split()[0] != "c"), (1, ""))
-    graph = replace(graph, preamble=tuple(head.lines[:number]))
+    graph = Layout(head.path, width=2, separator=BLANKS, preamble=tuple(head.lines[:number]))
     if size := re.fullmatch(r"p\s+(?:edge|col)\s+\d+\s+(\d{1,18})\s*", line):
-        return replace(graph, entries=int(size[1]), noise=r"c[^\r\n]*|e ")
-    banner = head.lines[0].lower().lstrip("% ").split()
-    if banner[:2] != ["matrixmarket", "matrix"]:
+        return replace(graph, noise=r"c[^\r\n]*|e ", symmetric=True, entries=int(size[1]))
+    if not (banner := re.match(r"[% ]*matrixmarket +matrix +(.*)", head.lines[0].lower())):
         return None
-    if len(banner) != 5 or banner[2] != "coordinate":
-        raise InputError(f"{head.path}, line 1: only MatrixMarket's coordinate form is read")
-    if not (size := re.fullmatch(r"\s*\d+\s+\d+\s+(\d{1,18})\s*", line)):
-        raise InputError(f"{head.path}, line {number}: expected 'rows columns entries'")
-    width = {"pattern": 2, "complex": 4}.get(banner[3], 3)
-    return replace(graph, width=width, symmetric=banner[4] != "general", entries=int(size[1]))
+    kind, size = banner[1].split(), re.fullmatch(r"\s*\d+\s+\d+\s+(\d{1,18})\s*", line)
+    if len(kind) != 3 or kind[0] != "coordinate" or not size:
+        cause = "expected MatrixMarket's coordinate form, which starts with 'rows columns entries'"
+        raise InputError(f"{graph.place(number)}: {cause}")
+    graph = replace(graph, width={"pattern": 2, "complex": 4}.get(kind[1], 3), noise=ANY_REMARK)
+    return replace(graph, symmetric=kind[2] != "general", entries=int(size[1]))

@@ -1,7 +1,7 @@
 """Column names as people write them: in any case, with blanks, or by a clear synonym."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 
 from ...core.errors import InputError
@@ -9,15 +9,24 @@ from ...core.table import Column
 from ...problems.parameters import MOST_DIMENSIONS
 
 SYNONYMS = {
-    "subscriber": ("follower", "consumer", "client", "sub"),
-    "topic": ("publisher", "followee", "followed", "subject", "channel"),
-    "filter": ("topicfilter", "topic"),
-    "rate": ("eventrate", "messagerate", "msgrate", "publicationrate", "publishrate"),
-    "time": ("timestamp", "ts", "datetime", "date", "eventtime", "unixtime", "epoch", "createdat"),
-    "machine": ("vm", "server"),
-    "size": ("messagesize", "msgsize", "sizebytes", "sizeinbytes"),
+    "subscriber": "follower|consumer|client|sub",
+    "topic": "publisher|followee|followed|subject|channel",
+    "filter": "topicfilter|topic",
+    "rate": "eventrate|messagerate|msgrate|publicationrate|publishrate",
+    "time": "timestamp|ts|tst|datetime|date|eventtime|unixtime|epoch|createdat",
+    "date": "day",
+    "machine": "vm|server",
+    "size": "(message|msg|payload)?size((in)?bytes)?|payloadlen|payloadlength",
+    "count": "(message|msg|event)count|(num)?(messages|msgs|events)",
+    "bytes": "totalbytes|payloadbytes",
+    "a": "(a|from|source|src|origin|node1|nodea)(node|host|region)?",
+    "b": "(b|to|target|dst|dest|destination|node2|nodeb)(node|host|region)?",
+    "latency": "(avg|mean|median)?(latency|rtt|delay|ping|weight)(ms|us|sec)?",
 }
 """Only names that leave no doubt: ``source`` and ``target`` do not say who follows whom."""
+
+TELLING = ("subscriber", "topic", "filter", "rate", "time", "machine", "size")
+"""The columns whose names mark a line as a header, whatever the table."""
 
 _UNIT = "(?:in)?(?:[kmg]i?b|bits|[mu]s|sec|seconds|usd|eur|pct|percent)"
 
@@ -27,16 +36,14 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def spellings(name: str) -> set[str]:
-    """The plain forms of every header that means `name`."""
-    stems = (plain(name), *SYNONYMS.get(name, ()))
-    return {stem + ending for stem in stems for ending in ("", "s", "id", "name")}
+def means(header: str, *names: str) -> bool:
+    """Whether a header is one of the names or a synonym, maybe with a plural, "id" or "name"."""
+    stems = "|".join(plain(name) + "|" + SYNONYMS.get(name, plain(name)) for name in names)
+    return bool(names and re.fullmatch(f"(?:{stems})(?:s|id|name)?", plain(header)))
 
 
-def count_known(found: Sequence[str], wanted: Iterable[str], ours: Iterable[str] = SYNONYMS) -> int:
-    """How many of a line's fields name a column that is `wanted`, or one of `ours`."""
-    known = {spelling for name in (*wanted, *ours) for spelling in spellings(name)}
-    return sum(plain(field) in known for field in found)
+def count_known(found: Sequence[str], names: Sequence[str] = TELLING) -> int:
+    return sum(means(header, *names) for header in found)
 
 
 def is_kafka_listing(found: Sequence[str]) -> bool:
@@ -44,16 +51,14 @@ def is_kafka_listing(found: Sequence[str]) -> bool:
     return {"group", "topic", "partition"} <= set(map(plain, found))
 
 
-def find_column(source: object, found: Sequence[str], name: str) -> int | None:
+def find_column(source: object, found: Sequence[str], name: str, advice: str = "") -> int | None:
     """The position of the column that means `name`. Its own name wins over a synonym."""
-    for accepted in ({plain(name)}, spellings(name)):
-        matches = [at for at, header in enumerate(found) if plain(header) in accepted]
-        if len(matches) > 1:
-            both = " and ".join(repr(found[at]) for at in matches)
-            raise InputError(f"{source}: the columns {both} each could be {name!r}")
-        if matches:
-            return matches[0]
-    return None
+    exact = [at for at, header in enumerate(found) if plain(header) == plain(name)]
+    matches = exact or [at for at, header in enumerate(found) if means(header, name)]
+    if len(matches) > 1:
+        both = " and ".join(repr(found[at]) for at in matches)
+        raise InputError(f"{source}: the columns {both} each could be {name!r}{advice}")
+    return matches[0] if matches else None
 
 
 def find_columns(
@@ -67,7 +72,7 @@ def find_columns(
     for column in wanted:
         if column not in positions:
             if not column.optional:
-                raise InputError(missing_column(source, found, column.name, spare))
+                raise InputError(f"{source}: {missing_column(found, column.name, spare)}")
             refuse_misspelt(source, spare, column.name)
     if wanted and wanted[0].name in ("machine", "vm"):
         _refuse_unread_limits(source, spare, wanted)
@@ -120,16 +125,9 @@ def refuse_misspelt(source: object, spare: Sequence[str], name: str) -> None:
             )
 
 
-def missing_column(
-    source: object, found: Sequence[str], name: str, spare: Sequence[str] | None = None
-) -> str:
-    """Say that there is no column `name`, with the nearest `spare` one and all the others."""
-    by_plain = {plain(header): header for header in (found if spare is None else spare)}
-    nearest = get_close_matches(plain(name), by_plain, n=1) or [
-        near
-        for synonym in SYNONYMS.get(name, ())
-        for near in get_close_matches(synonym, by_plain, n=1, cutoff=0.8)
-    ]
-    hint = f" (is {by_plain[nearest[0]]!r} meant?)" if nearest else ""
-    listed = ", ".join(repr(header[:80]) for header in found[:30]) or "none"
-    return f"{source}: has no column {name!r}{hint}. Its columns are: {listed}"
+def missing_column(found: Sequence[str], name: str, spare: Sequence[str]) -> str:
+    """Say that there is no column `name`, with a `spare` one that is nearly it, and all others."""
+    near = get_close_matches(name, spare, 1) or [it for it in spare if is_misspelt(it, name)]
+    hint = f" (is {near[0]!r} meant?)" if near else ""
+    listed = ", ".join(repr(header[:80]) for header in found[:30]) or "without a header"
+    return f"has no column {name!r}{hint}. Its columns are: {listed}"

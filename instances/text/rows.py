@@ -1,216 +1,148 @@
-"""An input's rows in the driver's memory, whatever the format, with their places and faults."""
+"""An input's rows in the driver's memory, with their places, their faults and their numbers."""
 
-from bisect import bisect_right
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import accumulate
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
-from ...core.arrow import compute, from_numpy, to_numpy
+from ...core.arrow import compute, from_numpy, text_column, to_numpy
 from ...core.errors import InputError
 from ...core.table import Table
 from ...core.units import parse_size
-from ..parquet import open_parquet
-from ..paths import AnyPath
-from .delimited import Batch, delimited_batches
-from .dialect import Dialect
-from .files import BYTES_PER_ROW, blocks, measure, opening, require_room
-from .layout import Format, Layout, find_layout
-from .numbers import decimal_mark, is_number, matching, parse_numbers, restated
-from .objects import json_batches, json_layout
+from ..memory import joined
+from .delimited import Batch
+from .dialect import GROUPING, PATTERNS, marks_of
+from .files import BYTES_PER_ROW, blocks, is_workbook, require_room
+from .source import Source, batches, table_size
 
 TOTAL_LABEL = "^(Totals?:?|Grand [Tt]otal|Sum|TOTALS?:?|GRAND TOTAL|SUM)$"
 """What a spreadsheet calls its row of totals."""
 
-
-def format_of(file: AnyPath) -> Format:
-    start = opening(file)
-    if start.startswith(b"PAR1\x15") or file.suffix == ".parquet":
-        return "parquet"
-    if start.startswith((b"[{", b"[[")):
-        return "json array"
-    lines = start.startswith(b'{"') or file.suffix in (".json", ".jsonl", ".ndjson")
-    return "json lines" if lines else "text"
+_SAMPLE = 10_000
+_QUANTITY = re.compile(r"([$+\N{MINUS SIGN}-]?)([.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(.*)")
 
 
-def open_layout(file: AnyPath, wanted: Sequence[str], dialect: Dialect) -> Layout:
-    """The layout of a file in which we look for the `wanted` columns. An empty one has width 0."""
-    if (format := format_of(file)) == "parquet":
-        with open_parquet(file) as opened:
-            schema = opened.schema_arrow
-        return Layout(file, format, len(schema), tuple(schema.names), types=tuple(schema.types))
-    return find_layout(file, wanted, dialect) if format == "text" else json_layout(file, format)
+def malformed_error(first: str, malformed: int, total: int) -> InputError:
+    """The `first` fault, with the advice to skip such rows unless they are most of the input."""
+    most = 2 * malformed > total
+    advice = (
+        "Most rows of this input cannot be read" if most else "--skip-malformed skips such rows"
+    )
+    return InputError(f"{first}. {advice} ({malformed:,} of {total:,})")
 
 
-@dataclass(frozen=True)
-class Part:
-    """One file, and the position among its columns of each that we read."""
+class Checked:
+    """A `table` whose rows are `sound` until they are refused.
 
-    layout: Layout
-    positions: dict[str, int]
+    So many `faults` gave no row at all, and the `first` of them comes with its place.
+    """
 
-    def __post_init__(self) -> None:
-        for role, at in self.positions.items() if self.layout.types else ():
-            kind, is_id = self.layout.types[at], role in ("subscriber", "topic", "filter", "a", "b")
-            if pa.types.is_nested(kind) or (is_id and pa.types.is_floating(kind)):
-                name = self.columns[role]
-                raise InputError(f"{self.path}: {name!r} holds {kind}, which cannot be a {role}")
-
-    @property
-    def path(self) -> AnyPath:
-        return self.layout.path
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """What the file calls each column, or its position from 1 where there is no header."""
-        names = self.layout.names
-        return {role: names[at] if names else str(at + 1) for role, at in self.positions.items()}
-
-    def batches(self) -> Iterator[Batch]:
-        if self.layout.format == "parquet":
-            return self._parquet_batches()
-        read = delimited_batches if self.layout.format == "text" else json_batches
-        return read(self.layout, list(self.positions.values()))
-
-    def _parquet_batches(self) -> Iterator[Batch]:
-        names, row = list(self.columns.values()), 1
-        with open_parquet(self.path) as opened:
-            for batch in opened.iter_batches(columns=names):
-                cells = [compute.fill_null(batch[name].cast(pa.string()), "") for name in names]
-                yield Batch(cells, range(row, row + len(batch)), {})
-                row += len(batch)
-
-
-@dataclass(frozen=True)
-class Source:
-    """The parts of one input, less the empty ones. Without a `dialect` it has no flags."""
-
-    path: AnyPath
-    parts: Sequence[Part]
-    dialect: Dialect | None
-
-    def __post_init__(self) -> None:
-        if not self.parts:
-            raise InputError(f"{self.path}: is empty. Even a table without rows names its columns")
-        for part in self.parts:
-            named_alike = bool(part.layout.names) == bool(self.layout.names)
-            if part.positions.keys() != self.columns.keys() or not named_alike:
-                raise InputError(f"{part.path}: has other columns than {self.layout.path}")
-
-    @property
-    def layout(self) -> Layout:
-        return self.parts[0].layout
-
-    @property
-    def columns(self) -> dict[str, str]:
-        return self.parts[0].columns
+    def __init__(self, table: Table, faults: int = 0, first: str = "") -> None:
+        self.table, self.sound = table, np.ones(len(table), np.bool_)
+        self.count, self.malformed, self._first = len(table) + faults, faults, first
 
     @property
     def summary(self) -> dict[str, Any]:
-        """How the first part was read, under the keys of the report of ``ingest``."""
-        layout = self.layout
-        return {
-            "path": str(self.path),
-            "columns": self.columns,
-            "separator": layout.separator or None,
-            "header_line": layout.header,
-            "lines_skipped": len(layout.preamble) - bool(layout.header),
-        }
-
-
-class Faults:
-    """How many of an input's rows are malformed, and what is wrong with the first."""
-
-    def __init__(self) -> None:
-        self.count, self.first = 0, ""
-
-    def add(self, place: str, cause: str, count: int = 1) -> None:
-        self.count += count
-        self.first = self.first or f"{place}: {cause}"
-
-    def require_none(self, total: int, skip: bool | None) -> None:
-        """Raise unless they are to be skipped and leave something. None: there is no such flag."""
-        if not self.count or (skip and self.count < total):
-            return
-        share = f"({self.count:,} of {total:,})"
-        advice = f". --skip-malformed leaves out such rows {share}"
-        if 2 * self.count > total:
-            advice = f". Most rows of this input cannot be read {share}"
-        raise InputError(self.first + ("" if skip is None else advice))
-
-
-class Rows:
-    """A `table` with a text column for each role. A row is `sound` until it is refused.
-
-    `count` includes the lines that could not be split, which are in `faults` and not in the table.
-    The caller needs `room` bytes for each row, beside its text, and may bring the `batches`.
-    """
-
-    def __init__(
-        self, source: Source, room: int = BYTES_PER_ROW, batches: Sequence[Batch] = ()
-    ) -> None:
-        require_room(source.path, sum(_needed(part.layout, room) for part in source.parts))
-        self.source, self.faults = source, Faults()
-        roles, places = list(source.columns), []
-        chunks: list[list[pa.Array]] = [[] for _ in roles]
-        for part in source.parts:
-            for cells, lines, faults in batches or part.batches():
-                places.append((part.layout, lines))
-                for column, chunk in zip(chunks, cells, strict=True):
-                    column.append(chunk)
-                if first := min(faults, default=0):
-                    self.faults.add(part.layout.place(first), faults[first], len(faults))
-        starts = list(accumulate((len(lines) for _, lines in places), initial=0))
-
-        def locate(row: int) -> str:
-            layout, lines = places[at := bisect_right(starts, row) - 1]
-            return layout.place(lines[row - starts[at]])
-
-        data = pa.Table.from_arrays([pa.chunked_array(it, pa.string()) for it in chunks], roles)
-        self.table, self.sound = Table(data, str(source.path), locate), np.ones(len(data), np.bool_)
-        self.count = len(data) + self.faults.count
+        return {"path": self.table.source, "rows": self.count, "malformed": self.malformed}
 
     def refuse(self, wrong: Flags, cause: Callable[[int], str]) -> None:
-        rows = np.flatnonzero(wrong & self.sound)
-        if len(rows):
-            self.faults.add(self.table.where(int(rows[0])), cause(int(rows[0])), len(rows))
+        if rows := np.flatnonzero(wrong & self.sound).tolist():
+            self._first = self._first or f"{self.table.where(rows[0])}: {cause(rows[0])}"
+            self.malformed += len(rows)
             self.sound[rows] = False
 
     def require(self, *roles: str) -> None:
         """Refuse the rows in which any of these cells is empty."""
         for role in roles:
-            empty = to_numpy(compute.binary_length(self.table.data.column(role))) == 0
+            empty = to_numpy(compute.binary_length(self.table.data[role])) == 0
             self.refuse(empty, lambda _, role=role: f"{role} is empty")
 
+    def about(self, role: str, cause: str) -> Callable[[int], str]:
+        return lambda row: f"{role} {self.table.data[role][row].as_py()[:80]!r} {cause}"
+
+    def kept(self, skip_malformed: bool | None) -> Table:
+        """The sound rows, which keep their places. With None, no flag could skip the others."""
+        if not self.malformed:
+            return self.table
+        if skip_malformed is None:
+            raise InputError(self._first)
+        if not skip_malformed or self.malformed == self.count:
+            raise malformed_error(self._first, self.malformed, self.count)
+        rows = np.flatnonzero(self.sound)
+        data = self.table.data.take(from_numpy(rows))
+        return Table(data, self.table.source, lambda at: self.table.where(int(rows[at])))
+
+
+class Rows(Checked):
+    """A source as a text column for each role.
+
+    The caller needs `room` bytes for each row, beside its text, and may bring its `own` batch.
+    """
+
+    def __init__(self, source: Source, room: int = BYTES_PER_ROW, own: Batch | None = None) -> None:
+        rows, size = table_size([part.path for part in source.parts])
+        require_room(source.path, size + room * rows)
+        self.source, tables, count, first = source, [], 0, ""
+        for part in source.parts:
+            found = [own] if own else [Batch.of({}, len(part.roles), {}), *batches(part)]
+            for cells, lines, faults in found:
+                data = pa.Table.from_arrays(cells, list(source.columns))
+                tables.append(Table(data, "", lambda row, it=part, at=lines: it.place(at[row])))
+                count += len(faults)
+                if faults and not first:
+                    first = f"{part.place(min(faults))}: {faults[min(faults)]}"
+        super().__init__(joined(source.path, tables), count, first)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return super().summary | self.source.summary
+
     def mark(self, role: str, beside: Sequence[str]) -> str:
-        """A column's decimal mark. JSON and Parquet have only the point."""
-        separator, dialect = self.source.layout.separator, self.source.dialect
-        given = dialect and dialect.decimal if separator else "."
-        return given or decimal_mark(self.table, role, beside, separator, flag=bool(dialect))
+        """A column's decimal mark: that of the flag, or of its first number with only one reading.
+
+        Failing that, the columns `beside` it may show the mark. Last, commas between fields imply
+        a decimal point and semicolons a decimal comma, unless the numbers look grouped: a program
+        that writes a fraction as ``12.500`` would not write ``950`` beside it. The flag is for
+        text, and not for numbers that are stored as such.
+        """
+        layout = self.source.layout
+        flags = None if is_workbook(layout.path) else self.source.dialect
+        if given := flags and flags.decimal if layout.separator else ".":
+            return given
+        for column in (role, *beside):
+            for _, number in islice(self._marked(column), _SAMPLE):
+                if len(marks := marks_of(number)) == 1:
+                    return marks[0]
+        implied = {",": ".", ";": ","}.get(layout.separator)
+        whole = compute.any(compute.utf8_is_digit(self.table.data[role])).as_py()
+        for row, number in islice(self._marked(role), _SAMPLE):
+            doubtful = implied is None or implied not in number or (whole and number.endswith("0"))
+            if doubtful and marks_of(number):
+                units, mark, rest = re.split("([.,])", number)
+                flag = f"Pass --decimal {'.,'.strip(mark)} for the first, or {mark} for the second"
+                advice = flag if flags else f"Write {units}{rest} or {number}0"
+                cause = f"could be {units}{rest}, or {units} and {rest}/1000"
+                raise self.table.error(row, f"{role} {number!r} {cause}. {advice}")
+        return implied or "."
 
     def numbers(self, role: str, beside: Sequence[str], absent: str = "") -> Floats:
         """A column as numbers, with NaN for a cell that is empty, refused, or fits `absent`."""
-        cells, mark = self.table.data.column(role), self.mark(role, beside)
-        values = parse_numbers(cells, mark)
+        cells, mark = self.table.data[role], self.mark(role, beside)
+        values = _parsed(cells, mark).copy()
         if not np.isfinite(values).all():
-            self.refuse(
-                np.isinf(values) & matching(cells, r"\d"), self.about(role, "is not finite")
-            )
-            unread = np.flatnonzero(np.isnan(values) & matching(cells, r"^[^#]*\d"))
-            for row, cell in zip(unread, cells.take(from_numpy(unread)).to_pylist(), strict=True):
-                values[row] = self._with_unit(role, int(row), cell, mark)
+            digits = matching(cells, r"^[^#]*\d")
+            self.refuse(np.isinf(values) & digits, self.about(role, "is not finite"))
+            for row in np.flatnonzero(np.isnan(values) & digits).tolist():
+                values[row] = self._with_unit(role, row, cells[row].as_py(), mark)
             values[np.isinf(values)] = np.nan
             wrong = np.isnan(values) & ~matching(cells, f"(?i)^({absent}|)$")
             self.refuse(wrong, self.about(role, "is not a number"))
         return values
-
-    def about(self, role: str, cause: str) -> Callable[[int], str]:
-        return lambda row: f"{role} {self.table.data.column(role)[row].as_py()[:80]!r} {cause}"
 
     def refuse_total(self, values: Floats) -> None:
         """Refuse the row that a spreadsheet adds: named as a total, with the sum of the others.
@@ -232,18 +164,9 @@ class Rows:
             cause = f"{name!r} holds the sum of the other rows. Delete the row if it is their total"
             self.refuse(np.arange(len(ids)) == row, lambda _, it=f"{cause}. If not, {advice}": it)
 
-    def kept(self, skip_malformed: bool | None) -> Table:
-        """The sound rows, which keep their places."""
-        self.faults.require_none(self.count, skip_malformed)
-        if self.sound.all():
-            return self.table
-        rows = np.flatnonzero(self.sound)
-        data = self.table.data.take(from_numpy(rows))
-        return Table(data, self.table.source, lambda at: self.table.where(int(rows[at])))
-
     def _with_unit(self, role: str, row: int, cell: str, mark: str) -> float:
         """A cell with digits is plainly data, so it is never skipped. ``#DIV/0!`` is not."""
-        if is_number(cell):
+        if marks_of(cell):
             cause = f"with {mark!r} as its decimal mark. Write all numbers with the same mark"
         elif role in ("size", "bytes"):
             with suppress(ValueError):
@@ -253,10 +176,36 @@ class Rows:
             cause = "on its own. Export the values without units (in Grafana: without formatting)"
         raise self.table.error(row, f"{role} {cell[:80]!r} is not a number {cause}")
 
+    def _marked(self, role: str) -> Iterator[tuple[int, str]]:
+        """The numbers of a column that have a point or a comma, each with its row."""
+        for start in range(0, len(self.table), _SAMPLE):
+            cells = self.table.data[role].slice(start, _SAMPLE)
+            for at in np.flatnonzero(matching(cells, "[.,]")).tolist():
+                if (found := _QUANTITY.fullmatch(cells[at].as_py())) and re.search(
+                    "[.,]", found[2]
+                ):
+                    yield start + at, found[2]
 
-def _needed(layout: Layout, room: int) -> float:
-    if layout.format == "parquet":
-        with open_parquet(layout.path) as opened:
-            return room * opened.metadata.num_rows
-    lines, size = measure(layout.path)
-    return size + room * lines
+
+def _parsed(cells: pa.ChunkedArray, mark: str) -> Floats:
+    """NaN for a cell that is empty or no number."""
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):
+            return to_numpy(cells.cast(pa.float64()))
+    cells = compute.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    fits = compute.match_substring_regex(cells, PATTERNS[mark])
+    cells = compute.if_else(fits, cells, text_column(["nan"])[0])
+    digits = compute.replace_substring_regex(cells, GROUPING[mark], "")
+    return to_numpy(compute.replace_substring(digits, mark, ".").cast(pa.float64()))
+
+
+def restated(cell: str, mark: str) -> str:
+    """A number with a unit, such as ``1,5 kB``, as a flag takes it: ``1.5 kB``."""
+    found = _QUANTITY.fullmatch(cell)
+    if found is None or not re.match(PATTERNS[mark], found[2]):
+        return cell
+    return found[1] + re.sub(GROUPING[mark], "", found[2]).replace(mark, ".") + found[3]
+
+
+def matching(cells: pa.ChunkedArray, pattern: str) -> Flags:
+    return to_numpy(compute.match_substring_regex(cells, pattern).cast(pa.uint8())) == 1

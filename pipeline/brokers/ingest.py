@@ -12,7 +12,7 @@ from ...core.errors import InputError
 from ...core.numbers import plain
 from ...core.table import Table
 from ...instances.output import require_replaceable, staged_folder
-from ...instances.paths import AnyPath, is_remote
+from ...instances.paths import AnyPath, is_remote, scratch_in
 from ...instances.settings import SETTINGS
 from ...instances.tables import write_table
 from ...instances.text.files import opening, parts
@@ -101,12 +101,11 @@ def _is_export(path: AnyPath) -> bool:
 
 def _logged(options: Options, folder: AnyPath) -> Rates:
     from ..events import open_events, rates_from_events
-    from ..raw.rows import RawRows, scratch_in
     from ..session import spark_session
 
     source = open_events(options)
     with spark_session(options.master) as spark, scratch_in(folder) as scratch:
-        return rates_from_events(RawRows.read(spark, source, scratch), options)
+        return rates_from_events(spark, source, scratch, options)
 
 
 def _require_pairs(export: Export, rates: Rates, expansion: Expansion) -> None:

@@ -1,17 +1,19 @@
 """MQTT: a table of clients and their filters, or EMQX's or NanoMQ's list of subscriptions."""
 
 import re
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from ...core.arrow import text_column
 from ...core.errors import InputError
+from ...core.table import Table
 from ...instances.paths import AnyPath
 from ...instances.text.files import opening
-from ...instances.text.rows import Faults, Rows
+from ...instances.text.objects import Node, read_documents
+from ...instances.text.rows import Checked, Rows
+from ...instances.text.source import Role, open_source
 from ..options import DollarQueue, Options, Overlap
-from ..raw.documents import Node, read_documents
-from ..raw.source import Role, open_source
 from ..report import SubscriptionsRead
 from .export import Export, Filter, Receiver, Subscription, require_pages, route_by, without_skipped
 from .wildcards import MQTT, match
@@ -20,13 +22,16 @@ _URL = "http://HOST:18083/api/v5/subscriptions"
 _FETCH = f"Fetch '{_URL}?page=1&limit=10000'"
 _EMQX = re.compile(rb'\{("code":0,)?"(data":\[|meta":\{)')
 
-_Rows = tuple[list[tuple[str, str]], dict[str, Any], int]
-"""Each client and filter, how they were read, and the number of malformed rows."""
-
 
 def read_mqtt(options: Options, topics: list[str]) -> Export:
     path = options.subscriptions
-    rows, summary, malformed = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
+    found = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
+    found.require("subscriber", "filter")
+    faults = [_fault(text) or "" for text in found.table.data["filter"].to_pylist()]
+    found.refuse(np.array(list(map(bool, faults)), np.bool_), faults.__getitem__)
+    rows: list[tuple[str, str]] = list(
+        zip(*found.kept(options.skip_malformed).data.to_pydict().values(), strict=True)
+    )
     if not rows:
         raise InputError(f"{path}: has no subscriptions")
     queues = _named_queues(
@@ -35,13 +40,7 @@ def read_mqtt(options: Options, topics: list[str]) -> Export:
     once = options.overlap == Overlap.ONE
     listed = (_subscription(client, queues.get(text, text), once) for client, text in rows)
     subscriptions = without_skipped(dict.fromkeys(listed), MQTT, options)
-    read = SubscriptionsRead(
-        **summary,
-        rows=len(rows) + malformed,
-        malformed=malformed,
-        duplicates_merged=len(rows) - len(set(rows)),
-        reverses_added=0,
-    )
+    read = SubscriptionsRead(**found.summary, duplicates_merged=len(rows) - len(set(rows)))
     return Export(subscriptions, route_by(MQTT, subscriptions, topics), read)
 
 
@@ -103,34 +102,24 @@ def _fault(text: str) -> str | None:
     return fault and f"filter {text!r} is not valid: {fault}"
 
 
-def _tabled(options: Options) -> _Rows:
+def _tabled(options: Options) -> Rows:
     roles = [
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("filter", "--topic-column", options.topic_column, 1),
     ]
-    rows = Rows(open_source(options.subscriptions, roles, options.dialect))
-    rows.require("subscriber", "filter")
-    faults = [_fault(text) or "" for text in rows.table.data.column("filter").to_pylist()]
-    rows.refuse(np.array(list(map(bool, faults)), np.bool_), faults.__getitem__)
-    clients, filters = rows.kept(options.skip_malformed).data.to_pydict().values()
-    return list(zip(clients, filters, strict=True)), rows.source.summary, rows.faults.count
+    return Rows(open_source(options.subscriptions, roles, options.dialect))
 
 
-def _listed(options: Options) -> _Rows:
+def _listed(options: Options) -> Checked:
     if options.subscriber_column or options.topic_column:
         raise InputError("--subscriber-column and --topic-column have no effect on EMQX's JSON")
     pages = read_documents(options.subscriptions, _FETCH)
     if any(page.has("meta") or not page.has("code") for page in pages):  # NanoMQ has no pages
         _require_all(options.subscriptions, [page.object("meta") for page in pages])
-    rows, faults = [], Faults()
-    for entry in (entry for page in pages for entry in page.items("data")):
-        client, text = entry.text("clientid"), entry.text("topic")
-        if fault := _fault(text) if client and text else "clientid or topic is empty":
-            faults.add(entry.place, fault)
-        else:
-            rows.append((client, text))
-    faults.require_none(len(rows) + faults.count, options.skip_malformed)
-    return rows, {"path": str(options.subscriptions), "columns": {}}, faults.count
+    entries = [entry for page in pages for entry in page.items("data")]
+    cells = [text_column([entry.text(key) for entry in entries]) for key in ("clientid", "topic")]
+    data = pa.Table.from_arrays(cells, ["subscriber", "filter"])
+    return Checked(Table(data, str(options.subscriptions), lambda row: entries[row].place))
 
 
 def _require_all(path: AnyPath, metas: list[Node]) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
+from ...instances.text.objects import Node, read_documents
 from ..options import Options
-from ..raw.documents import Node, read_documents
 from ..report import NatsRead
 from .export import Export, Filter, Receiver, Subscription, choose, route_by, without_skipped
 from .wildcards import NATS
@@ -55,7 +55,6 @@ def read_nats(options: Options, topics: list[str], rates: Floats) -> Export:
     rows = sum(map(len, accounts.values()))
     read = NatsRead(
         path=str(path),
-        columns={},
         rows=rows,
         malformed=0,
         servers=len(servers),

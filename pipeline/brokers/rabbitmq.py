@@ -11,10 +11,10 @@ from ...core.errors import InputError
 from ...instances.paths import AnyPath
 from ...instances.text.dialect import Dialect
 from ...instances.text.files import opening
+from ...instances.text.objects import Node, read_documents
 from ...instances.text.rows import Rows
+from ...instances.text.source import Role, open_source
 from ..options import Options
-from ..raw.documents import Node, read_documents
-from ..raw.source import Role, open_source
 from ..report import Input
 from .export import (
     Export,
@@ -140,18 +140,11 @@ def _entries(path: AnyPath, kind: str, mark: str) -> tuple[list[Node], list[Node
 def _tabled(path: AnyPath, kind: str) -> list[Node]:
     """A table of rabbitmqctl in the form of the API. Its arguments are a list of Erlang's pairs."""
     roles = [
-        Role(
-            column,
-            f"the output of rabbitmqctl list_{kind}",
-            optional=key in ("arguments", "policy"),
-        )
+        Role(column, optional=key in ("arguments", "policy"))
         for key, column in _COLUMNS[kind].items()
     ]
-    rows = (
-        Rows(open_source(path, roles, Dialect("\t", header=True, shared=True)))
-        .kept(None)
-        .data.to_pylist()
-    )
+    source = open_source(path, roles, Dialect("\t", header=True, shared=True))
+    rows = Rows(source).kept(None).data.to_pylist()
     entries = [{key: row.get(column) for key, column in _COLUMNS[kind].items()} for row in rows]
     for entry in entries:
         pairs = re.findall(r'\{(?:<<)?"([^"]*)"[^"{}]*"([^"]*)"', entry.get("arguments") or "")

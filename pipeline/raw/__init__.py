@@ -1,1 +1,1 @@
-"""Raw files as Spark rows: `source` looks at them without Spark, and `rows` reads them with it."""
+"""The inputs of ``ingest``: which column plays which role, rows on Spark, and latencies."""

@@ -1,73 +1,45 @@
 """A file of measurements between nodes: a matrix, with or without labels, or a long table."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, pairwise
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ...core.arrays import Floats, Indices
-from ...core.arrow import numbered, text_column
+from ...core.arrow import from_numpy, text_column
 from ...core.errors import InputError
-from ...core.table import Table
 from ...instances.paths import AnyPath
 from ...instances.text.delimited import Batch
-from ...instances.text.dialect import Dialect
+from ...instances.text.dialect import REMARK, Dialect, fields, filled, marks_of
 from ...instances.text.files import measure, numbered_lines, parts, require_room
-from ...instances.text.layout import REMARK, Head, Layout, fields, filled
-from ...instances.text.names import plain
-from ...instances.text.numbers import is_number
-from ...instances.text.rows import Part, Rows, Source, format_of, open_layout
-from ...problems.ids import number_ids, positions, unique_ids
+from ...instances.text.layout import Head, Layout
+from ...instances.text.names import count_known
+from ...instances.text.rows import Rows
+from ...instances.text.source import Role, Source, typed_layout, with_roles
 
-_ROLES = {
-    "a": re.compile(r"(a|from|source|src|origin|node1|nodea)(node|host|region|id|name)?"),
-    "b": re.compile(r"(b|to|target|dst|dest|destination|node2|nodeb)(node|host|region|id|name)?"),
-    "latency": re.compile(r"(avg|mean|median)?(latency|rtt|delay|ping|weight)(ms|us|s|sec)?"),
-}
-_NOTHING = "-|na|n/a|nan|null|none|inf"
+UNMEASURED = "-|na|n/a|nan|null|none|inf"
+
+_ROLES = ("a", "b", "latency")
 _BYTES_PER_CELL = 260
 
 
-@dataclass(frozen=True)
-class Measurements:
-    """Each entry's two nodes, and its value, which is NaN where it is empty."""
-
-    form: str
-    node_ids: pa.Array
-    source: Indices
-    target: Indices
-    value: Floats
-    read: dict[str, Any]
-
-
-def read_measurements(path: AnyPath, dialect: Dialect, skip_malformed: bool) -> Measurements:
-    """The content decides the form. Only rows of a long table can be skipped."""
-    layouts = [layout for file in parts(path) if (layout := _layout(file, dialect)).width]
+def read_measurements(path: AnyPath, dialect: Dialect) -> tuple[str, Rows]:
+    """The file's form, and a row of ``a``, ``b`` and ``latency`` for each entry."""
+    layouts = [typed_layout(file) or _layout(Head(file, dialect)) for file in parts(path)]
+    layouts = [layout for layout in layouts if layout.width]
     if len(layouts) == 1 and not layouts[0].names and (found := _matrix(layouts[0], dialect)):
         return found
     source = Source(path, [_long_part(layout, dialect) for layout in layouts], dialect)
-    rows = Rows(source, 3 * _BYTES_PER_CELL)
-    rows.require("a", "b")
-    value = rows.numbers("latency", (), _NOTHING)[rows.sound]
-    table = rows.kept(skip_malformed)
-    ends = pa.chunked_array([*table.ids("a").chunks, *table.ids("b").chunks], pa.large_string())
-    node_ids, number = number_ids(ends)
-    read = source.summary | {"rows": rows.count, "malformed": rows.faults.count}
-    a, b = np.split(number, 2)
-    return Measurements("long table", node_ids, a, b, value, read)
+    return "long table", Rows(source, 3 * _BYTES_PER_CELL)
 
 
-def _layout(file: AnyPath, dialect: Dialect) -> Layout:
+def _layout(head: Head) -> Layout:
     """Under a header that names the two nodes and the latency, or else below any title."""
-    if format_of(file) != "text" or not (head := Head(file, dialect)).body:
-        return open_layout(file, (), dialect)
-    named = head.named(lambda names: len(_roles(names)))
-    if named and (dialect.shared or dialect.header is not False):
-        return named
+    named = head.named(lambda names: all(count_known(names, [role]) == 1 for role in _ROLES))
+    if not head.body or (named and (head.dialect.shared or head.dialect.header is not False)):
+        return named or Layout(head.path)
     layout = head.unnamed()
     # A title has too few fields to be labels. A row that is only its label has all its separators.
     for (number, line), (following, _) in pairwise(head.body):
@@ -79,18 +51,8 @@ def _layout(file: AnyPath, dialect: Dialect) -> Layout:
     return layout
 
 
-def _roles(names: Sequence[str]) -> list[int]:
-    """The positions of the two nodes and the latency, where a header names each of them once."""
-    found = [
-        [at for at, name in enumerate(names) if pattern.fullmatch(plain(name))]
-        for pattern in _ROLES.values()
-    ]
-    return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
-
-
-def _long_part(layout: Layout, dialect: Dialect) -> Part:
-    roles = _roles(layout.names or ())
-    if not roles and layout.width != 3:
+def _long_part(layout: Layout, dialect: Dialect) -> Layout:
+    if not layout.names and layout.width != 3:
         raise InputError(
             f"{layout.path}: has {layout.width:,} columns, and is no square matrix. A long table "
             "has three columns, or a header that names from, to and latency"
@@ -99,7 +61,7 @@ def _long_part(layout: Layout, dialect: Dialect) -> Part:
         number, names = next(_lines(layout))
         if dialect.header or (dialect.header is None and not _is_value("".join(names[2:3]))):
             layout = Head(layout.path, dialect).under(number, layout.separator, names[:3])
-    return Part(layout, dict(zip(_ROLES, roles or range(3), strict=True)))
+    return with_roles(layout, [Role(role) for role in _ROLES], either_way=True)
 
 
 def _lines(layout: Layout) -> Iterator[tuple[int, list[str]]]:
@@ -110,7 +72,7 @@ def _lines(layout: Layout) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(re.fullmatch(f"{_NOTHING}|", cell.lower())) or is_number(cell)
+    return bool(re.fullmatch(f"{UNMEASURED}|", cell.lower())) or bool(marks_of(cell))
 
 
 def _labels(grid: list[list[str]], header: bool | None) -> tuple[bool, bool] | None:
@@ -127,17 +89,16 @@ def _labels(grid: list[list[str]], header: bool | None) -> tuple[bool, bool] | N
     if len(grid) == len(top) - 1 > 1 and (header is False or words_beside):
         return False, True
     # Labels that are numbers show by an empty corner, if they count up or the diagonal is filled.
-    evident = any(map(is_number, diagonal)) or top[1:] in (counted[:-2], counted[1:-1])
+    evident = any(map(marks_of, diagonal)) or top[1:] in (counted[:-2], counted[1:-1])
     cornered = not top[0] and all(map(str.isdecimal, top[1:])) and evident
     both = words_above or words_beside or cornered or (bool(header) and top[1:] == side)
     return (both, both) if len(grid) == len(top) > 1 else None
 
 
-def _matrix(layout: Layout, dialect: Dialect) -> Measurements | None:
+def _matrix(layout: Layout, dialect: Dialect) -> tuple[str, Rows] | None:
     path, width = layout.path, layout.width
     require_room(path, measure(path)[0] * width * _BYTES_PER_CELL)
-    found = dict(islice(_lines(layout), width + 2))
-    lines, grid = list(found), list(found.values())
+    lines, grid = map(list, zip(*islice(_lines(layout), width + 2), strict=True))
     if len(grid[0]) == width - 1:
         grid[0].insert(0, "")  # R leaves out the corner
     ragged = next((at for at, row in enumerate(grid) if len(row) != width), None)
@@ -146,28 +107,16 @@ def _matrix(layout: Layout, dialect: Dialect) -> Measurements | None:
         raise InputError(f"{layout.place(lines[ragged])}: {cause}")
     if ragged is not None or (labels := _labels(grid, dialect.header)) is None:
         return None
-    above, beside = labels
-    size, source = len(grid) - above, Source(path, [Part(layout, {"latency": 0})], dialect)
-    cells = text_column([cell for row in grid[above:] for cell in row[beside:]])
-    rows = Rows(source, batches=[Batch([cells], np.repeat(lines[above:], size), {})])
-    value = rows.numbers("latency", (), _NOTHING)
-    rows.kept(None)
-
-    def nodes(names: list[str], numbers: list[int]) -> pa.Array:
-        data = pa.Table.from_arrays([text_column(names)], ["node"])
-        return unique_ids(Table(data, str(path), lambda at: layout.place(numbers[at])), "node")
-
-    of_rows = nodes([row[0] for row in grid[above:]], lines[above:]) if beside else None
-    node_ids = nodes(grid[0][-size:], lines[:1] * size) if above else of_rows or numbered("", size)
-    order = positions(pa.chunked_array([of_rows or node_ids]), node_ids)
-    if order[at := int(np.argmin(order))] < 0:
-        node = grid[above + at][0]
-        raise InputError(
-            f"{layout.place(lines[above + at])}: node {node!r} has a row and no column"
-        )
-    read = source.summary | {"columns": {}, "rows": size, "malformed": 0}
-    read["header_line"] = lines[0] if above else None
-    ends = np.repeat(order, size), np.tile(np.arange(size, dtype=np.int32), size)
-    return Measurements(
-        "labelled matrix" if any(labels) else "matrix", node_ids, *ends, value, read
-    )
+    (above, beside), size = labels, len(grid) - labels[0]
+    side, top = [row[0] for row in grid[above:]], grid[0][-size:]
+    top = top if above else side if beside else [str(at + 1) for at in range(size)]
+    side = side if beside else top
+    if odd := [*(Counter(top) - Counter({*side} - {""}))]:
+        raise InputError(f"{path}: node {odd[0]!r} needs to label one row and one column")
+    a, b = np.divmod(np.arange(size * size), size)
+    cells = [text_column(side).take(from_numpy(a)), text_column(top).take(from_numpy(b))]
+    cells.append(text_column([cell for row in grid[above:] for cell in row[beside:]]))
+    layout = replace(layout, roles=tuple((role, 0) for role in _ROLES))
+    batch = Batch(cells, np.repeat(lines[above:], size), {})
+    rows = Rows(Source(path, [layout], dialect), own=batch)
+    return "labelled matrix" if any(labels) else "matrix", rows

@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ from pubsubopt.instances.tables import read_table
 from pubsubopt.instances.text.dialect import Dialect
 from pubsubopt.instances.text.files import MAX_LINE
 from pubsubopt.instances.text.layout import MOST_COLUMNS, find_layout
-from pubsubopt.instances.text.rows import Part
+from pubsubopt.instances.text.source import batches
 
 TOPICS = [Column("topic"), Column("rate", "number")]
 PLAIN = "topic,rate\ncafé,1234.5\n007,2\n"
@@ -48,7 +49,7 @@ FORMS = {
 
 def first_row(path, **flags):
     layout = find_layout(path, ["subscriber", "topic"], Dialect(**flags))
-    cells = next(Part(layout, {"a": 0, "b": 1}).batches()).cells
+    cells = next(batches(replace(layout, roles=(("a", 0), ("b", 1))))).cells
     return layout.names, [column[0].as_py() for column in cells]
 
 

@@ -7,9 +7,10 @@ import pytest
 from pyarrow import parquet
 
 from pubsubopt.core.errors import InputError
+from pubsubopt.instances.paths import scratch_in
 from pubsubopt.pipeline.events import open_events
 from pubsubopt.pipeline.options import Options
-from pubsubopt.pipeline.raw.rows import RawRows, scratch_in
+from pubsubopt.pipeline.raw.rows import RawRows
 from pubsubopt.pipeline.times import parse_times
 from support.importing import case, reported, table
 

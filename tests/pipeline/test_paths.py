@@ -12,10 +12,10 @@ from pubsubopt.instances.generators import twitter
 from pubsubopt.instances.paths import parse_path
 from pubsubopt.instances.text.dialect import Dialect
 from pubsubopt.instances.text.files import parts
+from pubsubopt.instances.text.source import Role, open_source
 from pubsubopt.pipeline.ingest import ingest
 from pubsubopt.pipeline.options import Options
 from pubsubopt.pipeline.raw.rows import RawRows
-from pubsubopt.pipeline.raw.source import Role, open_source
 from pubsubopt.solvers.spark.generating import generate_on_spark
 
 HEADER = "subscriber,topic\n"

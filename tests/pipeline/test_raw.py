@@ -11,8 +11,8 @@ from pyarrow import parquet
 from pubsubopt.core.errors import InputError
 from pubsubopt.instances.text.dialect import Dialect
 from pubsubopt.instances.text.rows import Rows
+from pubsubopt.instances.text.source import Role, open_source
 from pubsubopt.pipeline.raw.rows import RawRows
-from pubsubopt.pipeline.raw.source import Role, open_source
 
 SUBSCRIBER = Role("subscriber", "--subscriber-column", position=0)
 TOPIC = Role("topic", "--topic-column", position=1)
