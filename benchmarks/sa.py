@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from pubsubopt.problems.registry import PROBLEMS
 TREE = {"brokers": 200, "out_degree": 15}
 LOOSE = {**TREE, "max_delay": 1, "lbf": 1.3, "max_lbf": 1.5}
 TIGHT = {**TREE, "max_delay": 0.2, "lbf": 7, "max_lbf": 8}
+WORKLOADS = {name: (name, {}) for name in ("groups", "rss", "hot-spots")}
+WORKLOADS |= {"groups, loose tree": ("groups", LOOSE), "groups, tight tree": ("groups", TIGHT)}
 SMALL = {"subscribers": 10_000, "brokers": 30, "breadth": "high"}
 
 
@@ -36,36 +38,40 @@ def whole_command(instance: Any, *flags: object) -> tuple[dict[str, Any], str, s
     return result, f"{work_seconds(result['seconds']):.1f} s", f"{memory:.2f} GB"
 
 
-def _slp(name: str, **knobs: Any) -> None:
-    def row(seed: int, instance: Any) -> list[object]:
-        greedy = pubsubopt.solve(instance, "gr-star")
+def _slp(name: str, **knobs: Any) -> Iterator[list[object]]:
+    for seed, instance in islice(feasible("hot-spots", subscribers=1_000_000, **knobs), 2):
         result, *costs = whole_command(instance, "--method", "slp")
-        found = result["metrics"]
-        return [
-            *(name, seed, *costs, found["rounds"], found["coreset_size"]),
-            "yes" if found["filters_cover_all"] else "no",
-            f"{found['lp_estimate']:.1f}",
-            _marked(result),
-            _marked(greedy.to_dict()),
-            f"{greedy.seconds['solve']:.2f} s",
-        ]
-
-    header = ["Size", "Seed", "`slp`", "Memory", "LPs", "Coreset", "All covered", "LP's value"]
-    header += ["`slp` (factor)", "`gr-star` (factor)", "`gr-star`"]
-    rows = (row(*case) for case in islice(feasible("hot-spots", **knobs), 3))
-    print_table("hot-spots", header, rows)
-
-
-def slp_small() -> None:
-    _slp("100,000 × 20", brokers=20)
+        greedy = pubsubopt.solve(instance, "gr-star").to_dict()
+        yield [name, seed, *costs, _marked(result), _marked(greedy)]
 
 
 def slp_large() -> None:
-    _slp("1,000,000 × 100", subscribers=1_000_000)
+    header = ["Brokers", "Seed", "Time", "Memory", "`slp` (factor)", "`gr-star` (factor)"]
+    rows = chain(_slp("100"), _slp("A tree of 200", **LOOSE))
+    print_table("hot-spots, a million subscribers", header, rows)
 
 
-def slp_tree() -> None:
-    _slp("1,000,000 on a tree of 200", subscribers=1_000_000, **LOOSE)
+def slp() -> None:
+    """Against Gr*, and against the same steps without an LP."""
+    ratios = []
+
+    def row(name: str, seed: int, instance: Any) -> list[object]:
+        greedy, mended = (pubsubopt.solve(instance, method) for method in ("gr-star", "slp"))
+        control = pubsubopt.solve(instance, "slp", options={"steps": "no-lp"})
+        ratios.append([run.objective / greedy.objective for run in (mended, control)])
+        plans = [_marked(run.to_dict()) for run in (greedy, mended, control)]
+        times = [f"{work_seconds(run.seconds):.0f} s" for run in (mended, control)]
+        return [name, seed, *plans, *times]
+
+    header = ["Workload", "Seed", "`gr-star`", "`slp`", "No LP", "Time of `slp`", "Time, no LP"]
+    rows = (
+        row(name, *case)
+        for name, (family, knobs) in WORKLOADS.items()
+        for case in islice(feasible(family, **knobs), 3)
+    )
+    print_table("Bandwidth (factor) at 100,000 subscribers", header, rows)
+    saved, without = 1 - np.mean(ratios, axis=0)
+    print(f"\nOn average `slp` is {saved:.1%} below Gr*, and {without:.1%} without its LP.")
 
 
 def _auto(jitter: bool) -> None:
@@ -125,9 +131,7 @@ def ilp() -> None:
 
 
 def comparison() -> None:
-    cases = {name: (name, {}) for name in ("groups", "rss", "hot-spots")}
-    cases |= {"groups, loose tree": ("groups", LOOSE), "groups, tight tree": ("groups", TIGHT)}
-    instances = [next(feasible(family, **knobs))[1] for family, knobs in cases.values()]
+    instances = [next(feasible(family, **knobs))[1] for family, knobs in WORKLOADS.values()]
 
     def cell(instance: Any, method: str) -> str:
         result = pubsubopt.solve(instance, method, timeout={"auto": 15, "slp": 60}.get(method))
@@ -138,7 +142,7 @@ def comparison() -> None:
 
     methods = ["auto", *PROBLEMS["sa"].baselines]
     rows = ([f"`{name}`", *(cell(instance, name) for instance in instances)] for name in methods)
-    print_table("Bandwidth / RMS delay / deviation of loads", ["Method", *cases], rows)
+    print_table("Bandwidth / RMS delay / deviation of loads", ["Method", *WORKLOADS], rows)
 
 
 def studies() -> None:
@@ -191,4 +195,4 @@ def _mark(result: dict[str, Any]) -> str:
 
 if __name__ == "__main__":
     compile_kernels("sa")
-    run_parts(slp_small, slp_large, slp_tree, auto, auto_jittered, ilp, comparison, studies)
+    run_parts(slp, slp_large, auto, auto_jittered, ilp, comparison, studies)

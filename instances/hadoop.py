@@ -62,10 +62,6 @@ class HadoopPath:
         with self._client() as (files, own):
             return files.isDirectory(own)
 
-    def size(self) -> int:
-        with self._client() as (files, own):
-            return files.getFileStatus(own).getLen()
-
     def stat(self) -> SimpleNamespace:
         with self._client() as (files, own):
             status = files.getFileStatus(own)

@@ -6,11 +6,12 @@ from numba import njit
 from ...core.arrays import Floats, Ints
 from ...core.clusters import cluster
 from ...core.deadline import Deadline
+from ...formulations.sa.enumeration import volumes
 from ...problems.sa.checker import union_volume
 from ...problems.sa.instance import Sa
 from ...problems.sa.plan import Assignment
 from .boxes import MOST_CUTS, holds, hulls, set_hull, shared_volume, volume_outside
-from .filters import Filters, owners, slot_holding, useful_slots
+from .filters import Filters, enlarge, owners, rectangles_of, slot_holding, useful_slots
 
 _CHECKING_WORK = 200_000_000
 """The faces that the checker may have to compare to measure the filters of one plan."""
@@ -135,3 +136,18 @@ def holding_slots(filters: Filters, node: Ints, boxes: Floats) -> Ints:
     for row in range(len(node)):
         slots[row] = slot_holding(filters.start, filters.faces, node[row], boxes, row)
     return slots
+
+
+def merge_into(filters: Filters, node: int, boxes: Floats) -> None:
+    """Fill a node's empty filter: the two boxes whose hull adds least merge, until the rest fit."""
+    while len(boxes) > filters.start[node + 1] - filters.start[node]:
+        first, second = np.triu_indices(len(boxes), 1)
+        hull, own = np.maximum(boxes[first], boxes[second]), volumes(boxes)
+        pair = np.argmin(volumes(hull) - own[first] - own[second])
+        boxes = np.vstack([np.delete(boxes, [first[pair], second[pair]], axis=0), hull[pair]])
+    for row in range(len(boxes)):
+        enlarge(filters, node, boxes, row, np.inf, True)
+
+
+def bandwidth(filters: Filters) -> float:
+    return sum(filter_volume(rectangles_of(filters, node)) for node in range(len(filters.parent)))

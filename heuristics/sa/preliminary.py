@@ -4,7 +4,7 @@ Iterative reweighted sampling looks for a coreset whose filters, ε-expanded, co
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -24,6 +24,10 @@ LEAST_WEIGHT = 1e-200
 
 _VALID_SHARE = 1 / 8
 _DRAWS = 5
+_FEW_CHILDREN = 30
+"""With more, a second LP costs more than the enlargement that it saves."""
+_SMEAR = 0.5
+"""A first-order method spreads small values over many rectangles, which rounding would multiply."""
 _ROUNDINGS = 20
 _FINE_LOAD = 64
 """The LP's loads are fractional. A flow tests them in this many parts of a subscriber."""
@@ -33,20 +37,26 @@ _FINE_LOAD = 64
 class SlpOptions:
     """`load_sample` and `super_interests` are for each child."""
 
-    epsilon: float
-    load_sample: int
-    super_interests: int
+    steps: str = "mended"
+    epsilon: float = 0.1
+    load_sample: int = 10
+    super_interests: int = 5
 
 
 @dataclass
 class Preliminary:
-    """The rectangles of each child, whether they cover everyone, and how they came about."""
+    """The rectangles of each child, how many subscribers they miss, and how they came about."""
 
-    rectangles: list[Floats] = field(default_factory=list)
-    covering: bool = False
+    rectangles: list[Floats]
+    missed: int
     rounds: int = 0
     coreset: int = 0
     lp_value: float = 0.0
+
+    @classmethod
+    def empty(cls, split: "Split") -> "Preliminary":
+        nothing = split.instance.interests.faces[:0]
+        return cls([nothing] * len(split.children), len(split.subscribers))
 
 
 @dataclass(frozen=True)
@@ -141,11 +151,13 @@ def filter_assign(
     backend: Backend,
     deadline: Deadline,
 ) -> Preliminary:
-    """At the deadline, or if the LP fails, the filters that left out the fewest."""
+    """The filters that left out the fewest. Only the paper's steps go on until they cover all."""
     count, children = len(split.subscribers), len(split.children)
-    found = Preliminary([split.instance.interests.faces[:0]] * children)
-    guess, valid_rounds, fewest = max(children, 4), 0, count
-    while fewest and not deadline.expired:
+    found, guess, valid_rounds = Preliminary.empty(split), max(children, 4), 0
+    spared, most_rounds = count // 100, min(1 + _FEW_CHILDREN // children, 3)
+    if options.steps == "paper":
+        spared, most_rounds = 0, math.inf
+    while found.missed > spared and found.rounds < most_rounds and not deadline.expired:
         coreset = weights.draw(math.ceil(guess * math.log(guess)), rng)
         solved = _lp_relax(split, coreset, limits, options, rng, backend, deadline)
         if solved is None:
@@ -153,14 +165,13 @@ def filter_assign(
         rectangles = [expanded(own, options.epsilon) for own in solved[0]]
         missed = weights.test(split.filters(rectangles))
         found.rounds += 1
-        if missed <= fewest:
-            fewest, found.rectangles = missed, rectangles
+        if missed <= found.missed:
+            found.missed, found.rectangles = missed, rectangles
             found.coreset, found.lp_value = len(coreset), solved[1]
-        doublings = weights.reweight() if fewest else 0
+        doublings = weights.reweight() if found.missed else 0
         valid_rounds += doublings
         if doublings == 0 or valid_rounds > 4 * guess * math.log(max(count / guess, 1)):
             guess, valid_rounds = 2 * guess, 0
-    found.covering = fewest == 0
     return found
 
 
@@ -189,7 +200,8 @@ def _lp_relax(
     if outcome.values is None:
         return None
     share = np.clip(outcome.values[: len(relaxation.broker)], 0, 1)
-    chosen = _round(relaxation, share, allowed, inside, rng)
+    cut_off = 0.0 if options.steps == "paper" else _SMEAR
+    chosen = _round(relaxation, np.where(share > cut_off, share, 0), allowed, inside, rng)
     return [rectangles[own] for own in chosen], float(volume[relaxation.rectangle] @ share)
 
 

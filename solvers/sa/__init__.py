@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from ...heuristics.sa.preliminary import SlpOptions
 from ...instances.footprint import Footprint
 from ...instances.generators.content import groups, hot_spots, rss
 from ...pipeline.sample.content import sample_sa
+from ...problems.parameters import one_of
 from ...problems.sa.checker import check_assignment
 from ...problems.sa.infeasibility import explain_infeasibility
 from ...problems.sa.instance import Sa
@@ -18,9 +20,10 @@ from .mend import mend
 from .slp import slp
 
 _SLP = {
-    "epsilon": Option(0.1, above_zero(float)),
-    "load_sample": Option(10, above_zero(int)),
-    "super_interests": Option(5, above_zero(int)),
+    "steps": Option(SlpOptions.steps, one_of("mended", "paper", "no-lp")),
+    "epsilon": Option(SlpOptions.epsilon, above_zero(float)),
+    "load_sample": Option(SlpOptions.load_sample, above_zero(int)),
+    "super_interests": Option(SlpOptions.super_interests, above_zero(int)),
 }
 
 PROBLEM = Problem(

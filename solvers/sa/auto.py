@@ -14,6 +14,7 @@ def auto(search: Search[Sa]) -> None:
     stages, few = Stages(search), len(search.instance.interests) <= _FEW
     if few:
         stages.baselines()
+    stages.grow_and_prune(0.2)
     stages.search_prices(12, 0.3)
     refined = stages.refine_bound(search.deadline.part(0.05))
     for run, sweeps in enumerate(_SWEEPS):

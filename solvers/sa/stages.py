@@ -14,6 +14,7 @@ from ...problems.sa.loads import load_limits
 from ...problems.sa.plan import Assignment
 from ..search import Search
 from .paper import fitted, last_resort, offer, overtime
+from .slp import without_lp
 
 _CELLS = 1 << 13
 _COMPLETIONS = 8
@@ -36,6 +37,12 @@ class Stages:
         if search.best.plan is None:
             offer(search, last_resort(search), "balance")
         search.bound_quickly(deadline=overtime(search, 0.3))
+
+    def grow_and_prune(self, share: float) -> None:
+        """A start that is mostly better than Gr*'s."""
+        deadline = self.search.deadline.part(share)
+        if deadline.remaining > self._reserve:
+            offer(self.search, without_lp(self.search, deadline), "enlarging and pruning")
 
     def baselines(self) -> None:
         """The paper's other plans, in case one is better."""

@@ -51,7 +51,7 @@ def methods_of(problem):
 
 
 METHODS = [
-    SimpleNamespace(problem=problem, **vars(method))
+    SimpleNamespace(problem=problem, calls_backend=method.calls_backend, **vars(method))
     for problem in PROBLEMS
     for method in methods_of(problem).values()
 ]
