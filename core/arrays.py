@@ -26,6 +26,12 @@ def ranks_within(sizes: NDArray[np.integer]) -> Ints:
     return np.arange(start[-1]) - np.repeat(start[:-1], sizes)
 
 
+def entries_of(start: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The positions of some CSR rows' entries, and the row of each."""
+    sizes = start[rows + 1] - start[rows]
+    return np.repeat(start[rows], sizes) + ranks_within(sizes), np.repeat(rows, sizes)
+
+
 def descending_order(values: Floats | Ints) -> Ints:
     """The positions from the largest value to the smallest, equal ones in their own order.
 

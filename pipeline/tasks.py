@@ -9,8 +9,14 @@ from pyspark.sql import SparkSession
 from pyspark.sql.functions import broadcast
 
 from ..core.errors import InputError
+from ..core.machine import cores
 
 Answer = TypeVar("Answer")
+
+
+def task_slots(spark: SparkSession) -> int:
+    """How many tasks run at once. Spark Connect does not tell, and is taken to be as wide as us."""
+    return spark.sparkContext.defaultParallelism if hasattr(spark, "sparkContext") else cores()
 
 
 def run_as_tasks(spark: SparkSession, jobs: Sequence[Callable[[], Answer]]) -> Iterator[Answer]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, prange
 
-from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.cover import QUICK_CELLS, TABLE_CELLS, cheapest_cover, cover_space
 from ...core.deadline import Deadline
 from ...core.slices import slices
@@ -48,6 +48,22 @@ class Needs(NamedTuple):
         """With topics numbered among those that have open pairs."""
         number = np.cumsum(choices.candidates > 0, dtype=np.int32) - 1
         return cls.of(choices)._replace(topic=number[choices.topic])
+
+    @classmethod
+    def joined(cls, parts: "list[Needs]") -> "Needs":
+        start = offsets(np.concatenate([np.diff(part.start) for part in parts]))
+        arrays = (np.concatenate([part[field] for part in parts]) for field in (1, 2, 3))
+        return cls(start, *arrays, all(it.whole for it in parts), max(it.longest for it in parts))
+
+    def owner(self) -> Ints:
+        """The subscriber of each pair."""
+        return np.repeat(np.arange(len(self.need)), np.diff(self.start))
+
+    def only(self, pairs: Ints, owner: Ints) -> "Needs":
+        """These ascending pairs, whose subscribers are `owner`. The others leave."""
+        subscribers, sizes = np.unique(owner, return_counts=True)
+        arrays = self.need[subscribers], self.topic[pairs], self.weight[pairs]
+        return Needs(offsets(sizes), *arrays, self.whole, self.longest)
 
 
 class Picks(NamedTuple):

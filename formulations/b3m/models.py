@@ -13,7 +13,6 @@ from ...core.arrays import Flags, Floats, Ints, offsets
 from ...core.model import ModelBuilder
 from ...core.numbers import in_whole_units
 from ..cover_cuts import cover_cuts
-from ..groups import SubscriberGroups
 from .coverage import Coverage
 
 _STEPS = 2.0**24
@@ -28,21 +27,14 @@ class SelectionModel:
     """The textbook model of a coverage or, with `cuts`, the compact one of a presolved coverage.
 
     For a solver that takes `integers_only`, a fraction is counted in units of rate. Where there
-    is no such unit it is counted in 2²⁴ steps, with each rate rounded up. Where the subscribers
-    are a core's `groups`, those give the rates and the weights.
+    is no such unit it is counted in 2²⁴ steps, with each rate rounded up.
     """
 
-    def __init__(
-        self,
-        coverage: Coverage,
-        integers_only: bool,
-        cuts: bool = True,
-        groups: SubscriberGroups | None = None,
-    ) -> None:
+    def __init__(self, coverage: Coverage, integers_only: bool, cuts: bool = True) -> None:
         self.coverage, self._owner = coverage, coverage.owner()
         self._builder = builder = ModelBuilder(maximize=True, offset=coverage.offset)
         self._need = coverage.need
-        self._weight = groups.gives if groups else coverage.rate[coverage.topic]
+        self._weight = coverage.rate[coverage.topic]
         if cuts:
             self._weight = np.minimum(self._weight, self._need[self._owner])
         self._counted = coverage.fractional and integers_only
@@ -53,7 +45,7 @@ class SelectionModel:
         self._satisfy = builder.columns(
             "satisfy",
             coverage.subscribers,
-            cost=(groups.weight if groups else coverage.full_values()) / np.maximum(self._top, 1),
+            cost=coverage.full_values() / np.maximum(self._top, 1),
             upper=self._top,
             integer=self._counted or not coverage.fractional,
         )

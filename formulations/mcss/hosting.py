@@ -1,17 +1,17 @@
 """The core model of MCSS: which of the open topics to host, with machines priced into the load.
 
-minimise    Σ host[t] · y[t] + Σ weight · pair[t] · x[p]
-subject to  each group's x covers its need
-            x[p] ≤ y[t] for an open topic. The others that a group lists are hosted anyway.
+minimise    Σ host[t] · y[t] + Σ pair[t] · x[p]
+subject to  each subscriber's x covers its need
+            x[p] ≤ y[t] for an open topic. The others that a subscriber lists are hosted anyway.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Flags, Floats
-from ...core.model import ModelBuilder
-from ..groups import SubscriberGroups
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.model import Model, ModelBuilder
+from .choices import Choices
 from .merged import add_covers
 
 
@@ -22,28 +22,27 @@ class Hosting(NamedTuple):
     host: Floats
     pair: Floats
 
-    def price(self, free: Flags) -> Floats:
-        """That of a pair, to a subscriber who must pay for hosting any topic but the `free`."""
-        return self.pair + self.host * ~free
+    @classmethod
+    def of(cls, choices: Choices, count: Ints, host: Floats, pair: Floats) -> "Hosting":
+        """For a plan with this `count` of pairs. Pairs share a topic's further copies."""
+        shared = (count > choices.per_copy) * host / choices.per_copy
+        return cls(count > 0, host * (choices.forced == 0), pair + shared)
+
+    def price(self, available: Flags) -> Floats:
+        """That of a pair, to a subscriber who may take only the `available` topics."""
+        return np.where(available, self.pair, 1e6 * (self.pair.max() + self.host.max()) + 1e-100)
 
 
-class HostingModel:
-    def __init__(self, groups: SubscriberGroups, hosting: Hosting, is_open: Flags) -> None:
-        self._hosted, host, pair = hosting
-        builder, owner = ModelBuilder(), groups.owner()
-        self._topics = np.flatnonzero(is_open)
-        cost = groups.weight[owner] * pair[groups.topic]
-        serve = builder.columns("serve", len(owner), cost=cost)
-        self._host = builder.columns("host", len(self._topics), cost=host[self._topics])
-        add_covers(builder, groups.start, groups.gives, groups.need, serve)
-        optional = np.flatnonzero(is_open[groups.topic])
-        hosted = builder.rows(len(optional), upper=0)
-        builder.add(hosted, serve[optional])
-        builder.add(hosted, self._host[np.searchsorted(self._topics, groups.topic[optional])], -1.0)
-        self.model = builder.build()
-
-    def lift(self, values: Floats) -> Flags:
-        """The hosted topics, with the open ones as the solution has them."""
-        hosted = self._hosted.copy()
-        hosted[self._topics] = values[self._host] > 0.5
-        return hosted
+def hosting_model(
+    start: Ints, need: Floats, topic: Indices, weight: Floats, hosting: Hosting, opened: Ints
+) -> Model:
+    """The columns are those of the `opened` topics, and then those of the pairs."""
+    builder = ModelBuilder()
+    host = builder.columns("host", len(opened), cost=hosting.host[opened])
+    serve = builder.columns("serve", len(topic), cost=hosting.pair[topic])
+    add_covers(builder, start, weight, need, serve)
+    optional = np.flatnonzero(np.isin(topic, opened))
+    hosted = builder.rows(len(optional), upper=0)
+    builder.add(hosted, serve[optional])
+    builder.add(hosted, host[np.searchsorted(opened, topic[optional])], -1.0)
+    return builder.build()

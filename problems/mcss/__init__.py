@@ -7,5 +7,10 @@ _BIN_PACKING = {
     "lightest": Knob(0.2, "the smallest item, as a share of a machine"),
     "heaviest": Knob(0.35, "the largest item, as a share of a machine"),
 }
+_COVER = {
+    "topics": Knob(4000, "the number of topics"),
+    "subscribers": Knob(4000, "the number of subscribers"),
+    "per_subscriber": Knob(4, "the topics of each subscriber"),
+}
 _FAMILIES = {**SOCIAL_FAMILIES, "heavy-topics": HEAVY_TOPICS, "bin-packing": _BIN_PACKING}
-OUTLINE = Outline(("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp"), _FAMILIES)
+OUTLINE = Outline(("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp"), _FAMILIES | {"cover": _COVER})

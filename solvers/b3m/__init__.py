@@ -31,7 +31,7 @@ PROBLEM = Problem(
         Method("auto", auto, searches=True),
         Method("ilp", ilp, searches=True, formulations=("auto", "compact", "paper")),
         Method("greedy", paper_greedy),
-        coreset(size=5000, rounds=5, sweeps=40),
+        coreset(size=1000, rounds=1000, sweeps=40),
     ),
     quick_bounds=quick_bounds,
     start=partial(read_start, mend),

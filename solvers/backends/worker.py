@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
 import threading
@@ -19,6 +20,8 @@ def _listen(requests: "queue.SimpleQueue[Request]") -> None:
     try:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))
+    except EOFError:
+        shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)  # our own, which the parent made
     except MemoryError:
         print("MemoryError: the model does not fit", file=sys.stderr, flush=True)
     finally:

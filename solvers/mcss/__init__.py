@@ -10,7 +10,7 @@ from ...bounds.mcss.paper import paper_bound
 from ...bounds.mcss.quick import quick_bound
 from ...formulations.mcss.choices import Choices
 from ...instances.footprint import Footprint
-from ...instances.generators import bin_packing, heavy_topics, spotify, twitter
+from ...instances.generators import bin_packing, heavy_topics, quorums, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_mcss
 from ...problems.mcss.checker import check_placement
 from ...problems.mcss.infeasibility import find_infeasibility
@@ -22,6 +22,7 @@ from ..replan.problems import ForMcss
 from .auto import auto
 from .ilp import ilp
 from .paper import gsp_cbp, gsp_ffbp, rsp_cbp, rsp_ffbp
+from .stages import CORE_SIZE
 
 _STEPS = {"steps": Option("e", one_of(*"abcde"))}
 
@@ -58,7 +59,7 @@ PROBLEM = Problem(
         Method("gsp-ffbp", gsp_ffbp),
         Method("rsp-cbp", rsp_cbp, options=_STEPS),
         Method("rsp-ffbp", rsp_ffbp),
-        coreset(size=5000, rounds=5, sweeps=40),
+        coreset(size=CORE_SIZE, rounds=1000, sweeps=40),
     ),
     quick_bounds=quick_bounds,
     start=partial(read_start, ForMcss),
@@ -68,6 +69,7 @@ PROBLEM = Problem(
         "spotify": spotify.generate,
         "twitter": twitter.generate,
         "heavy-topics": heavy_topics.generate,
+        "cover": quorums.cover,
         "bin-packing": bin_packing.generate,
     },
     with_parameters=_with_parameters,

@@ -33,6 +33,7 @@ def auto(search: Search[Mcss]) -> None:
     if not small:
         _other_heuristics(search)
     if not isinstance(choices, Thinned):
+        stages.solve_cores(search.deadline.part(0.85))
         close_with_models(stages, _LARGEST_MODEL, search.while_improving)
 
 

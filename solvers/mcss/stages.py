@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...bounds.mcss.lagrangian import Lagrangian
+from ...bounds.mcss.lagrangian import Lagrangian, Needs
 from ...bounds.mcss.measures import CostBound, cost_bound, measures_of, most_machines, topic_costs
 from ...bounds.mcss.quick import quick_bound
 from ...core.arrays import Flags, Floats, Ints
@@ -11,12 +11,16 @@ from ...core.model import ModelBuilder
 from ...formulations.mcss.arcflow import ArcFlowModel
 from ...formulations.mcss.choices import Choices, presolve
 from ...formulations.mcss.compact import CompactModel
+from ...formulations.mcss.hosting import Hosting
 from ...formulations.mcss.merged import add_merged
+from ...heuristics.mcss.cores import HostingCores, cheapest_pairs
 from ...heuristics.mcss.reselection import Reselection
 from ...heuristics.mcss.tight_packing import TightPacker
 from ...heuristics.spread import spread
 from ...problems.mcss.instance import Mcss
 from ...problems.placement import UNSERVED, Chunks, Placement, chunks_of
+from ..cores import Cores
+from ..result import relative_gap
 from ..search import Search
 
 ExactModel = CompactModel | ArcFlowModel
@@ -26,6 +30,8 @@ _ANNEALING_PASSES = (8, 24, 72, 216, 648)
 _PACKING_WORK = 600_000
 """Attempts × topics that the packer may spend on one selection."""
 _MOST_ATTEMPTS = 400
+_WIDE_GAP, _FEW_OPEN, _MANY_OPEN = 0.01, 5000, 2_000_000
+CORE_SIZE = 1000
 
 
 def packing_attempts(count: Ints) -> int:
@@ -85,6 +91,20 @@ class Stages:
             if deadline.remaining < 2 * (deadline.elapsed - began):
                 search.log.cut_short()
                 return
+
+    def solve_cores(self, deadline: Deadline) -> None:
+        """Where the gap is wide and the whole model is large, solve it on connected parts."""
+        search, choices = self.search, self.choices
+        wide = relative_gap(search.best.objective, search.best.bound) > _WIDE_GAP
+        if deadline.expired or not wide or not _FEW_OPEN < len(choices.topic) < _MANY_OPEN:
+            return
+        needs, costs = Needs.of(choices), topic_costs(self.instance, self._measures)
+        hosting = Hosting.of(choices, choices.counts(self.taken), *costs)
+        is_open = (choices.forced == 0) & (choices.candidates > 0)
+        cores = Cores(search.child(deadline=deadline), CORE_SIZE, 1000)
+        if cores.improve(HostingCores(needs, hosting, is_open).draw):
+            taken = cheapest_pairs(needs, hosting.price(hosting.hosted))
+            self.improve(taken, search.deadline.part(0.5), "cores")
 
     def pack(self, taken: Flags, deadline: Deadline, source: str) -> None:
         if self.search.deadline.expired:

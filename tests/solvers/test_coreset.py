@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import pubsubopt
-from pubsubopt.core.arrays import offsets
-from pubsubopt.formulations.groups import SubscriberGroups
+from pubsubopt.formulations.b3m.coverage import transposed
+from pubsubopt.heuristics.cores import Graph, followers_of_any, grow_cores
 from pubsubopt.problems.registry import PROBLEMS
 from pubsubopt.solvers.problem import find_problem
 from pubsubopt.solvers.spark.coreset import sa
-from pubsubopt.solvers.spark.coreset.merging import merge_and_sample
 from pubsubopt.solvers.spark.instance import OnSpark
 from support import check_plan, methods_of
 from support.brute_force import optimum
@@ -70,7 +69,7 @@ def test_small_cores_improve_on_the_prices_alone(problem):
     instance = pubsubopt.generate("spotify", problem, scale=0.001, tau=1000)
     options = {"size": 300, "rounds": 3, "sweeps": 3}
     result = pubsubopt.solve(in_shards(instance, 5), "coreset", options=options)
-    assert result.metrics["cores_improving"] >= 1 and result.metrics["coreset_size"] <= 300
+    assert result.metrics["cores_improving"] >= 1
     assert checked(instance, result).valid and result.bound_source == "Lagrangian"
 
 
@@ -88,33 +87,30 @@ def test_a_local_instance_gets_local_results_that_name_the_machine_type(monkeypa
     assert check_plan(heard[0]._instance, heard[0]._plan).objective == heard[0].objective
 
 
-def kinds_of(rows):
-    """From (topics, what each gives, need)."""
-    topics, gives, need = zip(*rows, strict=True)
-    pairs = np.concatenate(topics).astype(np.int32), np.concatenate(gives).astype(float)
-    start = offsets(np.array([len(own) for own in topics]))
-    return SubscriberGroups(start, *pairs, np.array(need, float), np.ones(len(rows)))
+def test_cores_are_connected_and_share_no_subscriber():
+    workload = pubsubopt.generate("cover").workload
+    followers = transposed(workload.start, workload.topic, workload.topics)
+    graph = Graph(workload.start, workload.topic, followers, np.ones(workload.subscribers, bool))
+    cores = grow_cores(graph, np.arange(workload.topics), 200, 5)
+    members = [followers_of_any(followers, topics) for topics in cores]
+    assert len(cores) == 5 and all(180 < len(own) <= 200 for own in members)
+    assert len(np.unique(np.concatenate(members))) == sum(map(len, members))
+    for topics, own in zip(cores, members, strict=True):
+        shared = workload.audience[topics].sum() - len(own)
+        assert shared >= 0.9 * len(topics)  # a tree on the topics has about as many edges
 
 
-def spread(rows, count):
-    return InProcess({n: kinds_of(rows[n::count]) for n in range(count)}, count)
+def test_cores_take_machines_off_a_cover():
+    instance = pubsubopt.generate("cover", topics=1000, subscribers=1000, capacity=2000)
+    result = pubsubopt.solve(in_shards(instance, 2), "coreset", options={"rounds": 6, "sweeps": 5})
+    assert result.objective < result.metrics["before_cores"] and checked(instance, result).valid
 
 
-@pytest.mark.parametrize("count", [1, 5])
-def test_alike_subscribers_merge_across_shards(count):
-    either = [([1, 2], [need, need], need) for need in (3, 4, 5)]
-    rows = [*either, *[([1, 2], [2, 3], 5)] * 2, ([1, 2], [3, 2], 5), ([1, 3], [2, 3], 5)]
-    core = merge_and_sample(spread(rows, count), 4, seed=0)
-    assert not core.sampled and sorted(core.groups.weight) == [1, 1, 2, 3]
-
-
-def test_a_sample_of_kinds_is_unbiased_and_ignores_the_shards():
-    rows = [([0, 1], [1, 1], 1)] * 100 + [([t, t + 1], [1, 1], 2) for t in range(200)]
-    one, nine = (merge_and_sample(spread(rows, count), 20, seed=4) for count in (1, 9))
-    assert one.sampled and all(map(np.array_equal, one.groups, nine.groups))
-    cores = [merge_and_sample(spread(rows, 1), 20, seed).groups for seed in range(200)]
-    assert all(len(groups.need) == 20 and groups.weight.max() == 100 for groups in cores)
-    assert np.mean([groups.weight.sum() for groups in cores]) == pytest.approx(300, rel=0.03)
+def test_cores_beat_the_greedy_on_quorums():
+    instance = pubsubopt.generate("quorum", topics=100, subscribers=500, per_subscriber=3, tau=3)
+    options = {"rounds": 4, "sweeps": 3, "size": 100}
+    result = pubsubopt.solve(in_shards(instance, 2), "coreset", options=options)
+    assert result.objective > pubsubopt.solve(instance, "greedy").objective
 
 
 def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
@@ -126,7 +122,7 @@ def test_slp_is_the_same_for_any_number_of_shards(monkeypatch):
             return sa.ShardedWeights(InProcess(parts, count), split)
 
         monkeypatch.setattr("pubsubopt.solvers.spark.coreset.sa.sharded_weights", weights)
-        return pubsubopt.solve(OnSpark(None, instance), "coreset")
+        return pubsubopt.solve(OnSpark(None, instance), "coreset", options={"steps": "paper"})
 
     instance = pubsubopt.generate("groups", subscribers=600, brokers=6, out_degree=3, max_delay=2)
     one, four = solved(1), solved(4)

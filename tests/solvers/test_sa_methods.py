@@ -131,14 +131,24 @@ def workload(family="hot-spots", **knobs):
         ("highs", {"family": "groups"}),
     ],
 )
-def test_slp_covers_everyone_from_a_small_coreset(backend_name, knobs):
+def test_the_papers_slp_covers_everyone_from_a_small_coreset(backend_name, knobs):
     instance = workload(**knobs)
-    result = pubsubopt.solve(instance, "slp", backend=backend_name)
+    result = pubsubopt.solve(instance, "slp", backend=backend_name, options={"steps": "paper"})
     assert (result.status, result.stopped, result.backend) == ("feasible", "done", backend_name)
     assert result.metrics["filters_cover_all"]
     assert 0 < result.metrics["coreset_size"] < 500
     assert 0 < result.metrics["lp_estimate"] < result.objective
     assert result.objective < pubsubopt.solve(instance, "balance").objective
+
+
+@pytest.mark.parametrize("steps", ["mended", "no-lp"])
+@pytest.mark.parametrize("knobs", [{"jitter": True}, {"out_degree": 3, "max_delay": 1}])
+def test_slp_keeps_the_cap_and_beats_the_best_greedy(knobs, steps):
+    instance = workload(**knobs | {"lbf": 1.5, "max_lbf": 3})
+    result = pubsubopt.solve(instance, "slp", options={"steps": steps})
+    assert pubsubopt.check(instance, result).strict and result.stopped == "done"
+    assert (result.metrics["rounds"] > 0) == (steps == "mended")
+    assert result.objective < 0.9 * pubsubopt.solve(instance, "gr-star").objective
 
 
 @pytest.mark.parametrize("method", ["slp", "auto"])

@@ -2,15 +2,19 @@
 
 from functools import partial
 
+import numpy as np
+
+from ....core.arrays import Floats
 from ....formulations.maxdatarcvd.compact import CompactModel
+from ....heuristics.cores import Core
 from ....heuristics.maxdatarcvd.core import draw_core
 from ....heuristics.maxdatarcvd.neighbourhoods import Fleet
 from ....problems.maxdatarcvd.instance import MaxDataRcvd
+from ...cores import Cores
 from ...maxdatarcvd.ilp import begin
 from ...search import Search
 from ..instance import ShardedMaxDataRcvd
 from ..maxdatarcvd import on_counts
-from .cores import Cores
 
 
 def coreset(search: Search[ShardedMaxDataRcvd], size: int, rounds: int) -> None:
@@ -20,11 +24,17 @@ def coreset(search: Search[ShardedMaxDataRcvd], size: int, rounds: int) -> None:
 def _improve(cores: Cores, search: Search[MaxDataRcvd]) -> None:
     stages, cores.search = begin(search), search
     stages.merge()
-    for _ in cores.rounds():
-        core = draw_core(Fleet(stages.demand, stages.chunks(), cores.rng), cores.size)
-        compact, before = CompactModel(core.demand), search.best.objective
-        values = cores.solve(compact.model, len(core.topics), compact.write(core.start))
-        if values is not None:
+
+    def draw(size: int, _: int, rng: np.random.Generator) -> list[Core]:
+        """One at a time, since all machines compete for the subscribers that are left."""
+        core = draw_core(Fleet(stages.demand, stages.chunks(), rng), size)
+        compact = CompactModel(core.demand)
+
+        def adopt(values: Floats) -> bool:
+            before = search.best.objective
             stages.offer(core.lift(compact.read(values)), "core")
-        if search.best.objective != before:
-            cores.improved()
+            return search.best.objective != before
+
+        return [Core(compact.model, compact.write(core.start), len(core.topics), adopt)]
+
+    cores.improve(draw)

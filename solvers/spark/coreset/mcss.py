@@ -1,31 +1,29 @@
-"""MCSS: the prices decide whether most topics are hosted, and a model some of the others."""
+"""MCSS: prices give the bound and a first plan, and cores change which topics are hosted."""
 
 from functools import partial
 
 import numpy as np
 
-from ....bounds.mcss.lagrangian import Picks, choose
+from ....bounds.mcss.lagrangian import Needs
 from ....bounds.mcss.measures import Measure, topic_costs
-from ....core.arrays import Flags, Floats, offsets
-from ....core.cover import TABLE_CELLS
+from ....core.arrays import Flags, Floats
 from ....core.deadline import clock
-from ....formulations.groups import SubscriberGroups
-from ....formulations.mcss.hosting import Hosting, HostingModel
+from ....formulations.mcss.hosting import Hosting
+from ....heuristics.mcss.cores import HostingCores, cheapest_pairs, undecided
 from ....heuristics.mcss.tight_packing import TightPacker
 from ...search import Search
 from .. import mcss
 from ..instance import ShardedMcss, keeping_back
 from ..mcss_shards import Chosen, Open, ShardedChoices, ShardedLagrangian
 from ..sums import Tally, add_up
-from .cores import Cores
-from .merging import Core, merge_and_sample
+from .cores import CoreTasks
 
 _RECENCY = 0.2
 _PATIENCE, _LEVEL = 5, 1e-5
 
 
 def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) -> None:
-    began, cores = clock(), Cores(search, size, rounds)
+    began, cores = clock(), CoreTasks(search, size, rounds)
     mcss.gsp_cbp(search)
     plan_seconds = clock() - began
     with search.log.timing("bound"):
@@ -37,8 +35,9 @@ def coreset(search: Search[ShardedMcss], size: int, rounds: int, sweeps: int) ->
     stages.improve(lagrangian.chosen)
     if search.deadline.stopped:
         return
+    search.log.measure(before_cores=search.best.objective)
     priced = choices.reselect(lagrangian.chosen)
-    cores.search = keeping_back(search, 2 * plan_seconds)
+    cores.search = keeping_back(search, 2 * plan_seconds + 1)
     chosen = _Selection(choices, lagrangian.demand, priced).improve(cores)
     if chosen is not priced:
         stages.improve(chosen)
@@ -61,7 +60,7 @@ class _Stages(mcss.Stages):
     def find_prices(self, sweeps: int) -> _Demanded | None:
         """Sweeps for up to half of the time, or until the bound is level. None if none was run."""
         lagrangians = [_Demanded(self.choices, measure) for measure in self.choices.measures]
-        bounds, deadline, last = list[float](), self.search.deadline.part(0.5), False
+        bounds, deadline, last = list[float](), self.search.deadline.part(0.3), False
         while not last and self._has_time_for(2):
             level = len(bounds) > _PATIENCE and bounds[-1] <= bounds[-_PATIENCE] * (1 + _LEVEL)
             enough = level or len(bounds) + 1 == sweeps or not len(self.choices.topics)
@@ -77,42 +76,29 @@ class _Selection:
 
     def __init__(self, choices: ShardedChoices, demand: Floats, chosen: Chosen) -> None:
         self._choices, self._demand, self._chosen = choices, demand, chosen
-        on_driver, topics = choices.on_driver, choices.topics
-        host, pair = (
-            own[topics] for own in topic_costs(choices.instance.on_driver, choices.measures)
-        )
-        overflows = choices.counts(chosen)[topics] > on_driver.per_copy[topics]
-        self._forced = on_driver.forced[topics] > 0
-        self._host, self._pair = (
-            host * ~self._forced,
-            pair + overflows * host / on_driver.per_copy[topics],
-        )
+        self._costs = topic_costs(choices.instance.on_driver, choices.measures)
+        self._forced = choices.on_driver.forced[choices.topics] > 0
 
-    def improve(self, cores: Cores) -> Chosen:
-        for _ in cores.rounds():
-            hosted = self._forced | (self._chosen.takers > 0)
-            doubt = np.abs(self._demand - hosted) * ~self._forced
-            is_open, all_open = cores.open_topics(doubt, self._choices.candidates)
-            if not is_open.any():
-                break
-            hosting = Hosting(hosted, self._host, self._pair)
-            core = core_of(self._chosen, hosting, is_open, cores.size, cores.seed())
-            built = HostingModel(core.groups, hosting, is_open)
-            values = cores.solve(built.model, len(core.groups.need))
-            cores.adapt(core)
-            if values is not None and self._lift(hosting.price(built.lift(values))):
-                cores.improved()
-            if all_open and not core.sampled:
-                break
+    def improve(self, cores: CoreTasks) -> Chosen:
+        choices = self._choices
+
+        def doubt() -> Floats:
+            return (np.abs(self._demand - (self._chosen.takers > 0)) + 0.01) * ~self._forced
+
+        for is_open in cores.regions(doubt, choices.candidates):
+            whole = Hosting.of(choices.on_driver, choices.counts(self._chosen), *self._costs)
+            hosting = Hosting(*(of[choices.topics] for of in whole))
+            parts = self._chosen.shards.map(partial(_undecided, hosting, is_open)).collect()
+            if cores.improve(HostingCores(Needs.joined(parts), hosting, is_open).draw):
+                self._lift(hosting.price(hosting.hosted))
         return self._chosen
 
-    def _lift(self, price: Floats) -> bool:
-        """One whom the hosted topics do not cover pays for a copy, so everyone is covered."""
-        covers = cheapest_covers(self._chosen, price)
-        chosen = self._choices.reselect(covers)
-        better = self._least_cost(chosen) < self._least_cost(self._chosen)
-        self._chosen = chosen if better else self._chosen
-        return better
+    def _lift(self, price: Floats) -> None:
+        """Every subscriber takes its cheapest cover among the hosted topics."""
+        shards, tallies = self._chosen.shards.step(partial(_choose, price))
+        takers = add_up(tallies, len(price)).dense(len(price))[0].astype(np.int64)
+        chosen = self._choices.reselect(Chosen(shards, takers))
+        self._chosen = min(self._chosen, chosen, key=self._least_cost)
 
     def _least_cost(self, chosen: Chosen) -> tuple[float, float]:
         """Of two with the same machines and price, the one with less load is nearer to fewer."""
@@ -121,42 +107,12 @@ class _Selection:
         return TightPacker(choices.instance.on_driver, count).least_cost, load
 
 
-def core_of(chosen: Chosen, hosting: Hosting, is_open: Flags, size: int, seed: int) -> Core:
-    """Those who would gain by some of the open topics. The prices have decided for the others."""
-    return merge_and_sample(chosen.shards.map(partial(_undecided, hosting, is_open)), size, seed)
-
-
-def cheapest_covers(chosen: Chosen, price: Floats) -> Chosen:
-    """Every subscriber chooses again, at this `price` for a pair of each topic."""
-    shards, tallies = chosen.shards.step(partial(_choose, price))
-    return Chosen(shards, add_up(tallies, len(price)).dense(len(price))[0].astype(np.int64))
-
-
-def _undecided(hosting: Hosting, is_open: Flags, opened: Open) -> SubscriberGroups:
-    """Of the hosted topics, each keeps those of its covers: with all open ones, none, and now."""
-    needs, hosted = opened.needs, hosting.hosted
-    topic = opened.place[needs.topic]
-    owner = np.repeat(np.arange(len(needs.need)), np.diff(needs.start))
-    wanted, costs = opened.taken.copy(), []
-    for price in (hosting.price(hosted | is_open), hosting.price(hosted & ~is_open)):
-        taken = _cheapest(price, opened)
-        wanted |= taken
-        costs.append(np.bincount(owner, price[topic] * taken, len(needs.need)))
-    cares = costs[0] < costs[1] * (1 - 1e-9)
-    pairs = cares[owner] & (is_open[topic] | hosted[topic] & wanted)
-    start = offsets(np.bincount(owner[pairs], minlength=len(cares))[cares])
-    need = needs.need[cares]
-    return SubscriberGroups(start, topic[pairs], needs.weight[pairs], need, np.ones(len(need)))
+def _undecided(hosting: Hosting, is_open: Flags, opened: Open) -> Needs:
+    needs = opened.needs._replace(topic=opened.place[opened.needs.topic])
+    return undecided(needs, hosting, is_open)[0]
 
 
 def _choose(price: Floats, opened: Open) -> tuple[Open, Tally]:
-    taken = _cheapest(price, opened)
+    taken = cheapest_pairs(opened.needs, price[opened.place])
     takers = np.bincount(opened.needs.topic[taken], minlength=len(opened.place))
     return opened._replace(taken=taken), Tally.of(opened.place, takers)
-
-
-def _cheapest(price: Floats, opened: Open) -> Flags:
-    needs, place, picks = opened.needs, opened.place, Picks.none(opened.needs)
-    tariff = np.column_stack([price[place], np.zeros(len(place))])
-    choose(needs, tariff, opened.share, picks, TABLE_CELLS, 0, len(needs.need))
-    return picks.taken
