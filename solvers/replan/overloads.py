@@ -65,7 +65,7 @@ def too_few_moves(
     verdict = "cannot mend that" if least > most else "may not be enough to mend that"
     would_do = f"It takes at least {least:,} moves"
     if enough is not None:
-        proof = "the fewest" if enough == least else f"enough, though {least:,} may be too"
+        proof = "the fewest" if enough == least else f"enough, though {least:,} may be enough too"
         would_do = f"It would do to have --max-moves {enough}, which is {proof}"
     facts = {
         "machines_overloaded": overloaded,

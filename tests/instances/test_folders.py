@@ -168,7 +168,10 @@ HEADERS = {
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
 def test_tables_without_rows_give_the_empty_plan(tmp_path, method):
-    instance = pubsubopt.load(folder_with(tmp_path, HEADERS), method.problem)
+    folder = folder_with(tmp_path, HEADERS)
+    if method.problem == "mcss":
+        (folder / "machines.csv").unlink()
+    instance = pubsubopt.load(folder, method.problem)
     result = pubsubopt.solve(instance, method.name)
     assert (result.status, result.objective) == ("optimal", 0)
     assert not any(map(len, result.tables().values()))

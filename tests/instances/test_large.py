@@ -12,7 +12,6 @@ from pubsubopt.cli.engines import loader
 from pubsubopt.core import pieces, table
 from pubsubopt.core.id_index import IdIndex
 from pubsubopt.instances import tables
-from pubsubopt.instances.footprint import Size
 
 
 @pytest.fixture

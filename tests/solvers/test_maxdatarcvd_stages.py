@@ -39,7 +39,7 @@ def test_narrowing_from_the_empty_plan_ends_at_the_optimum(kind, monkeypatch):
         stages.offer(Chunks.from_rows(np.empty((0, 3), np.int64)), "nothing")
         return stages
 
-    monkeypatch.setattr(ilp, "begin", begin)
+    monkeypatch.setitem(ilp.__globals__, "begin", begin)
     for seed in range(10):
         instance = random_maxdatarcvd(seed, kind, topics=5, pairs=10)
         result = pubsubopt.solve(instance, "ilp", formulation="arcflow")

@@ -143,7 +143,7 @@ def test_a_number_of_moves_that_is_not_proven_is_called_an_upper_figure():
     start = as_tables({(v, topic): "m1" for v, (topic,) in follows.items()})
     hasty = pubsubopt.solve(instance, start=start, max_moves=2, timeout=0)
     assert (hasty.status, hasty.stopped) == ("unknown", "timeout")
-    assert "--max-moves 3, which is an upper figure; no fewer than 2 can" in hasty.notes[-1]
+    assert "--max-moves 3, which is enough, though 2 may be enough too" in hasty.notes[-1]
     patient = pubsubopt.solve(instance, start=start, max_moves=2)
     assert (patient.status, patient.metrics["infeasibility"]["moves_at_least"]) == ("infeasible", 3)
 

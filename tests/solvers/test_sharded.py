@@ -94,7 +94,9 @@ def test_what_would_do_serves_every_shard(heavy):
     sharded = in_shards(instance, 2)
     found = infeasibility_of(sharded)
     assert len(sharded.shards.collect()) == 2 and found == infeasibility_of(instance)
-    assert infeasibility_of(sized("mcss", topics, follows, **found.facts["would_do"])) is None
+    assert (
+        infeasibility_of(sized("mcss", topics, follows, **limits | found.facts["would_do"])) is None
+    )
 
 
 def test_an_open_need_takes_a_machine_though_its_pairs_weigh_nothing():
