@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .solvers.result import Result
     from .solvers.solve import solve
     from .solvers.spark.loading import on_spark
+    from .solvers.user_model import model
 
 _HOMES = {
     "GapTable": "reports.gap",
@@ -32,6 +33,7 @@ _HOMES = {
     "gap": "reports.gap",
     "generate": "solvers.generating",
     "load": "solvers.loading",
+    "model": "solvers.user_model",
     "on_spark": "solvers.spark.loading",
     "report": "reports.page.document",
     "sample": "solvers.generating",

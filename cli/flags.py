@@ -76,7 +76,7 @@ GROUPS: dict[str, tuple[str, Group]] = {
             "pulp_solver": (str, "What PuLP drives: HiGHS (default), CBC, Gurobi, CPLEX, ..."),
             "formulation": (
                 str,
-                "For ilp: auto (default), paper, or another of the problem's models.",
+                "For ilp and lp: auto (default), paper, or another of the problem's models.",
             ),
         },
     ),

@@ -30,6 +30,10 @@ def print_operations(metrics: Mapping[str, Any]) -> None:
                 f"  {loss['subscriber']!r} loses {figure(loss['rate'])} of {figure(loss['of'])}: "
                 f"topic {loss['largest_topic']!r}{others}."
             )
+    for name, saving in metrics.get("saving_if_a_limit_rises_1_percent", {}).items():
+        say(f"1% more {name} on every machine saves {figure(saving)}.")
+    for need in metrics.get("cost_of_one_more_unit_of_need", ())[:_MOST_LOSSES]:
+        say(f"One more unit of need of {need['subscriber']!r} costs {figure(need['cost'])}.")
     if "vms" in metrics:
         say("The machine types, cheapest first:")
         header = ["vm", "a month", "bound", "machines", "binds", "status"]

@@ -22,7 +22,7 @@ from .printing import metric_facts, note, print_facts, print_json, say
 if TYPE_CHECKING:
     from ..solvers.result import Result
 
-_METHOD_HELP = "auto, ilp, coreset, or one from the problem's paper. " + " ".join(
+_METHOD_HELP = "auto, ilp, lp, coreset, or one from the problem's paper. " + " ".join(
     f"{name}: {', '.join(outline.baselines)}." for name, outline in PROBLEMS.items()
 )
 _STOPPED = {"done": "", "timeout": ", stopped by the timeout", "interrupted": ", interrupted"}
@@ -39,7 +39,8 @@ def solve(
     format: PlanFormat = None,
     report: Report = None,
     write_model: Annotated[
-        Path | None, typer.Option(help="For ilp: write the model to this .mps or .lp file.")
+        Path | None,
+        typer.Option(help="For ilp, lp, slp: write the model to this .mps or .lp file."),
     ] = None,
     engine: Annotated[
         str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")

@@ -26,7 +26,8 @@ class Outcome:
     bound
         For an integer model, a bound on its optimum in its own sense, offset included.
     duals
-        For an LP solved to the end, the objective's gain for each unit that a row's limit rises.
+        For an LP, the objective's gain for each unit that a row's limit rises. Only a first-order
+        method may have any when it is stopped.
     """
 
     status: Literal["optimal", "infeasible", "stopped", "failed"]

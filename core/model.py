@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Flags, Floats, Indices, Ints, offsets
 from .errors import ModelTooLargeError
+from .labels import Block, with_parts
 from .machine import memory_bytes
 
 BYTES_PER_NONZERO = 1000
@@ -17,7 +18,7 @@ BYTES_PER_NONZERO = 1000
 class Model:
     """Optimise ``cost·x + offset`` with ``row_lower ≤ Ax ≤ row_upper`` and ``0 ≤ x ≤ upper``.
 
-    A is in CSR form: `start`, `index`, `value`. `blocks` names consecutive runs of columns.
+    A is in CSR form: `start`, `index`, `value`. `blocks` name its columns, `row_blocks` its rows.
     `interior` asks for an interior-point method on an LP, where the backend has one: it is not
     slowed by degeneracy, and its solution and duals lie amid the optimal ones, not at a vertex.
     A `tolerance` asks for a first-order method, whose answer may be that far from feasible.
@@ -33,7 +34,8 @@ class Model:
     row_upper: Floats
     offset: float = 0.0
     maximize: bool = False
-    blocks: tuple[tuple[str, int], ...] = ()
+    blocks: tuple[Block, ...] = ()
+    row_blocks: tuple[Block, ...] = ()
     interior: bool = False
     proving: bool = False
     """Asks for plain, quick branching: the start is likely the optimum, and the rows are strong."""
@@ -53,12 +55,12 @@ class Model:
     def objective(self, values: Floats) -> float:
         return float(self.cost @ values) + self.offset
 
-    def admits(self, values: Floats) -> bool:
-        """Whether a point keeps every bound and row, up to the rounding of the sums."""
+    def admits(self, values: Floats, tolerance: float = 1e-13) -> bool:
+        """Whether a point keeps every bound and row, by default up to the rounding of the sums."""
         terms = self.value * values[self.index]
         rows = self.row_of_entries()
         activity = np.bincount(rows, terms, self.rows)
-        slack = 1e-13 * np.bincount(rows, np.abs(terms), self.rows)
+        slack = tolerance * np.bincount(rows, np.abs(terms), self.rows)
         return bool(
             np.all((values >= 0) & (values <= self.upper))
             and np.all((activity >= self.row_lower - slack) & (activity <= self.row_upper + slack))
@@ -67,8 +69,6 @@ class Model:
     def without_columns(self, dropped: Flags) -> "Model":
         """The model with these columns fixed at 0 and left out."""
         kept, entries = ~dropped, ~dropped[self.index]
-        ends = np.cumsum([size for _, size in self.blocks], dtype=np.int64)
-        sizes = np.diff(offsets(kept)[ends], prepend=0).tolist()
         return replace(
             self,
             cost=self.cost[kept],
@@ -77,8 +77,12 @@ class Model:
             start=offsets(entries)[self.start],
             index=offsets(kept)[self.index[entries]].astype(np.int32),
             value=self.value[entries],
-            blocks=tuple(zip((name for name, _ in self.blocks), sizes, strict=True)),
+            blocks=tuple(block.only(own) for block, own in with_parts(self.blocks, kept)),
         )
+
+    def linear(self) -> "Model":
+        """The linear relaxation."""
+        return replace(self, integer=np.zeros(self.columns, np.bool_))
 
     def describe(self) -> str:
         return f"{self.columns:,} columns, {self.rows:,} rows, {len(self.value):,} non-zeros"
@@ -104,12 +108,16 @@ def require_room(name: str, nonzeros: float, instead: str, or_more: bool = False
 
 
 class ModelBuilder:
-    """Collects blocks of columns, rows and coefficients. Every argument broadcasts."""
+    """Collects blocks of columns, rows and coefficients. Every argument broadcasts.
+
+    The `keys` of a block, such as ``topic=numbers``, say what its columns or rows are about.
+    """
 
     def __init__(self, *, maximize: bool = False, offset: float = 0.0) -> None:
         self.maximize = maximize
         self.offset = offset
-        self._blocks: list[tuple[str, int]] = []
+        self._blocks: list[Block] = []
+        self._row_blocks: list[Block] = []
         self._columns: list[tuple[np.ndarray, ...]] = []
         self._rows: list[tuple[np.ndarray, ...]] = []
         self._entries: list[tuple[np.ndarray, ...]] = []
@@ -124,20 +132,29 @@ class ModelBuilder:
         cost: ArrayLike = 0.0,
         upper: ArrayLike = 1.0,
         integer: bool = True,
+        **keys: ArrayLike,
     ) -> Ints:
         """Add columns from 0 to `upper`, and return their numbers in the given shape."""
         numbers = _numbers(self._column_count, shape)
         self._column_count += numbers.size
-        self._blocks.append((name, numbers.size))
+        self._blocks.append(_block(name, numbers, keys))
         self._columns.append(_flat(numbers, cost, upper, integer)[1:])
         return numbers
 
     def rows(
-        self, shape: int | tuple[int, ...], *, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf
+        self,
+        shape: int | tuple[int, ...],
+        name: str = "row",
+        *,
+        lower: ArrayLike = -np.inf,
+        upper: ArrayLike = np.inf,
+        unit: float = 1.0,
+        **keys: ArrayLike,
     ) -> Ints:
         """Add empty rows, and return their numbers in the given shape."""
         numbers = _numbers(self._row_count, shape)
         self._row_count += numbers.size
+        self._row_blocks.append(_block(name, numbers, keys, unit))
         self._rows.append(_flat(numbers, lower, upper)[1:])
         return numbers
 
@@ -166,11 +183,17 @@ class ModelBuilder:
             offset=self.offset,
             maximize=self.maximize,
             blocks=tuple(self._blocks),
+            row_blocks=tuple(self._row_blocks),
         )
 
 
 def _numbers(first: int, shape: int | tuple[int, ...]) -> Ints:
     return first + np.arange(int(np.prod(shape)), dtype=np.int64).reshape(shape)
+
+
+def _block(name: str, numbers: Ints, keys: dict[str, ArrayLike], unit: float = 1.0) -> Block:
+    spread = {kind: np.broadcast_to(own, numbers.shape) for kind, own in keys.items()}
+    return Block(name, numbers.size, spread, unit)
 
 
 def _flat(*arrays: ArrayLike) -> tuple[np.ndarray, ...]:

@@ -62,9 +62,10 @@ def add_counts(
     rank = np.empty(len(kind), np.int64)
     rank[by_kind] = ranks_within(np.bincount(kind))
     most = (most[:, None] if most.ndim == 1 else most) * (rank < np.cumsum(total)[:, None])
-    pairs = builder.columns("pairs", most.shape, cost=np.reshape(gain, (-1, 1)), upper=most)
-    hosts = builder.columns("hosts", most.shape, upper=most > 0)
-    hosted = builder.rows(most.shape, upper=0)
+    keys = {"topic": topics[:, None], "machine": np.arange(len(kind))}
+    pairs = builder.columns("pairs", most.shape, cost=np.reshape(gain, (-1, 1)), upper=most, **keys)
+    hosts = builder.columns("host", most.shape, upper=most > 0, **keys)
+    hosted = builder.rows(most.shape, "hosted", upper=0, **keys)
     builder.add(hosted, pairs)
     builder.add(hosted, hosts, -most)
     later = np.flatnonzero(rank[by_kind] > 0)

@@ -26,6 +26,17 @@ class PairColumns:
         builder.add(rows, self.y, host[self.topics, None])
         builder.add(rows, self.x, pair[self.workload.topic[self.pairs], None])
 
+    def forbid_idle_copies(self, builder: ModelBuilder) -> None:
+        """Make y say exactly where a topic is hosted, which a side constraint may rely on."""
+        place = np.searchsorted(self.topics, self.workload.topic[self.pairs])
+        rows = builder.rows(self.y.shape, upper=0)
+        builder.add(rows, self.y)
+        builder.add(rows[place], self.x, -1.0)
+
+    def served(self, values: Floats) -> Floats:
+        """How far each pair of the workload is served."""
+        return np.bincount(self.pairs, values[self.x].sum(axis=1), self.workload.pairs)
+
     def read(self, values: Floats) -> Placement:
         machine = np.full(self.workload.pairs, UNSERVED, np.int32)
         row, column = np.nonzero(values[self.x] > 0.5)
@@ -44,10 +55,13 @@ def add_pairs(
 ) -> PairColumns:
     """Add x ≤ y, with each of these pairs on at most one machine. Costs are by topic."""
     topics, place = np.unique(workload.topic[pairs].astype(np.int64), return_inverse=True)
-    x = builder.columns("x", (len(pairs), machines), cost=pair_cost[topics[place], None])
-    y = builder.columns("y", (len(topics), machines), cost=host_cost[topics, None])
-    builder.add(builder.rows(len(pairs), lower=at_least, upper=1)[:, None], x)
-    hosted = builder.rows(x.shape, upper=0)
+    who = {"subscriber": workload.subscriber_of_pairs()[pairs], "topic": topics[place]}
+    where = {kind: numbers[:, None] for kind, numbers in who.items()} | {"machine": range(machines)}
+    x = builder.columns("serve", (len(pairs), machines), cost=pair_cost[where["topic"]], **where)
+    hosts = {"topic": topics[:, None], "machine": range(machines)}
+    y = builder.columns("host", (len(topics), machines), cost=host_cost[topics, None], **hosts)
+    builder.add(builder.rows(len(pairs), "once", lower=at_least, upper=1, **who)[:, None], x)
+    hosted = builder.rows(x.shape, "hosted", upper=0, **where)
     builder.add(hosted, x)
     builder.add(hosted, y[place], -1.0)
     return PairColumns(workload, pairs, topics, x, y)

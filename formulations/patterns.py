@@ -16,6 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from ..core.arrays import Floats, Ints, offsets, ranks_within
+from ..core.labels import Block
 from ..core.model import Model
 from ..problems.placement import Chunks
 
@@ -148,7 +149,8 @@ class PatternModel:
             cost=np.concatenate([whole.cost[:own], parts @ whole.cost]),
             upper=np.concatenate([whole.upper[:own], most]),
             integer=np.concatenate([whole.integer[:own], np.ones(len(patterns), np.bool_)]),
-            blocks=(*whole.blocks[:-2], ("patterns", len(patterns))),
+            blocks=(*whole.blocks[:-2], Block("patterns", len(patterns))),
+            row_blocks=(Block("row", whole.rows),),
         )
 
 

@@ -1,7 +1,5 @@
 """The LP bound of a model with far more columns than rows, by solving it on a growing few."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..core.arrays import Flags, Floats
@@ -19,7 +17,7 @@ def sift(model: Model, absent: Flags, backend: Backend, deadline: Deadline) -> t
     The model must be feasible without the columns that are `absent` at first. The bound is
     computed here from the duals, so it holds whatever their quality.
     """
-    linear = replace(model, integer=np.zeros(model.columns, np.bool_))
+    linear = model.linear()
     absent, best = absent.copy(), dual_bound(model, np.zeros(model.rows))
     while (duals := backend.solve(linear.without_columns(absent), deadline).duals) is not None:
         bound, reduced = dual_bound(model, duals)

@@ -110,7 +110,7 @@ class HadoopPath:
         with self._client() as (files, own):
             if mode == "wb":
                 return io.BufferedWriter(_Writer(files.create(own, True)), _BUFFER)
-            return io.BufferedReader(_Reader(files.open(own), self.size()), _BUFFER)
+            return io.BufferedReader(_Reader(files.open(own), self.stat().st_size), _BUFFER)
 
     def read_text(self, encoding: str = "utf-8") -> str:
         with self.open("rb") as stream:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arrays import Flags, Ints
+from ..core.arrow import from_numpy, ids_of
 from ..core.errors import InputError
 from ..core.pieces import Tables, whole
 from ..core.table import Column, Table
@@ -138,6 +139,16 @@ class Instance(ABC, Generic[Plan]):
     @abstractmethod
     def describe(self) -> str:
         """The size, in a few words."""
+
+    def id_lists(self) -> Mapping[str, pa.Array]:
+        """For each kind of thing that a model's keys name, the ids by their numbers."""
+        return {}
+
+    def ids(self, kind: str, numbers: np.ndarray) -> pa.Array:
+        """Rented machines are m1, m2, and so on. Any other thing without ids is its number."""
+        if (listed := self.id_lists().get(kind)) is not None:
+            return listed.take(from_numpy(numbers))
+        return ids_of("m", numbers) if kind == "machine" else from_numpy(numbers)
 
     def costly_metrics(self, plan: Plan) -> dict[str, Any]:
         """Measures of a valid plan that are taken once, and not at each check of a search."""

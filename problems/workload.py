@@ -138,6 +138,9 @@ class Workload:
     def subscriber_of_pairs(self) -> Indices:
         return np.repeat(np.arange(self.subscribers, dtype=np.int32), np.diff(self.start))
 
+    def id_lists(self) -> dict[str, pa.Array]:
+        return {"topic": self.topic_ids, "subscriber": self.subscriber_ids}
+
     def topic_id(self, topic: int) -> str:
         return self.topic_ids[topic].as_py()
 

@@ -102,7 +102,7 @@ def flat(row: Row) -> Row:
 
 def _parsed(name: str, value: str) -> Any:
     if name == "method":
-        known = ["auto", "ilp", "coreset", *BASELINES]
+        known = ["auto", "ilp", "lp", "coreset", *BASELINES]
         if value not in known:
             raise InputError(f"--vary: {unknown_name('method', value, known)}")
         return value

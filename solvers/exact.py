@@ -1,7 +1,7 @@
 """What the `ilp` methods of all problems share."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..core.arrays import Floats
 from ..core.model import Model, require_room
@@ -15,10 +15,24 @@ class Readable(Protocol):
         ...
 
 
+class Stated(NamedTuple):
+    """A model that holds every plan, with each in its own columns, and so can take further rows.
+
+    Where its fleet is limited, a plan outside it costs `beyond` at least, and `scope` says so.
+    `true_values` corrects the columns that a solution can understate.
+    """
+
+    model: Model
+    read: Callable[[Floats], Any]
+    beyond: float | None = None
+    scope: str = ""
+    true_values: Callable[[Floats], Floats] = lambda values: values
+
+
 def write_if_asked(search: Search[Any], model: Model) -> None:
     if search.settings.write_model is not None:
         with search.log.timing("write"):
-            write_model(model, search.settings.write_model)
+            write_model(model, search.settings.write_model, search.instance.ids)
 
 
 def note_too_large(search: Search[Any], name: str, nonzeros: float) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
+import pyarrow as pa
+
 from ..core.deadline import clock
 from ..core.numbers import plain, round_up_to
 from ..core.pieces import Tables
@@ -30,6 +32,8 @@ class Incumbent:
         When the gap last shrank notably. This and the `history` are in the time of `clock`.
     discarded
         The sources of the bounds that a checked plan contradicted.
+    extras
+        By name, what makes each further table of the plan's folder.
     watchers
         Called after each new plan or bound, with its source and whether it is a plan.
     """
@@ -43,6 +47,7 @@ class Incumbent:
         self.closed, self.gained_at, self.check_seconds = False, 0.0, 0.0
         self.history: list[Moment] = []
         self.discarded: list[str] = []
+        self.extras: dict[str, Callable[[], pa.Table]] = {}
         self.watchers: list[Callable[[str, bool], None]] = []
         self._sign = -1.0 if instance.maximize else 1.0
         self._bounds: dict[str, float] = {}  # by source, times the sign, so larger is tighter
@@ -113,7 +118,7 @@ class Incumbent:
 
     def more_tables(self, plan: Any) -> Tables:
         """The tables that a plan's folder has beside the instance's own."""
-        return {}
+        return {name: make() for name, make in self.extras.items()}
 
     @property
     def _reached(self) -> float:

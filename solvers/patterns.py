@@ -76,6 +76,13 @@ class PatternSearch:
         self.root = generation.priced
         self._prove_priced(self.root.bound)
 
+    def relaxation(self, deadline: Deadline) -> Model | None:
+        """The LP over the patterns that its optimum needs. None if the deadline comes first."""
+        solved = self.generation.solve(deadline, on_bound=self._prove_priced)
+        self.root = self.generation.priced
+        self.search.log.cut_short(not solved)
+        return self._as_stated(self.generation.patterns) if solved else None
+
     def close_gap(
         self, dive: Callable[[int, Deadline], None], deadline: Deadline, alone: bool
     ) -> None:
@@ -126,10 +133,11 @@ class PatternSearch:
                 f"its plan used, because a better plan could use more than {_MOST_WRITTEN:,}. "
                 "Its optimum is a plan, but no bound. --formulation compact writes a whole model"
             )
-        model = generation.model.over(patterns)
-        if search.instance.maximize:
-            model = replace(model, cost=-model.cost, offset=-model.offset, maximize=True)
-        write_if_asked(search, model)
+        write_if_asked(search, self._as_stated(patterns))
+
+    def _as_stated(self, patterns: list[Pattern]) -> Model:
+        model, sign = self.generation.model.over(patterns), self._sign
+        return replace(model, cost=sign * model.cost, offset=sign * model.offset, maximize=sign < 0)
 
     def _allowance(self, target: float) -> float:
         """The most that a solution's reduced costs add up to, if it reaches the target."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..core.table import Table
     from ..instances.footprint import Footprint
     from ..problems.base import Infeasibility, Instance, Verdict
+    from .exact import Stated
     from .start import Start
 
 DEFAULT_METHOD = "auto"
@@ -59,7 +60,7 @@ class Method:
     solves_models
         Whether it calls a backend, though it does not search.
     formulations
-        The names that ``--formulation`` takes, for a method that has an exact model.
+        The names that ``--formulation`` takes, for a method that has a choice of models.
     """
 
     name: str
@@ -73,6 +74,10 @@ class Method:
     def calls_backend(self) -> bool:
         return self.searches or self.solves_models
 
+    @property
+    def writes_model(self) -> bool:
+        return bool(self.formulations) or self.solves_models
+
     def parse_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(given, Mapping):
             raise InputError(f"options is {given!r}: must be a dict of names and values")
@@ -84,6 +89,11 @@ class Method:
             except ValueError as error:
                 raise InputError(f"option {name} is {value!r}: {error}") from None
         return parsed
+
+
+def relaxation(run: Callable[..., None], *formulations: str) -> Method:
+    """The method ``lp``. Its default is the first of the formulations."""
+    return Method("lp", run, formulations=("auto", *formulations), solves_models=True)
 
 
 def coreset(**defaults: int) -> Method:
@@ -110,6 +120,8 @@ class Problem:
         Smaller instances of a given size, one for each of some seeds.
     generators
         For each family of the problem's outline, ``generate(rng, problem, parameters, **knobs)``.
+    model
+        The exact model without presolve, for ``pubsubopt.model``. It takes any keywords of that.
     with_parameters, rough_cost
         For ``--vm best``: the same data under other parameters, and a guess at its optimum.
     """
@@ -124,6 +136,7 @@ class Problem:
     sample: "Callable[[Any, int, Sequence[int]], list[Instance[Any]]]"
     footprint: "Footprint"
     generators: "Mapping[str, Callable[..., Instance[Any]]]"
+    model: "Callable[..., Stated]"
     with_parameters: "Callable[[Any, Mapping[str, Any]], Instance[Any]] | None" = None
     rough_cost: Callable[[Any], float] = lambda _: 0.0
 

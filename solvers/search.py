@@ -58,7 +58,8 @@ class Search(Generic[Data]):
         return replace(child, instance=best.instance, deadline=deadline)
 
     def run_method(self) -> None:
-        run = self.problem.method(self.settings.method.name).run
+        known = {method.name: method for method in self.problem.methods}
+        run = known.get(self.settings.method.name, self.settings.method).run
         assert run is not None
         run(self, **self.settings.options)
 

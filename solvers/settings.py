@@ -58,10 +58,10 @@ class Settings:
 
     def _check_model_settings(self) -> None:
         known = self.method.formulations
-        if not known and (self.write_model or self.formulation != DEFAULT_FORMULATION):
-            raise InputError(
-                f"--formulation and --write-model need --method ilp, not {self.method.name}"
-            )
+        if not known and self.formulation != DEFAULT_FORMULATION:
+            raise InputError(f"--formulation needs --method ilp or lp, not {self.method.name}")
+        if self.write_model and not self.method.writes_model:
+            raise InputError(f"--write-model needs --method ilp or lp, not {self.method.name}")
         if known:
             require_known("formulation", self.formulation, known)
         if self.write_model:

@@ -25,7 +25,14 @@ from .best_vm import STAGES, asking_about_messages, best_vm
 from .check import PlanSource, plan_tables
 from .incumbent import Incumbent, condensed
 from .machine_types import EachType, lacks_message_limit
-from .problem import DEFAULT_FORMULATION, DEFAULT_METHOD, DEFAULT_TIMEOUT, Problem, find_problem
+from .problem import (
+    DEFAULT_FORMULATION,
+    DEFAULT_METHOD,
+    DEFAULT_TIMEOUT,
+    Method,
+    Problem,
+    find_problem,
+)
 from .result import Result, relative_gap
 from .search import Search
 from .settings import Settings
@@ -41,7 +48,7 @@ _BACKEND_PACKAGES = {"highs": ("highspy",), "ortools": ("ortools",), "pulp": ("p
 
 def solve(
     instance: Instance[Any],
-    method: str = DEFAULT_METHOD,
+    method: str | Method = DEFAULT_METHOD,
     *,
     timeout: float | None = None,
     gap: float = 0.0,
@@ -64,7 +71,7 @@ def solve(
     Parameters
     ----------
     method
-        ``auto``, ``ilp``, or one of the papers' heuristics.
+        ``auto``, ``ilp``, ``lp``, or one of the papers' heuristics.
     timeout
         In seconds. The default is 60 for a search, such as ``ilp``; a heuristic runs to its end.
     gap
@@ -80,7 +87,7 @@ def solve(
     backend, pulp_solver
         ``highs``, ``ortools`` or ``pulp``, and the solver that PuLP drives.
     formulation, write_model
-        For ``ilp``: which model to take, and an ``.mps`` or ``.lp`` file to write it to.
+        For ``ilp`` and ``lp``: which model to take, and an ``.mps`` or ``.lp`` file to write it to.
     on_progress
         Gets the result so far, as Ctrl-C would leave it, after each better plan or bound.
 
@@ -91,7 +98,7 @@ def solve(
     """
     require_instance(instance, "solve", on_spark_too=True)
     instance.require_answers()
-    chosen = find_problem(instance.problem).method(method)
+    chosen = method if isinstance(method, Method) else find_problem(instance.problem).method(method)
     settings = Settings(
         method=chosen,
         options=chosen.parse_options(options or {}),

@@ -85,6 +85,14 @@ class ArcFlowModel:
         """The price of each weight, in the demand's unit, from the LP's duals."""
         return -duals[: len(self.packing.weights)]
 
+    def served(self, values: Floats) -> Floats:
+        """The pairs of each topic in a fractional solution. Topics of one rate share theirs."""
+        cutting, count = self.cutting, self.demand.count[self.cutting.topics]
+        rate = np.searchsorted(cutting.rates, self.demand.rate[cutting.topics])
+        of_rate = np.bincount(cutting.arcs()[2], values[self.cut] * self.pairs, len(cutting.rates))
+        share = of_rate[rate] / np.bincount(rate, count)[rate]
+        return np.bincount(cutting.topics, share * count, len(self.demand.count))
+
     def read(self, values: Floats) -> Chunks:
         """The fillings go to the machines in the order of their weights."""
         waiting, weights = self._cut_chunks(values), self.packing.weights

@@ -25,7 +25,7 @@ class CompactModel:
         return 5 * int(np.count_nonzero(demand.count)) * len(demand.ceiling)
 
     def __init__(self, demand: Demand) -> None:
-        topics = np.flatnonzero(demand.count)
+        topics, self._topics = np.flatnonzero(demand.count), len(demand.count)
         topics = topics[np.argsort(-(demand.rate * demand.count)[topics], kind="stable")]
         rate, total = demand.rate[topics], demand.count[topics]
         fitting = np.floor(demand.ceiling / rate[:, None]) - 1
@@ -33,9 +33,17 @@ class CompactModel:
         kind = np.unique(demand.ceiling, return_inverse=True)[1]
         builder = ModelBuilder(maximize=True)
         self.counts = add_counts(builder, topics, total, most, kind, rate * demand.unit)
-        builder.add(builder.rows(len(topics), upper=total)[:, None], self.counts.pairs)
-        self.counts.add_load(builder, builder.rows(len(kind), upper=demand.ceiling), rate, rate)
+        audience = builder.rows(len(topics), "audience", upper=total, topic=topics)
+        builder.add(audience[:, None], self.counts.pairs)
+        rows = builder.rows(
+            len(kind), "capacity", upper=demand.ceiling, unit=demand.unit, machine=range(len(kind))
+        )
+        self.counts.add_load(builder, rows, rate, rate)
         self.model = builder.build()
+
+    def served(self, values: Floats) -> Floats:
+        """The pairs of each topic in a fractional solution."""
+        return np.bincount(self.counts.topics, values[self.counts.pairs].sum(axis=1), self._topics)
 
     def read(self, values: Floats) -> Chunks:
         return self.counts.read(values)

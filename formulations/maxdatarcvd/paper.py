@@ -11,14 +11,18 @@ def paper_size(instance: MaxDataRcvd) -> int:
     return 4 * instance.workload.pairs * len(instance.capacity)
 
 
-def paper_model(instance: MaxDataRcvd) -> tuple[Model, PairColumns]:
+def paper_model(instance: MaxDataRcvd, exact: bool = False) -> tuple[Model, PairColumns]:
+    """In an `exact` one, a copy that serves nobody is ruled out."""
     workload, demand = instance.workload, instance.demand
     builder, machines = ModelBuilder(maximize=True), len(instance.capacity)
     pairs = np.flatnonzero(demand.count[workload.topic])
     columns = add_pairs(
         builder, workload, pairs, machines, np.zeros(workload.topics), workload.rate
     )
-    columns.add_load(
-        builder, builder.rows(machines, upper=demand.ceiling), demand.rate, demand.rate
+    rows = builder.rows(
+        machines, "capacity", upper=demand.ceiling, unit=demand.unit, machine=range(machines)
     )
+    columns.add_load(builder, rows, demand.rate, demand.rate)
+    if exact:
+        columns.forbid_idle_copies(builder)
     return builder.build(), columns

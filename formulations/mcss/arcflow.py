@@ -45,7 +45,8 @@ class ArcFlowModel:
         self.merged = merged = add_merged(builder, instance, choices, fewest, most)
         self.chunks = chunks = _Chunks(instance, choices, merged.topics)
         self.graph = packing_graph(chunks.weights, chunks.most, chunks.capacity)
-        self.cut = builder.columns("chunks", len(chunks.size), upper=chunks.available)
+        keys = {"topic": merged.topics[chunks.place], "pairs": chunks.size}
+        self.cut = builder.columns("chunks", len(chunks.size), upper=chunks.available, **keys)
         builder.add(merged.count_rows(builder)[chunks.place], self.cut, chunks.size)
         copies = builder.rows(len(merged.topics), lower=0, upper=0)
         builder.add(copies[chunks.place], self.cut)

@@ -18,7 +18,7 @@ import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
 
-from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.kernels import AHEAD, entry, prefetch
 from ...core.numbers import BOUND_SHARE, common_unit
 from ...problems.mcss.instance import Mcss
@@ -118,6 +118,24 @@ class Classes:
 
 def presolve(instance: Mcss) -> Choices:
     return classify(instance).choices(instance)
+
+
+def unreduced(instance: Mcss) -> Choices:
+    """The needs and rates as they are stated. Only what an LP must serve in full is forced."""
+    workload, owner = instance.workload, instance.workload.subscriber_of_pairs()
+    rate, servable = workload.rate[workload.topic], instance.servable[workload.topic]
+    total = np.bincount(owner, rate, workload.subscribers)
+    need = np.minimum(total, instance.tau) * (1 - BOUND_SHARE * instance.need_tolerance)
+    forced = ((instance.tau == np.inf) | (need == total))[owner]
+    if workload.required is not None:
+        forced |= workload.required[workload.topic]
+    forced &= servable
+    need -= np.bincount(owner, rate * forced, len(need))
+    pair = np.flatnonzero(servable & ~forced & (need > 0)[owner])
+    subscribers, sizes = np.unique(owner[pair], return_counts=True)
+    opened = (offsets(sizes), need[subscribers], workload.topic[pair], rate[pair], pair)
+    count = np.bincount(workload.topic[forced], minlength=workload.topics)
+    return Choices(*opened, False, forced, count, pairs_per_copy(instance))
 
 
 def classify(instance: Mcss) -> Classes:

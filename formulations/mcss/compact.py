@@ -29,7 +29,7 @@ class CompactModel:
         total, kind = (choices.forced + choices.candidates)[topics], np.zeros(most, np.int64)
         most_here = np.minimum(total, choices.per_copy[topics])
         self.counts = counts = add_counts(builder, topics, total, most_here, kind, 0.0)
-        self.used = used = builder.columns("used", most)
+        self.used = used = builder.columns("used", most, machine=range(most))
         builder.add(merged.count_rows(builder)[order, None], counts.pairs)
         copies = builder.rows(len(topics), lower=0, upper=0)
         builder.add(copies[:, None], counts.hosts)
@@ -42,7 +42,7 @@ class CompactModel:
         builder.add(used_first, used[1:], -1.0)
         for limit in range(len(instance.limits)):
             host, pair, ceiling = limit_in_units(instance, limit, topics)
-            rows = builder.rows(most, upper=0)
+            rows = builder.rows(most, "load", upper=0, limit=limit, machine=range(most))
             counts.add_load(builder, rows, host, pair)
             builder.add(rows, used, -min(ceiling, np.sum(host + pair * most_here)))
         tie_weightless(builder, instance, topics, counts.hosts, used)

@@ -9,12 +9,13 @@ x picks the open pairs, c[t] counts the machines that host t, and M is the size 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Flags, Floats, Ints
 from ...core.model import ModelBuilder
-from ...core.numbers import in_whole_units
+from ...core.numbers import common_unit, in_whole_units
 from ...problems.mcss.instance import Mcss
 from ..cover_cuts import cover_cuts
 from .choices import Choices
@@ -54,30 +55,40 @@ def merged_size(instance: Mcss, choices: Choices) -> int:
 
 
 def add_merged(
-    builder: ModelBuilder, instance: Mcss, choices: Choices, fewest: int, most: int
+    builder: ModelBuilder,
+    instance: Mcss,
+    choices: Choices,
+    fewest: int,
+    most: int,
+    cuts: bool = True,
 ) -> Merged:
     """Add the model, for fleets of `fewest` to `most` machines."""
     prices, most_pairs = instance.prices, choices.forced + choices.candidates
     topics = np.flatnonzero(most_pairs)
     builder.offset += float(np.sum(choices.forced * prices.pair))
+    subscriber = np.searchsorted(instance.workload.start, choices.pair, "right") - 1
+    who = {"subscriber": subscriber, "topic": choices.topic}
     merged = Merged(
         choices,
         topics,
         np.cumsum(most_pairs > 0) - 1,
-        builder.columns("serve", len(choices.topic), cost=prices.pair[choices.topic]),
+        builder.columns("serve", len(choices.topic), cost=prices.pair[choices.topic], **who),
         builder.columns(
             "copies",
             len(topics),
             cost=prices.host[topics],
             upper=np.minimum(most_pairs[topics], most),
+            topic=topics,
         ),
         builder.columns("machines", 1, cost=prices.machine, upper=most),
     )
     builder.add(builder.rows(1, lower=fewest), merged.machines)
-    add_covers(builder, choices.start, choices.weight, choices.need, merged.taken)
-    _add_copies(builder, merged, fewest)
+    covers = (choices.start, choices.weight, choices.need, merged.taken, cuts)
+    unit = (choices.whole and common_unit(instance.workload.rate)) or 1.0
+    add_covers(builder, *covers, unit=unit, subscriber=subscriber[choices.start[:-1]])
+    _add_copies(builder, merged, fewest, who)
     for limit in range(len(instance.limits)):
-        _add_total_load(builder, merged, *limit_in_units(instance, limit, topics))
+        _add_total_load(builder, merged, instance, limit)
     return merged
 
 
@@ -101,40 +112,50 @@ def tie_weightless(
 
 
 def add_covers(
-    builder: ModelBuilder, start: Ints, weight: Floats, need: Floats, taken: Ints
+    builder: ModelBuilder,
+    start: Ints,
+    weight: Floats,
+    need: Floats,
+    taken: Ints,
+    cuts: bool = True,
+    **label: Any,
 ) -> None:
     """Each subscriber's need, with its cover cuts. `taken` has the column of each pair."""
     owner = np.repeat(np.arange(len(need)), np.diff(start))
-    builder.add(builder.rows(len(need), lower=need)[owner], taken, weight)
-    for cuts in cover_cuts(start, weight, need):
-        rows = builder.rows(len(cuts.owner), lower=cuts.least)
-        builder.add(rows[cuts.cut], taken[cuts.item])
+    builder.add(builder.rows(len(need), "need", lower=need, **label)[owner], taken, weight)
+    for found in cover_cuts(start, weight, need) if cuts else ():
+        rows = builder.rows(len(found.owner), "cut", lower=found.least)
+        builder.add(rows[found.cut], taken[found.item])
 
 
-def _add_copies(builder: ModelBuilder, merged: Merged, fewest: int) -> None:
+def _add_copies(builder: ModelBuilder, merged: Merged, fewest: int, who: dict[str, Any]) -> None:
     choices, topics = merged.choices, merged.topics
     forced, place = choices.forced[topics], merged.place[choices.topic]
     optional = np.flatnonzero(forced[place] == 0)
-    hosted = builder.rows(len(optional), upper=0)
+    keys = {kind: numbers[optional] for kind, numbers in who.items()}
+    hosted = builder.rows(len(optional), "hosted", upper=0, **keys)
     builder.add(hosted, merged.taken[optional])
     builder.add(hosted, merged.copies[place[optional]], -1.0)
-    enough = builder.rows(len(topics), lower=forced)
+    enough = builder.rows(len(topics), "room", lower=forced, topic=topics)
     builder.add(enough, merged.copies, choices.per_copy[topics])
     builder.add(enough[place], merged.taken, -1.0)
     known = np.flatnonzero(forced)
     least = choices.copies(choices.forced)[topics[known]]
-    builder.add(builder.rows(len(known), lower=least), merged.copies[known])
+    rows = builder.rows(len(known), "fewest_copies", lower=least, topic=topics[known])
+    builder.add(rows, merged.copies[known])
     wide = np.flatnonzero(choices.copies(choices.forced + choices.candidates)[topics] > fewest)
-    within_fleet = builder.rows(len(wide), upper=0)
+    within_fleet = builder.rows(len(wide), "within_fleet", upper=0, topic=topics[wide])
     builder.add(within_fleet, merged.copies[wide])
     builder.add(within_fleet, merged.machines, -1.0)
 
 
-def _add_total_load(
-    builder: ModelBuilder, merged: Merged, host: Floats, pair: Floats, ceiling: float
-) -> None:
-    choices = merged.choices
-    row = builder.rows(1, upper=-np.sum(choices.forced[merged.topics] * pair))
+def _add_total_load(builder: ModelBuilder, merged: Merged, instance: Mcss, limit: int) -> None:
+    choices, limits, topics = merged.choices, instance.limits, merged.topics
+    host, pair, ceiling = limit_in_units(instance, limit, topics)
+    stated = np.sum(limits.host_load[topics, limit] + limits.pair_load[topics, limit])
+    unit = float(stated / np.sum(host + pair)) if stated else 1.0
+    forced = np.sum(choices.forced[topics] * pair)
+    row = builder.rows(1, "limit", upper=-forced, unit=unit, limit=limit)
     builder.add(row, merged.copies, host)
     builder.add(row, merged.taken, pair[merged.place[choices.topic]])
     builder.add(row, merged.machines, -ceiling)

@@ -16,7 +16,8 @@ def paper_size(instance: Mcss, machines: int) -> int:
     return machines * (4 + len(instance.limits)) * workload.pairs
 
 
-def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
+def paper_model(instance: Mcss, machines: int, exact: bool = False) -> tuple[Model, PairColumns]:
+    """In an `exact` one, a copy or a machine that serves nobody is ruled out."""
     workload, limits, prices = instance.workload, instance.limits, instance.prices
     pairs = np.flatnonzero(instance.servable[workload.topic])
     builder = ModelBuilder()
@@ -26,14 +27,19 @@ def paper_model(instance: Mcss, machines: int) -> tuple[Model, PairColumns]:
     if workload.required is not None:
         at_least[workload.required[workload.topic[pairs]]] = 1
     columns = add_pairs(builder, workload, pairs, machines, prices.host, prices.pair, at_least)
-    used = builder.columns("used", machines, cost=prices.machine)
+    used = builder.columns("used", machines, cost=prices.machine, machine=range(machines))
     for limit in range(len(limits)):
-        rows = builder.rows(machines, upper=0)
+        rows = builder.rows(machines, "limit", upper=0, limit=limit, machine=range(machines))
         columns.add_load(builder, rows, limits.host_load[:, limit], limits.pair_load[:, limit])
         builder.add(rows, used, -limits.ceiling[limit])
     tie_weightless(builder, instance, columns.topics, columns.y, used)
     need = np.minimum(np.bincount(owner, rate, workload.subscribers), instance.tau)
     need = need * (1 - BOUND_SHARE * instance.need_tolerance)
-    satisfied = builder.rows(workload.subscribers, lower=need)
+    satisfied = builder.rows(len(need), "need", lower=need, subscriber=np.arange(len(need)))
     builder.add(satisfied[owner[pairs], None], columns.x, rate[pairs, None])
+    if exact:
+        columns.forbid_idle_copies(builder)
+        idle = builder.rows(machines, upper=0)
+        builder.add(idle, used)
+        builder.add(idle, columns.y, -1.0)
     return builder.build(), columns

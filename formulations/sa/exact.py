@@ -54,24 +54,32 @@ class _Options:
 
 
 class ExactModel:
-    """`name` is "filters", or "paper" where some broker has cells."""
+    """`name` is "filters", or "paper" where some broker has cells.
+
+    A kind is named after its first subscriber. With `apart`, each subscriber is a kind of its own.
+    """
 
     def __init__(
-        self, instance: Sa, limits: Ints, cells: bool, largest: float, deadline: Deadline
+        self,
+        instance: Sa,
+        limits: Ints,
+        cells: bool,
+        largest: float,
+        deadline: Deadline,
+        apart: bool = False,
     ) -> None:
         self._instance, self._builder = instance, ModelBuilder()
         self._largest, self._deadline, self._nonzeros = largest, deadline, 0.0
         self.name = "paper" if cells else "filters"
         tree, reach = instance.tree, instance.reach
-        first, self._kind = distinct_rows(
-            np.column_stack([reach.group, instance.interests.distinct[1]])
-        )
+        alike = np.arange(len(reach.group)) if apart else instance.interests.distinct[1]
+        first, self._kind = distinct_rows(np.column_stack([reach.group, alike]))
         self._supply = np.bincount(self._kind, minlength=len(first))
         self._faces = instance.interests.faces[first]
         self._spend(3 * np.count_nonzero(reach.allowed, axis=1)[reach.group[first]].sum())
         self._arcs = np.nonzero(reach.allowed[reach.group[first]])
         self._limits = limits
-        self._add_assignment()
+        self._add_assignment(first)
         self._options: dict[int, _Options] = {}
         for node in tree.top_down[1:].tolist():
             self._add_broker(node, cells)
@@ -88,17 +96,25 @@ class ExactModel:
     def read(self, values: Floats) -> Assignment:
         tree, units = self._instance.tree, values[self._attached].astype(np.int64)
         leaf = deal(self._kind, self._arcs[1], units)
-        filters = [self._faces[:0]] * len(tree)
+        return self.with_filters_of(values, tree.leaves[leaf])
+
+    def with_filters_of(self, values: Floats, broker: Ints) -> Assignment:
+        filters = [self._faces[:0]] * len(self._instance.tree)
         for node, options in self._options.items():
             filters[node] = options.boxes[np.unique(options.sets[values[options.taken] > 0.5])]
-        return Assignment.of(tree.leaves[leaf], filters)
+        return Assignment.of(broker, filters)
 
-    def _add_assignment(self) -> None:
+    def _add_assignment(self, first: Ints) -> None:
         builder, supply, (kind, leaf) = self._builder, self._supply, self._arcs
-        self._attached = builder.columns("attached", len(kind), upper=supply[kind])
-        builder.add(builder.rows(len(supply), lower=supply, upper=supply)[kind], self._attached)
+        leaves = self._instance.tree.leaves
+        keys = {"subscriber": first[kind], "broker": leaves[leaf]}
+        self._attached = builder.columns("attach", len(kind), upper=supply[kind], **keys)
+        rows = builder.rows(len(supply), "attached", lower=supply, upper=supply, subscriber=first)
+        builder.add(rows[kind], self._attached)
         most = np.minimum(self._limits, supply.sum())
-        builder.add(builder.rows(len(most), upper=most)[leaf], self._attached)
+        builder.add(
+            builder.rows(len(most), "load", upper=most, broker=leaves)[leaf], self._attached
+        )
 
     def _add_broker(self, node: int, cells: bool) -> None:
         builder, tree = self._builder, self._instance.tree
@@ -113,7 +129,7 @@ class ExactModel:
         self._options[node] = options = options or self._as_cells(node, boxes, interests)
         option, kind = np.nonzero(containment(boxes, wanted)[options.sets].any(axis=1))
         self._spend(len(option) + len(options.sets))
-        covered = builder.rows(len(kinds), upper=0)
+        covered = builder.rows(len(kinds), "covered", upper=0, broker=node, kind=kinds)
         builder.add(covered[row], self._attached[passing])
         builder.add(covered[kind], options.taken[option], -self._supply[kinds[kind]])
         if not cells and len(options.sets) > len(boxes):
@@ -144,20 +160,22 @@ class ExactModel:
             return None
         cost = np.concatenate([union_volumes(boxes, sets) for sets in sizes])
         padded = [np.pad(sets, ((0, 0), (0, len(sizes) - sets.shape[1])), "edge") for sets in sizes]
-        taken = self._builder.columns(f"filter{node}", len(cost), cost=cost)
+        taken = self._builder.columns(
+            "filter", len(cost), cost=cost, broker=node, option=range(len(cost))
+        )
         self._builder.add(self._builder.rows(1, upper=1), taken)
         return _Options(boxes, np.concatenate(padded), taken)
 
     def _as_cells(self, node: int, boxes: Floats, interests: Floats) -> _Options:
         """Cells that the same boxes cover are paid for together."""
         builder, self.name = self._builder, "paper"
-        taken = builder.columns(f"box{node}", len(boxes))
+        taken = builder.columns("box", len(boxes), broker=node, option=range(len(boxes)))
         builder.add(builder.rows(1, upper=min(self._instance.alpha[node], len(boxes))), taken)
         cells = grid_cells(interests, lambda count: self._foresee(count * len(boxes) / 4))
         inside = containment(boxes, cells).T
         first, region = distinct_rows(inside)
         cost = np.bincount(region, volumes(cells), len(first))
-        paid = builder.columns(f"cell{node}", len(first), cost=cost)
+        paid = builder.columns("cell", len(first), cost=cost, broker=node, option=range(len(cost)))
         region, box = np.nonzero(inside[first])
         self._spend(2 * len(box))
         rows = builder.rows(len(box), upper=0)

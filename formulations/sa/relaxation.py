@@ -30,11 +30,15 @@ _SECONDS_PER_NONZERO = 5e-7
 
 @dataclass(frozen=True)
 class Relaxation:
-    """Column i of the model's first block gives `rectangle[i]` to `broker[i]`."""
+    """Column i of the model's first block gives `rectangle[i]` to `broker[i]`.
+
+    The model's costs are in multiples of the `unit`.
+    """
 
     model: Model
     broker: Ints
     rectangle: Ints
+    unit: float
 
 
 def filter_relaxation(
@@ -45,10 +49,12 @@ def filter_relaxation(
     alpha: Ints,
     room: Floats,
     deadline: Deadline,
+    subscribers: Ints,
+    brokers: Ints,
 ) -> Relaxation | None:
     """By subscriber: the brokers `allowed`, the rectangles that it is `inside`, and its `load`.
 
-    None if the LP is too large for the time or the memory.
+    The last two arguments name them. None if the LP is too large for the time or the memory.
     """
     first, kind = distinct_rows(np.hstack([allowed, inside]))
     allowed, inside, load = allowed[first], inside[first], np.bincount(kind, load).astype(float)
@@ -62,22 +68,27 @@ def filter_relaxation(
             return None
     broker = np.repeat(np.arange(len(useful)), [len(own) for own in useful])
     rectangle, builder = np.concatenate(useful), ModelBuilder()
-    cost = volume[rectangle] / (volume.max() or 1.0)
-    taken = builder.columns("filter", len(broker), cost=cost, integer=False)
-    builder.add(builder.rows(len(alpha), upper=alpha)[broker], taken)
-    served, loads = builder.rows(len(load), lower=1), builder.rows(len(room), upper=room)
+    unit, who = float(volume.max() or 1.0), subscribers[first]
+    keys = {"broker": brokers[broker], "rectangle": rectangle}
+    taken = builder.columns("filter", len(broker), cost=volume[rectangle] / unit, **keys)
+    builder.add(builder.rows(len(alpha), "alpha", upper=alpha, broker=brokers)[broker], taken)
+    served = builder.rows(len(load), "attached", lower=1, subscriber=who)
+    loads = builder.rows(len(room), "load", upper=room, broker=brokers)
     for number, own in enumerate(useful):
         members = np.flatnonzero(allowed[:, number])
         loading = load[members] > 0
-        attached = builder.columns("attached", int(loading.sum()), integer=False)
+        keys = {"subscriber": who[members[loading]], "broker": brokers[number]}
+        attached = builder.columns("attach", int(loading.sum()), **keys)
         builder.add(served[members[loading]], attached)
         builder.add(loads[number], attached, load[members[loading]])
         rows = served[members]
-        rows[loading] = builder.rows(len(attached), lower=0)
+        rows[loading] = builder.rows(len(attached), "covered", lower=0, **keys)
         builder.add(rows[loading], attached, -1.0)
         member, column = np.nonzero(inside[np.ix_(members, own)])
         builder.add(rows[member], taken[broker == number][column])
-    return Relaxation(replace(builder.build(), tolerance=_TOLERANCE), broker, rectangle)
+    return Relaxation(
+        replace(builder.build().linear(), tolerance=_TOLERANCE), broker, rectangle, unit
+    )
 
 
 @njit(cache=True)

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
 
-from ...core.arrays import Flags, Floats
+from ...core.arrays import Flags, Floats, Ints
 from ...core.model import ModelBuilder
-from ...problems.wtco.layers import Layers
-from ...problems.wtco.network import graph_of
+from ...problems.workload import Workload
+from ...problems.wtco.layers import layers_of
+from ...problems.wtco.network import Links, ends_of, graph_of
 from .partitions import first_rows
 
 NONZEROS_PER_EDGE = 10
@@ -15,26 +16,38 @@ NONZEROS_PER_EDGE = 10
 class FlowModel:
     """A column for each link, and then two for each edge: the flows along it and against it."""
 
-    def __init__(self, layers: Layers) -> None:
-        self.layers = layers
+    def __init__(self, workload: Workload, links: Links) -> None:
+        self.layers = layers = layers_of(workload, links)
+        self._keys, (a, b) = links.keys, ends_of(links.keys)
+        link, owner = layers.link_of_edges(), workload.subscriber_of_pairs()
+        edges = {"a": a[link], "b": b[link], "topic": layers.topic[layers.tail]}
         _, self._sources, audience = np.unique(layers.topic, return_index=True, return_counts=True)
         most = audience[layers.topic[layers.tail]] - 1
         builder = ModelBuilder()
-        links = builder.columns("link", len(layers.weight), cost=layers.weight)
-        flow = builder.columns("flow", (2, len(most)), upper=most)
+        taken = builder.columns("link", len(layers.weight), cost=layers.weight, a=a, b=b)
+        flow = np.stack(
+            [builder.columns(way, len(most), upper=most, **edges) for way in ("along", "against")]
+        )
         arriving = np.ones(len(layers.topic))
         arriving[self._sources] = 1 - audience
-        balance = builder.rows(len(arriving), lower=arriving, upper=arriving)
+        balance = builder.rows(
+            len(arriving),
+            "reached",
+            lower=arriving,
+            upper=arriving,
+            subscriber=owner,
+            topic=layers.topic,
+        )
         builder.add(balance[np.stack([layers.head, layers.tail])], flow)
         builder.add(balance[np.stack([layers.tail, layers.head])], flow, -1)
-        capacity = builder.rows(len(most), upper=0)
+        capacity = builder.rows(len(most), "linked", upper=0, **edges)
         builder.add(capacity, flow)
-        builder.add(capacity, links[layers.link_of_edges()], -most)
-        first_rows(layers).add_to(builder, links)
+        builder.add(capacity, taken[link], -most)
+        first_rows(layers).add_to(builder, taken)
         self.model = builder.build()
 
-    def read(self, values: Floats) -> Flags:
-        return values[: len(self.layers.weight)] > 0.5
+    def read(self, values: Floats) -> Ints:
+        return self._keys[values[: len(self._keys)] > 0.5]
 
     def write(self, taken: Flags) -> Floats:
         """The solution of a valid overlay, with flows down a tree of each topic."""

@@ -57,12 +57,12 @@ class Rows:
     def slack(self, x: Floats) -> Floats:
         return self.matrix @ x - self.least
 
-    def model(self, weight: Floats, integer: bool = True) -> Model:
+    def model(self, weight: Floats, integer: bool = True, **keys: Ints) -> Model:
         builder = ModelBuilder()
-        columns = builder.columns("link", len(weight), cost=weight, integer=integer)
+        columns = builder.columns("link", len(weight), cost=weight, integer=integer, **keys)
         self.add_to(builder, columns)
         return builder.build()
 
     def add_to(self, builder: ModelBuilder, columns: Ints) -> None:
-        entries, rows = self.matrix.tocoo(), builder.rows(len(self), lower=self.least)
+        entries, rows = self.matrix.tocoo(), builder.rows(len(self), "cut", lower=self.least)
         builder.add(rows[entries.row], columns[entries.col], entries.data)

@@ -4,13 +4,14 @@ Iterative reweighted sampling looks for a coreset whose filters, ε-expanded, co
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ...core.arrays import Flags, Floats, Ints, any_in_rows
-from ...core.backend import Backend
+from ...core.backend import Outcome
 from ...core.deadline import Deadline
 from ...formulations.sa.enumeration import containment, volumes
 from ...formulations.sa.relaxation import Relaxation, filter_relaxation
@@ -19,6 +20,8 @@ from ...problems.sa.loads import balance
 from .candidates import candidate_rectangles, draw_coreset, expanded
 from .covering import Pool
 from .filters import Filters, new_filters, useful_slots
+
+SolveLp = Callable[[Relaxation, Deadline], Outcome]
 
 LEAST_WEIGHT = 1e-200
 
@@ -148,7 +151,7 @@ def filter_assign(
     limits: Ints,
     options: SlpOptions,
     rng: np.random.Generator,
-    backend: Backend,
+    solve: SolveLp,
     deadline: Deadline,
 ) -> Preliminary:
     """The filters that left out the fewest. Only the paper's steps go on until they cover all."""
@@ -159,7 +162,7 @@ def filter_assign(
         spared, most_rounds = 0, math.inf
     while found.missed > spared and found.rounds < most_rounds and not deadline.expired:
         coreset = weights.draw(math.ceil(guess * math.log(guess)), rng)
-        solved = _lp_relax(split, coreset, limits, options, rng, backend, deadline)
+        solved = _lp_relax(split, coreset, limits, options, rng, solve, deadline)
         if solved is None:
             break
         rectangles = [expanded(own, options.epsilon) for own in solved[0]]
@@ -181,7 +184,7 @@ def _lp_relax(
     limits: Ints,
     options: SlpOptions,
     rng: np.random.Generator,
-    backend: Backend,
+    solve: SolveLp,
     deadline: Deadline,
 ) -> tuple[list[Floats], float] | None:
     """Each child's rectangles after rounding, and the LP's value."""
@@ -193,10 +196,12 @@ def _lp_relax(
     allowed, inside = split.candidates(sample), containment(rectangles, faces).T
     volume, load = volumes(rectangles), np.isin(sample, loading).astype(np.float64)
     alpha = instance.alpha[children]
-    relaxation = filter_relaxation(allowed, inside, load, volume, alpha, room, deadline)
+    relaxation = filter_relaxation(
+        allowed, inside, load, volume, alpha, room, deadline, sample, children
+    )
     if relaxation is None:
         return None
-    outcome = backend.solve(relaxation.model, deadline)
+    outcome = solve(relaxation, deadline)
     if outcome.values is None:
         return None
     share = np.clip(outcome.values[: len(relaxation.broker)], 0, 1)

@@ -112,7 +112,8 @@ def _matrix(layout: Layout, dialect: Dialect) -> tuple[str, Rows] | None:
     top = top if above else side if beside else [str(at + 1) for at in range(size)]
     side = side if beside else top
     if odd := [*(Counter(top) - Counter({*side} - {""}))]:
-        raise InputError(f"{path}: node {odd[0]!r} needs to label one row and one column")
+        place = layout.place(lines[0 if above else side.index(odd[0])])
+        raise InputError(f"{place}: node {odd[0]!r} needs to label one row and one column")
     a, b = np.divmod(np.arange(size * size), size)
     cells = [text_column(side).take(from_numpy(a)), text_column(top).take(from_numpy(b))]
     cells.append(text_column([cell for row in grid[above:] for cell in row[beside:]]))

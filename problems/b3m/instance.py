@@ -99,6 +99,9 @@ class B3m(Instance[Flags]):
             )
         return tables
 
+    def id_lists(self) -> dict[str, pa.Array]:
+        return self.workload.id_lists()
+
     def describe(self) -> str:
         return self.workload.describe()
 

@@ -115,6 +115,9 @@ class MaxDataRcvd(Instance[Placement]):
         machines = pa.Table.from_arrays(fleet, ["machine", "capacity"])
         return self.workload.tables_in_pieces() | {"machines": machines}
 
+    def id_lists(self) -> dict[str, pa.Array]:
+        return self.workload.id_lists() | {"machine": self.machine_ids}
+
     def describe(self) -> str:
         return f"{self.workload.describe()}, {len(self.capacity):,} machines"
 

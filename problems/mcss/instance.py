@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ...core.arrays import Flags, Floats
+from ...core.arrow import text_column
 from ...core.errors import InputError
 from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables
@@ -96,6 +98,9 @@ class Mcss(Instance[Placement]):
 
     def tables_in_pieces(self) -> Tables:
         return self.workload.tables_in_pieces()
+
+    def id_lists(self) -> dict[str, pa.Array]:
+        return self.workload.id_lists() | {"limit": text_column(self.limits.names)}
 
     def describe(self) -> str:
         return self.workload.describe()

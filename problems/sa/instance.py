@@ -115,6 +115,9 @@ class Sa(Instance[Assignment]):
     def tables_in_pieces(self) -> dict[str, pa.Table]:
         return {"brokers": self.tree.table(), "interests": self.interests.table()}
 
+    def id_lists(self) -> dict[str, pa.Array]:
+        return {"subscriber": self.interests.ids, "broker": self.tree.ids}
+
     def describe(self) -> str:
         levels = f" on {self.tree.depth.max()} levels" if self.tree.depth.max() > 1 else ""
         return f"{len(self.interests):,} subscribers, {len(self.tree) - 1:,} brokers{levels}"

@@ -84,6 +84,9 @@ class Wtco(Instance[Ints]):
     def tables_in_pieces(self) -> dict[str, pa.Table]:
         return {"subscriptions": self.workload.tables()["subscriptions"]} | self.network.tables()
 
+    def id_lists(self) -> dict[str, pa.Array]:
+        return self.workload.id_lists() | dict.fromkeys("ab", self.network.node_ids)
+
     def describe(self) -> str:
         network, workload = self.network, self.workload
         weights = "unit weights" if network.points is None else "weights from coordinates"

@@ -12,10 +12,11 @@ from ...instances.generators import quorums, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_b3m
 from ...problems.b3m.checker import check_selection
 from ...problems.b3m.instance import B3m
-from ..problem import Method, Problem, coreset
+from ..problem import Method, Problem, coreset, relaxation
 from ..start import read_start
 from .auto import auto
 from .ilp import ilp
+from .lp import lp, stated
 from .paper import paper_greedy
 
 
@@ -30,10 +31,12 @@ PROBLEM = Problem(
     methods=(
         Method("auto", auto, searches=True),
         Method("ilp", ilp, searches=True, formulations=("auto", "compact", "paper")),
+        relaxation(lp, "compact", "paper"),
         Method("greedy", paper_greedy),
         coreset(size=1000, rounds=1000, sweeps=40),
     ),
     quick_bounds=quick_bounds,
+    model=stated,
     start=partial(read_start, mend),
     sample=partial(by_subscribers, shrink_b3m),
     footprint=Footprint(heuristic=11, search=18, per_id=55),

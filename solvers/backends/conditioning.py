@@ -20,6 +20,7 @@ _FLOAT_GRID = 2.0**-6
 """Smaller coefficients than this would drown in such a solver's tolerances."""
 _INTEGER_TOP = 2.0**52
 """The largest worst-case sum of a row given to a solver that works in integers."""
+_STEPS = 2.0**26
 _FINE = 2.0**17
 """Beside a coefficient this large, a difference of 1 comes near a solver's tolerance of 1e-6."""
 _DELICATE_MARGIN = 3e-7
@@ -54,7 +55,32 @@ def condition(model: Model, integers_only: bool) -> Conditioned:
         model = _rows(model, integers_only)
     scale *= sign
     ready = replace(model, cost=cost, offset=model.offset * scale, maximize=False)
+    ready = replace(ready, blocks=(), row_blocks=())  # a solver has no use for names
     return Conditioned(ready, scale, integers_only, is_delicate(ready))
+
+
+def in_steps(model: Model) -> tuple[Model, Floats]:
+    """A relaxation without continuous columns, and the step in which each column now counts.
+
+    Rounding a solution down to the steps moves each row and the objective by a known amount at
+    most, and the limits and the offset give way by that.
+    """
+    step = np.where(model.integer, 1.0, np.maximum(model.upper, 1e-100) / _STEPS)
+    value, cost, row = model.value * step[model.index], model.cost * step, model.row_of_entries()
+    moving = value * ~model.integer[model.index]
+    falls, rises = (np.bincount(row, np.maximum(way * moving, 0), model.rows) for way in (1, -1))
+    sign = 1.0 if model.maximize else -1.0
+    stepped = replace(
+        model,
+        cost=cost,
+        upper=np.where(model.integer, model.upper, _STEPS),
+        integer=np.ones(model.columns, np.bool_),
+        value=value,
+        row_lower=model.row_lower - falls,
+        row_upper=model.row_upper + rises,
+        offset=model.offset + sign * float(np.maximum(sign * cost[~model.integer], 0).sum()),
+    )
+    return stepped, step
 
 
 def is_delicate(model: Model) -> bool:

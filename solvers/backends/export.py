@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
+from ...core.labels import Ids, names
 from ...core.model import Model
 from ...instances.output import SEAL, FileKind
 
@@ -32,21 +32,17 @@ def require_model_path(path: Path) -> None:
     _MODEL.require_writable(path)
 
 
-def write_model(
-    model: Model, path: Path, columns: Iterable[str] | None = None, rows: Iterable[str] = ()
-) -> None:
-    """Write the model with these names. By default the columns are named after their blocks."""
+def write_model(model: Model, path: Path, ids: Ids) -> None:
+    """Write the model, with its columns and rows named after the ids that they are about."""
     from . import with_highs
 
     comment, end = _COMMENT_AND_END[path.suffix]
-    if columns is None:
-        columns = (f"{name}_{i}" for name, size in model.blocks for i in range(size))
     portable, factor = _portable(model, minimise=path.suffix == ".mps")
     try:
         highs: Any = with_highs.load(portable)
-        for column, name in enumerate(columns):
+        for column, name in enumerate(names(model.blocks, ids)):
             highs.passColName(column, name)
-        for row, name in enumerate(rows):
+        for row, name in enumerate(names(model.row_blocks, ids)):
             highs.passRowName(row, name)
         if model.offset or not model.cost.any():  # solvers disagree on the sign of a constant
             highs.addCol(model.offset * factor, 1, 1, 0, [], [])

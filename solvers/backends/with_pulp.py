@@ -8,6 +8,7 @@ import math
 import re
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ class _Translation:
 
 
 def run(request: Request, report: Report) -> Outcome:
-    translation = _translate(request.model)
+    translation = translate(request.model)
     if request.pulp_solver == "HiGHS":
         return _run_highs(translation, request, report)
     if request.pulp_solver in ("PULP_CBC_CMD", "COIN_CMD"):
@@ -51,11 +52,12 @@ def run(request: Request, report: Report) -> Outcome:
     return _run_for_plans(translation, request)
 
 
-def _translate(model: Model) -> _Translation:
+def translate(model: Model, columns: Sequence[str] = (), rows: Sequence[str] = ()) -> _Translation:
+    """Without names for the `columns`, they keep their order, since PuLP 3 sorts them by name."""
     problem: Any = pulp.LpProblem("pubsubopt")
     variables = [
         problem.add_variable(
-            f"x{column:010d}",  # PuLP 3 orders columns by name
+            columns[column] if columns else f"x{column:010d}",
             0,
             upper if math.isfinite(upper) else None,
             cat="Integer" if model.integer[column] else "Continuous",
@@ -69,14 +71,18 @@ def _translate(model: Model) -> _Translation:
     for row, (lower, upper) in enumerate(limits):
         entries = slice(start[row], start[row + 1])
         members = [variables[column] for column in index[entries]] or variables[:1]
-        total = _expression(members, value[entries] or [0.0])
+        total = _expression(members, value[entries] or [0.0] * len(members))
         sides = [total == lower] if lower == upper else []
         sides += [total >= lower] if -math.inf < lower != upper else []
         sides += [total <= upper] if math.inf > upper != lower else []
-        for side in sides:
-            problem.addConstraint(side)
+        for at, side in enumerate(sides):
+            problem.addConstraint(side, rows[row] + "_upper" * at if rows else None)
             origin.append(row)
     return _Translation(problem, variables, np.array(origin, np.int64))
+
+
+def constraints_of(problem: Any) -> dict[str, Any]:
+    return {row.name or f"_C{at + 1}": row for at, row in enumerate(problem.constraints())}
 
 
 def _expression(variables: list[Any], coefficients: list[float]) -> Any:

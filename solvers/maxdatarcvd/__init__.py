@@ -9,10 +9,11 @@ from ...instances.generators import heavy_topics, lambert, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_maxdatarcvd
 from ...problems.maxdatarcvd.checker import check_placement
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ..problem import Method, Problem, coreset
+from ..problem import Method, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForFleet
 from .ilp import auto, ilp
+from .lp import lp, stated
 from .paper import gs, mkpbs
 
 
@@ -32,11 +33,13 @@ PROBLEM = Problem(
             searches=True,
             formulations=("auto", "compact", "arcflow", "patterns", "paper"),
         ),
+        relaxation(lp, "merged", "compact", "arcflow", "patterns", "paper"),
         Method("gs", gs),
         Method("mkpbs", mkpbs),
         coreset(size=100, rounds=5),
     ),
     quick_bounds=quick_bounds,
+    model=stated,
     start=partial(read_start, ForFleet),
     sample=partial(by_subscribers, shrink_maxdatarcvd),
     footprint=Footprint(heuristic=11, search=18, per_id=55),

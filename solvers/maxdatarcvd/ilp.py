@@ -46,7 +46,7 @@ def ilp(search: Search[MaxDataRcvd]) -> None:
         _patterns_alone(stages)
         return
     if named or search.settings.write_model or not (search.best.closed or stages.can_merge):
-        kind, size = _choose_model(stages, named)
+        kind, size = choose_model(stages, named)
         require_room(kind.name, size, "auto")
         if search.settings.write_model or (named and search.has_time_for(size, search.deadline)):
             exact = kind(stages.demand)
@@ -76,7 +76,7 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     stages.repack(_FIRST_MOVES, part(0.4), afresh=True)
     if search.deadline.expired:
         return
-    kind, size = _choose_model(stages)
+    kind, size = choose_model(stages)
     affordable = size <= largest and fits_in_memory(size)
     moves = size / _NONZEROS_PER_MOVE[kind] if affordable else math.inf
     hard = size > _SMALL_FLOW or (kind is CompactModel and moves > _FIRST_MOVES)
@@ -95,7 +95,7 @@ def _patterns_are_quicker(stages: Stages) -> bool:
     """Where a machine holds few topics, merging is far off and the pattern LP is cheap."""
     if stages.search.deadline.expired or not stages.has_short_patterns:
         return False
-    kind, size = _choose_model(stages)
+    kind, size = choose_model(stages)
     return size > _QUICK_MODEL[kind]
 
 
@@ -118,7 +118,7 @@ def _patterns_alone(stages: Stages) -> None:
             stage.write()
 
 
-def _choose_model(
+def choose_model(
     stages: Stages, named: type[ExactModel] | None = None
 ) -> tuple[type[ExactModel], float]:
     """The exact model to take, and about how many non-zeros it has."""

@@ -48,9 +48,12 @@ class PatternStage:
                 self._round(_ROUNDINGS, deadline)
             self.patterns.close_gap(self.patterns.dive, deadline, alone)
 
-    def write(self) -> None:
+    def make_exact(self) -> None:
         if not self._exact:
             self._solidify(self.demand.count > 0)
+
+    def write(self) -> None:
+        self.make_exact()
         self.patterns.write(self._patterns_of(self._machines()))
 
     def _heaviest(self) -> Flags:

@@ -16,11 +16,12 @@ from ...problems.mcss.checker import check_placement
 from ...problems.mcss.infeasibility import find_infeasibility
 from ...problems.mcss.instance import Mcss
 from ...problems.parameters import one_of
-from ..problem import Method, Option, Problem, coreset
+from ..problem import Method, Option, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForMcss
 from .auto import auto
 from .ilp import ilp
+from .lp import lp, stated
 from .paper import gsp_cbp, gsp_ffbp, rsp_cbp, rsp_ffbp
 from .stages import CORE_SIZE
 
@@ -55,6 +56,7 @@ PROBLEM = Problem(
             searches=True,
             formulations=("auto", "compact", "arcflow", "patterns", "paper"),
         ),
+        relaxation(lp, "merged", "compact", "arcflow", "patterns", "paper"),
         Method("gsp-cbp", gsp_cbp, options=_STEPS),
         Method("gsp-ffbp", gsp_ffbp),
         Method("rsp-cbp", rsp_cbp, options=_STEPS),
@@ -62,6 +64,7 @@ PROBLEM = Problem(
         coreset(size=CORE_SIZE, rounds=1000, sweeps=40),
     ),
     quick_bounds=quick_bounds,
+    model=stated,
     start=partial(read_start, ForMcss),
     sample=partial(by_subscribers, shrink_mcss),
     footprint=Footprint(heuristic=10, search=17, per_id=55),

@@ -15,7 +15,9 @@ from ...formulations.mcss.compact import CompactModel
 from ...formulations.mcss.merged import merged_size
 from ...formulations.mcss.paper import paper_model, paper_size
 from ...heuristics.mcss.selection import greedy_selection
+from ...problems.mcss.checker import check_placement
 from ...problems.mcss.instance import Mcss
+from ...problems.placement import Placement
 from ..exact import note_too_large, solve_paper_model, write_if_asked
 from ..search import Search
 from .paper import gsp_cbp, pack
@@ -114,11 +116,11 @@ def close_with_models(stages: Stages, largest: float, part: Callable[[float], De
 
 
 def choose_model(
-    stages: Stages, choices: Choices, named: type[ExactModel] | None = None
+    stages: Stages, choices: Choices, named: type[ExactModel] | None = None, most: int | None = None
 ) -> tuple[type[ExactModel], float]:
     """The exact model to take, and about how many non-zeros it has."""
     size = {
-        kind: kind.size(stages.instance, choices, stages.most_machines)
+        kind: kind.size(stages.instance, choices, most or stages.most_machines)
         for kind in ([named] if named else _MODELS.values())
     }
     if named is None:
@@ -132,12 +134,16 @@ def choose_model(
     return named, size[named]
 
 
-def _paper_ilp(search: Search[Mcss]) -> None:
-    """The model needs a number of machines, which the cost of a heuristic plan limits."""
-    instance = search.instance
-    fallback = pack(instance, greedy_selection(instance), "e")
+def first_plan_and_fleet(instance: Mcss) -> tuple[Placement, int]:
+    """A model needs a number of machines, which the cost of a heuristic plan limits."""
+    plan = pack(instance, greedy_selection(instance), "e")
     pairs = np.where(instance.servable, instance.workload.audience, 0)
-    cost = search.best.check(fallback).objective
-    machines = most_machines(instance, pairs, CostBound(0, 0.0, 0.0), cost)
+    cost = check_placement(instance, plan).objective
+    return plan, most_machines(instance, pairs, CostBound(0, 0.0, 0.0), cost)
+
+
+def _paper_ilp(search: Search[Mcss]) -> None:
+    instance = search.instance
+    fallback, machines = first_plan_and_fleet(instance)
     size = paper_size(instance, machines)
     solve_paper_model(search, size, lambda: paper_model(instance, machines), lambda: fallback)

@@ -38,8 +38,10 @@ class PatternStage:
         if self.formulation.prices_traffic and self.search.instance.prices.machine > 0:
             self._count_machines(deadline.part(0.3))
         self.patterns.relax(deadline.part(0.7))
-        dive = self._select if self.stages.choices.subscribers else self.patterns.dive
-        self.patterns.close_gap(dive, deadline, alone)
+        self.patterns.close_gap(self.dive, deadline, alone)
+
+    def dive(self, effort: int, deadline: Deadline) -> None:
+        (self._select if self.stages.choices.subscribers else self.patterns.dive)(effort, deadline)
 
     def write(self) -> None:
         self.patterns.write(self._of_best_plan(math.inf))

@@ -10,12 +10,13 @@ from ...problems.parameters import one_of
 from ...problems.sa.checker import check_assignment
 from ...problems.sa.infeasibility import explain_infeasibility
 from ...problems.sa.instance import Sa
-from ..problem import Method, Option, Problem, above_zero
+from ..problem import Method, Option, Problem, above_zero, relaxation
 from ..start import read_start
 from . import paper
 from .auto import auto
 from .bounds import quick_bounds
 from .ilp import ilp
+from .lp import lp, stated
 from .mend import mend
 from .slp import slp
 
@@ -33,6 +34,7 @@ PROBLEM = Problem(
     methods=(
         Method("auto", auto, searches=True),
         Method("ilp", ilp, searches=True, formulations=("auto", "paper")),
+        relaxation(lp, "rectangles", "filters", "paper"),
         Method("slp", slp, options=_SLP, solves_models=True),
         Method("gr", paper.gr),
         Method("gr-star", paper.gr_star),
@@ -43,6 +45,7 @@ PROBLEM = Problem(
         Method("coreset", None, options=_SLP, solves_models=True),
     ),
     quick_bounds=quick_bounds,
+    model=stated,
     start=partial(read_start, mend),
     sample=sample_sa,
     footprint=Footprint(heuristic=40, search=40, table="interests"),

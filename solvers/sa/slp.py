@@ -4,14 +4,17 @@ The LP and its randomized rounding are the paper's. The steps around them come i
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.arrow import distinct_rows
+from ...core.backend import Outcome
 from ...core.deadline import Deadline
 from ...core.errors import InputError
+from ...formulations.sa.relaxation import Relaxation
 from ...heuristics.sa.covering import Classes, Pool, complete
 from ...heuristics.sa.filters import Filters, as_plan, new_filters, rectangles_of, useful_slots
 from ...heuristics.sa.fitting import bandwidth, fit_filters, merge_into, tighten
@@ -27,6 +30,8 @@ from ...heuristics.sa.pruning import prune, without_wasteful
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import balance, load_limits, sparse_transport
 from ...problems.sa.plan import Assignment
+from ..exact import write_if_asked
+from ..linear import record_relaxation
 from ..search import Search
 from .paper import overtime, report
 
@@ -70,6 +75,7 @@ class _Steps:
         self.search, self.instance, self.options = search, search.instance, options
         self.rng, self.factor = np.random.default_rng(search.settings.seed), self.instance.load_cap
         self.found: list[Preliminary] = []
+        self._lps = 0
         reserve = _FINISHING_SECONDS * len(self.instance.interests) * self.instance.tree.depth.max()
         self.deadline = search.deadline.part(at_most=search.deadline.remaining - reserve)
 
@@ -104,7 +110,7 @@ class _Steps:
     ) -> list[Floats]:
         found, search = Preliminary.empty(split), self.search
         if self.options.steps != "no-lp":
-            arguments = (self.limits, self.options, self.rng, search.backend, deadline)
+            arguments = (self.limits, self.options, self.rng, self._solve, deadline)
             found = filter_assign(split, weights(split), *arguments)
             search.log.say(
                 f"{len(split.subscribers):,} subscribers to {len(split.children):,} brokers: "
@@ -113,6 +119,17 @@ class _Steps:
             search.log.cut_short(deadline.expired)
         self.found.append(found)
         return found.rectangles
+
+    def _solve(self, relaxation: Relaxation, deadline: Deadline) -> Outcome:
+        """The first LP is that of the publisher's split, and is the one that a user can ask for."""
+        search, model, first = self.search, relaxation.model, not self._lps
+        stated, self._lps = replace(model, cost=model.cost * relaxation.unit), self._lps + 1
+        if first:
+            write_if_asked(search, stated)
+        outcome = search.backend.solve(model, deadline)
+        if first and search.settings.method.name == "lp":
+            record_relaxation(search, "rectangles", stated, outcome, relaxation.unit)
+        return outcome
 
     def _hurry(self, node: Ints) -> Assignment:
         """With no time for the splits that are left: any leaf below the `node` that each is at."""

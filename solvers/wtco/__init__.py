@@ -10,10 +10,11 @@ from ...pipeline.sample.topics import by_subscribers
 from ...pipeline.sample.wtco import shrink_wtco
 from ...problems.wtco.checker import check_overlay, check_trees, find_infeasibility
 from ...problems.wtco.instance import Wtco
-from ..problem import Method, Option, Problem, above_zero
+from ..problem import Method, Option, Problem, above_zero, relaxation
 from ..start import read_start
 from .auto import auto
 from .ilp import ilp
+from .lp import lp, stated
 from .paper import dcmaw, grow, quick_bounds
 
 PROBLEM = Problem(
@@ -24,6 +25,7 @@ PROBLEM = Problem(
     methods=(
         Method("auto", auto, searches=True),
         Method("ilp", ilp, searches=True, formulations=("auto", "cuts", "flow", "paper")),
+        relaxation(lp, "cuts", "flow"),
         Method("grmaw", partial(grow, Rule.GREEDY)),
         Method("trmaw", partial(grow, Rule.TREES)),
         Method("pdmaw", partial(grow, Rule.PRIMAL_DUAL)),
@@ -32,6 +34,7 @@ PROBLEM = Problem(
         Method("gm", partial(grow, Rule.UNWEIGHTED)),
     ),
     quick_bounds=quick_bounds,
+    model=stated,
     start=partial(read_start, mend),
     sample=partial(by_subscribers, shrink_wtco),
     footprint=Footprint(heuristic=40, search=40),

@@ -42,11 +42,10 @@ _PATIENCE = 0.3
 def ilp(search: Search[Wtco]) -> None:
     instance, formulation = search.instance, search.settings.formulation
     search.log.measure(formulation="none")
-    size = _size(instance)
+    size = model_size(instance)
     require_room("cuts" if formulation == "auto" else formulation, size, "auto")
     if search.settings.write_model:
-        links = _useful_links(instance)
-        write_if_asked(search, FlowModel(layers_of(instance.workload, links)).model)
+        write_if_asked(search, FlowModel(instance.workload, useful_links(instance)).model)
     if formulation == "paper":
         _solve_paper_model(search, size)
         return
@@ -63,7 +62,7 @@ def prove(stages: Stages, deadline: Deadline) -> None:
     """From a very good plan: our own branch and cut where it suits, and else the backend's."""
     search = stages.search
     _improve(stages, deadline.part(0.3))
-    if not search.has_time_for(_size(search.instance), deadline):
+    if not search.has_time_for(model_size(search.instance), deadline):
         return
     cuts = _first_cuts(stages, deadline.part(0.1))
     largest = search.instance.workload.audience.max(initial=0)
@@ -77,7 +76,7 @@ def prove(stages: Stages, deadline: Deadline) -> None:
         _solve_in_rounds(search, "cuts", cuts.links, cuts.rows, broken_by, deadline)
 
 
-def _size(instance: Wtco) -> float:
+def model_size(instance: Wtco) -> float:
     """The non-zeros of a model, from above."""
     workload = instance.workload
     most_shared = np.diff(workload.start).max(initial=0)
@@ -85,7 +84,7 @@ def _size(instance: Wtco) -> float:
     return NONZEROS_PER_EDGE * edges
 
 
-def _useful_links(instance: Wtco) -> Links:
+def useful_links(instance: Wtco) -> Links:
     links = candidates(instance, Deadline())
     assert links is not None
     return links[shared_topics(instance.workload, links.keys) > 0]
@@ -102,7 +101,7 @@ def _improve(stages: Stages, deadline: Deadline) -> None:
 
 def _first_cuts(stages: Stages, deadline: Deadline) -> Cuts:
     search, workload = stages.search, stages.instance.workload
-    links = _useful_links(stages.instance)
+    links = useful_links(stages.instance)
     layers = layers_of(workload, links)
     cuts = Cuts(links, layers, first_rows(layers), np.zeros(len(links)))
     cuts = cuts.narrowed(_taken(search, links))
@@ -176,12 +175,12 @@ def _solve_in_rounds(
 
 def _solve_flow_model(search: Search[Wtco], size: float) -> None:
     if search.has_time_for(size, search.deadline):
-        links = _useful_links(search.instance)
-        flow = FlowModel(layers_of(search.instance.workload, links))
+        links = useful_links(search.instance)
+        flow = FlowModel(search.instance.workload, links)
         start = flow.write(_taken(search, links))
 
         def use(values: Floats) -> None:
-            search.best.offer(links.keys[flow.read(values)], "flow model")
+            search.best.offer(flow.read(values), "flow model")
 
         search.run_model("flow", flow.model, search.deadline, use, start)
 
@@ -190,7 +189,7 @@ def _solve_paper_model(search: Search[Wtco], size: float) -> None:
     """Alone, for comparison: no start, and no link fixed."""
     instance = search.instance
     if instance.joins and search.has_time_for(size, search.deadline):
-        links = _useful_links(instance)
+        links = useful_links(instance)
         broken_by = partial(paper_rows, layers_of(instance.workload, links))
         first = broken_by(np.zeros(len(links), np.bool_))
         _solve_in_rounds(search, "paper", links, first, broken_by, search.deadline)

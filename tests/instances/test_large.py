@@ -100,5 +100,4 @@ def test_the_rows_of_zipped_text_are_estimated(tmp_path):
     draw, path = random.Random(2), tmp_path / "subscriptions.csv"
     text = "".join(f"{draw.getrandbits(60)},{draw.getrandbits(60)}\n" for _ in range(60_000))
     path.write_bytes(gzip.compress(text.encode(), 6))
-    size = Size.of(path)
-    assert (size.rows, size.text) == pytest.approx((60_000, len(text)), rel=0.02)
+    assert table_size([path]) == pytest.approx((60_000, len(text)), rel=0.02)

@@ -93,7 +93,7 @@ def test_a_column_settles_its_number_format(tmp_path, text, rates):
         ('"topic","rate"\n"a",1\n"b",2\n"Total",3\n', "line 4: 'Total' holds the sum"),
         ("topic,rate\na,1\nb,2.5\nTotal,3.5\n", "line 4: 'Total' holds the sum"),
         ("topic,rate\nSUM,1e6\na,999999.6\nb,0.3\n", "line 2: 'SUM' holds the sum"),
-        pytest.param("topic,rate" + ",c" * MOST_COLUMNS, "has 16,386 columns", id="wide"),
+        pytest.param("topic,rate" + ",c" * MOST_COLUMNS, "has more than 16,384 columns", id="wide"),
         (b"PK\x03\x04\x14\0", "not text. Save the table as CSV"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cannot read"),
         pytest.param(

@@ -297,7 +297,7 @@ SHIFTED = [connz(("a", "a"), total=2), connz(("a", "a"), total=2, offset=1)]
         ("nats", [connz(("publisher",))], "has no subscriptions"),
         ("nats", [connz(("ann", "b.>"))], r"no filter, such as 'b.>', matches any topic"),
         ("nats", [[]], "is not from a NATS server's connz"),
-        ("nats", '{"server_id":\n "A', "line 2, column 2: is not JSON, or is cut short"),
+        ("nats", '{"server_id":\n "A', "is not JSON, or is cut short .* line 2 column 2"),
         ("nats", "", "is empty. Fetch"),
         ("rabbitmq", [{"error": "not_authorised"}], "is not a list of RabbitMQ's bindings"),
         ("rabbitmq", [definitions(["e headers"], "e k q")], "'e', of type headers"),

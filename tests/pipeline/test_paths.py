@@ -50,7 +50,8 @@ def test_patterns_and_missing_files(remote, save, tmp_path):
         parts(parse_path("unheard:/a"))
 
 
-def test_spark_surveys_text_as_the_driver_does(spark, remote, save, tmp_path):
+def test_spark_surveys_text_as_the_driver_does(spark, remote, save, tmp_path, monkeypatch):
+    monkeypatch.setattr("pubsubopt.pipeline.raw.rows.FEW_CORES", 0)
     rows = ["a,#b", "é,à", '"a,""b",à', '"à",b', '" a",b', 'a"b,c', '"a\nb",c', "# a", "%"]
     for number, row in enumerate(rows):
         save(f"in/{number}.csv", f"{HEADER}x,y\n{row}\n")
@@ -59,7 +60,9 @@ def test_spark_surveys_text_as_the_driver_does(spark, remote, save, tmp_path):
     def read(folder):
         source = open_source(folder / "in", [Role("subscriber", ""), Role("topic", "")], Dialect())
         rows = RawRows.read(spark, source, folder)
-        copied = sorted(it.path.name for key, it in rows.files.items() if key.endswith(".parquet"))
+        copied = sorted(
+            it.path.name for key, it in rows.files.items() if str(key).endswith(".parquet")
+        )
         return copied, sorted(map(str, rows.frame.drop("origin").distinct().collect()))
 
     copied, rows = read(tmp_path)

@@ -75,7 +75,8 @@ def test_the_parts_of_a_folder_are_joined_by_column_name(read, save):
 
 
 @pytest.mark.parametrize("separator", [",", "\t", "|", " "])
-def test_spark_splits_regular_text_as_the_driver_does(read, save, separator):
+def test_spark_splits_regular_text_as_the_driver_does(read, save, separator, monkeypatch):
+    monkeypatch.setattr("pubsubopt.pipeline.raw.rows.FEW_CORES", 0)
     draw = random.Random(1)
     pieces = ["a", "é", "c#", "d\\"]
     if separator != " ":
@@ -125,7 +126,7 @@ def test_the_first_fault_is_named_with_its_place(read, save, name, content, mess
         ("source,target\n1,2\n", "has no column 'subscriber'.*Pass --subscriber-column"),
         ("subscriber,weight\na,2\n", "has no column 'topic'.*Pass --topic-column"),
         ("client,follower,topic\na,b,c\n", "each could be 'subscriber'.*--subscriber-column"),
-        ('[\n{"subscriber": 1}\n', "not JSON: .* line 3"),
+        ('[\n{"subscriber": 1}\n', "not JSON, or is cut short .* line 3"),
         (as_parquet(subscriber=[1.5], topic=[1]), "'subscriber' holds double"),
         ("\n", "is empty"),
     ],

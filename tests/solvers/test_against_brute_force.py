@@ -32,7 +32,12 @@ def test_every_method(method, kind):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("problem", "formulation"),
-    [(method.problem, name) for method in METHODS for name in method.formulations],
+    [
+        (method.problem, name)
+        for method in METHODS
+        if method.searches
+        for name in method.formulations
+    ],
 )
 def test_every_formulation_on_every_backend(problem, formulation, backend):
     for seed in range(100, 104):

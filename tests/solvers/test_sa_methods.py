@@ -112,7 +112,15 @@ def test_the_reduced_lp_has_the_value_of_the_papers(backend):
     upper = [(0, float(may)) for may in allowed.T.ravel()] + [(0, 1)] * 27
     paper = linprog(np.r_[np.zeros(36), np.tile(volume, 3)], np.block(rows), limits, bounds=upper)
     ours = filter_relaxation(
-        allowed, inside, load * 1.0, volume, np.array(alpha), np.array(room), Deadline()
+        allowed,
+        inside,
+        load * 1.0,
+        volume,
+        np.array(alpha),
+        np.array(room),
+        Deadline(),
+        np.arange(12),
+        np.arange(3),
     )
     share = backend.solve(ours.model, Deadline()).values[: len(ours.broker)]
     assert volume[ours.rectangle] @ share == pytest.approx(paper.fun, rel=0.02)

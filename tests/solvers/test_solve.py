@@ -13,7 +13,9 @@ from pubsubopt.solvers.problem import Method, find_problem
 from support import METHODS
 from support.tiny import tables
 
-ALL_FORMULATIONS = [(method.problem, name) for method in METHODS for name in method.formulations]
+ALL_FORMULATIONS = [
+    (method.problem, name) for method in METHODS if method.searches for name in method.formulations
+]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""`lp`: the relaxation's value, its bound, its tables, and the prices that a planner reads."""
+
+import math
+
+import highspy
+import pytest
+
+import pubsubopt
+from pubsubopt.problems.registry import PROBLEMS
+from pubsubopt.solvers import linear
+from pubsubopt.solvers.backends.choice import BACKENDS
+from support import methods_of
+from support.brute_force import optimum
+from support.soak import assert_sound
+from support.tiny import RATE_KINDS, random_instance
+
+RELAXATIONS = [(p, name) for p in PROBLEMS for name in methods_of(p)["lp"].formulations[1:]]
+
+
+@pytest.mark.parametrize(("problem", "formulation"), RELAXATIONS)
+def test_the_value_and_the_bound_lie_beyond_the_optimum(problem, formulation):
+    for seed in range(9):
+        instance = random_instance(problem, seed, "decimal" if seed % 2 else "whole")
+        backend, best = list(BACKENDS)[seed // 3], optimum(instance)
+        result = pubsubopt.solve(instance, "lp", formulation=formulation, backend=backend)
+        assert_sound(instance, result, best)
+        if best and formulation != "rectangles":
+            sign, value = -1 if instance.maximize else 1, result.metrics["lp_value"]
+            assert sign * value <= sign * result.bound + 1e-5 * best
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "fb3m"])
+def test_a_first_order_method_gives_a_valid_bound_and_nearly_the_value(
+    problem, backend, monkeypatch
+):
+    instance = pubsubopt.example(problem)
+    exact, best = pubsubopt.solve(instance, "lp"), pubsubopt.solve(instance, "ilp").objective
+    monkeypatch.setattr(linear, "_MOST_FOR_SIMPLEX", 0)
+    result = pubsubopt.solve(instance, "lp", backend=backend)
+    assert_sound(instance, result, best)
+    assert result.metrics["lp_value"] == pytest.approx(exact.metrics["lp_value"], rel=2e-3)
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_the_written_lp_has_the_value_and_the_folder_the_tables(problem, tmp_path):
+    instance, path = pubsubopt.example(f"{problem}-tiny"), tmp_path / "model.lp"
+    result = pubsubopt.solve(instance, "lp", write_model=path)
+    highs = highspy.Highs()
+    highs.silent()
+    highs.readModel(str(path))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(result.metrics["lp_value"], rel=1e-2)
+    result.save(tmp_path / "plan")
+    assert (tmp_path / "plan/fractional.csv").read_text().startswith("variable,")
+    assert (tmp_path / "plan/duals.csv").read_text().startswith("constraint,")
+    assert pubsubopt.check(instance, tmp_path / "plan").valid
+
+
+def test_the_prices_of_mcss_are_those_of_a_small_change():
+    """Rates in halves and a capacity in bytes make rows whose unit is not the user's."""
+    data = pubsubopt.generate("cover", topics=40, subscribers=60).tables()
+    data["topics"] = {
+        "topic": data["topics"]["topic"],
+        "rate": data["topics"]["rate"].to_numpy() * 50,
+    }
+
+    def relaxed(tau=7000, capacity=100_000):
+        instance = pubsubopt.from_tables("mcss", **data, tau=tau, capacity=capacity, vm_cost=36)
+        return pubsubopt.solve(instance, "lp")
+
+    result = relaxed()
+    value, duals = result.metrics["lp_value"], result.tables()["duals"].to_pylist()
+    needs = [row for row in duals if row["constraint"] == "need"]
+    assert {row["subscriber"] for row in needs} <= set(
+        data["subscriptions"]["subscriber"].to_pylist()
+    )
+    dearer = relaxed(tau=7001).metrics["lp_value"] - value
+    assert sum(row["value"] for row in needs) == pytest.approx(dearer, rel=1e-3)
+    saving = result.metrics["saving_if_a_limit_rises_1_percent"]["capacity"]
+    assert saving == pytest.approx(value - relaxed(capacity=101_000).metrics["lp_value"], rel=0.02)
+
+
+def test_the_fractional_solution_covers_each_need():
+    instance = pubsubopt.example("mcss")
+    rate = dict(zip(*instance.tables()["topics"].to_pydict().values(), strict=False))
+    gets, wants = {}, {}
+    for row in pubsubopt.solve(instance, "lp").tables()["fractional"].to_pylist():
+        if row["variable"] == "serve":
+            gets[row["subscriber"]] = (
+                gets.get(row["subscriber"], 0) + row["value"] * rate[row["topic"]]
+            )
+    for row in instance.tables()["subscriptions"].to_pylist():
+        wants[row["subscriber"]] = wants.get(row["subscriber"], 0) + rate[row["topic"]]
+    tau = math.inf if instance.parameters["tau"] == "all" else instance.parameters["tau"]
+    assert all(gets[v] >= min(tau, total) - 1e-6 for v, total in wants.items())
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_without_time_there_is_a_plan_and_no_value(problem):
+    instance = random_instance(problem, 1, RATE_KINDS[0])
+    result = pubsubopt.solve(instance, "lp", timeout=0)
+    assert_sound(instance, result, optimum(instance))
+    assert result.metrics.get("lp_value") is None
+
+
+def test_gap_shows_the_integrality_gap():
+    table = pubsubopt.gap(pubsubopt.example("b3m"), ["greedy", "lp"]).to_dict()
+    assert table["lp_value"] > table["best"]
+    assert table["integrality_gap"] == pytest.approx(1 - table["best"] / table["lp_value"])
