@@ -1,5 +1,6 @@
 """The `check` command."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ import typer
 from ..core.errors import InputError
 from ..problems.parameters import flag
 from ..problems.registry import parse_parameters
-from ..reports.wording import figure
+from ..reports.wording import bound_figure, figure, gap_percent
 from ..solvers.problem import find_problem
 from . import exits
 from .flags import Json, with_flag_groups
@@ -36,6 +37,7 @@ def check(
     from ..problems.units import Units
     from ..solvers.check import check
     from ..solvers.loading import load_with_defaults
+    from ..solvers.result import relative_gap
 
     recorded = read_result(plan)
     made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
@@ -55,14 +57,20 @@ def check(
         if name not in parameters and loaded.parameters.get(name, value) != value:
             note(f"The plan was made with {flag(name)} {value}; the instance's own value is used.")
     verdict = check(loaded, plan, problem=loaded.problem, **terms)
+    bound = verdict.bound if verdict.bound is not None and verdict.bound < math.inf else None
     if as_json:
         head = {"problem": loaded.problem, "parameters": loaded.recorded(), "valid": verdict.valid}
-        print_json(head | asdict(verdict) | {"objective": plain(verdict.objective)})
+        print_json(head | asdict(verdict) | {"objective": plain(verdict.objective), "bound": bound})
     else:
         used = "".join(f", {name} {value}" for name, value in loaded.recorded().items())
         outcome = "passes" if verdict.valid else "fails"
         say(f"The plan {outcome} the check ({loaded.problem}{used}).")
-        print_facts([("objective", figure(verdict.objective)), *metric_facts(verdict.metrics)])
+        facts = [("objective", figure(verdict.objective))]
+        if bound is not None:
+            shown = bound_figure({"problem": loaded.problem, "status": ""}, bound)
+            facts.append(("bound", f"{shown} (rechecked from the certificate)"))
+            facts.append(("gap", gap_percent(relative_gap(verdict.objective, bound))))
+        print_facts([*facts, *metric_facts(verdict.metrics)])
         print_operations(verdict.metrics)
         for violation in [*verdict.violations, *verdict.concessions]:
             say(f"- {violation}")

@@ -3,7 +3,8 @@
 import functools
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import starmap
 from typing import Annotated, Any
 
@@ -88,20 +89,28 @@ GROUPS: dict[str, tuple[str, Group]] = {
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer a group's flags in place of the argument of its name, which gets a dict."""
     signature = inspect.signature(command)
-    groups = [name for name in signature.parameters if name in GROUPS]
+    groups = {
+        group: {
+            name: spec
+            for name, spec in GROUPS[group][1].items()
+            if name not in signature.parameters
+        }
+        for group in signature.parameters
+        if group in GROUPS
+    }
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        for group in groups:
-            given = {name: arguments.pop(name) for name in GROUPS[group][1]}
+        for group, flags in groups.items():
+            given = {name: arguments.pop(name) for name in flags}
             arguments[group] = {name: value for name, value in given.items() if value is not None}
         command(**arguments)
 
     own = [parameter for name, parameter in signature.parameters.items() if name not in GROUPS]
     added = [
         _flag(name, GROUPS[group][0], *spec)
-        for group in groups
-        for name, spec in GROUPS[group][1].items()
+        for group, flags in groups.items()
+        for name, spec in flags.items()
     ]
     wrapper.__signature__ = signature.replace(parameters=own + added)  # pyright: ignore[reportAttributeAccessIssue]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
@@ -111,17 +120,25 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 def solve_arguments(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The flags of the group `settings`, as arguments of `solve`."""
     arguments = dict(settings)
-    pairs = [pair.partition("=") for pair in arguments.pop("option", [])]
+    arguments["options"] = named_values("--option", "KEY=VALUE", arguments.pop("option", []))
+    if "gap" in arguments:
+        arguments["gap"] = share("--gap", arguments["gap"])
+    return arguments
+
+
+def named_values(flag: str, form: str, given: Sequence[str]) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in given]
     for key, equals, _ in pairs:
         if not equals:
-            raise InputError(f"--option {key}: must be KEY=VALUE")
-    arguments["options"] = {key.strip(): value.strip() for key, _, value in pairs}
-    if (gap := arguments.get("gap")) is not None:
-        try:
-            arguments["gap"] = float(gap.removesuffix("%")) / (100 if gap.endswith("%") else 1)
-        except ValueError:
-            raise InputError(f"--gap {gap}: must be a share, such as 0.01 or 1%") from None
-    return arguments
+            raise InputError(f"{flag} {key}: must be {form}")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def share(flag: str, text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return value
+    raise InputError(f"{flag} {text}: must be a share from 0 to 1, such as 0.01 or 1%")
 
 
 def _flag(name: str, panel: str, kind: Any, help: str) -> inspect.Parameter:

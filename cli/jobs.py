@@ -14,16 +14,21 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 Answer = TypeVar("Answer")
+_TASKS_A_SLOT = 4
+"""In one batch. Its answers come together, so Ctrl-C loses no more than these."""
 Tasks = Annotated[
     bool, typer.Option("--tasks", help="Run the solves side by side, as Spark tasks.")
 ]
 
 
 class Jobs:
-    """`arguments` are those of `solve`. A task has one core, and another working directory."""
+    """The `arguments` of `solve` are those `given`, as a job takes them.
+
+    A task has one core, and another working directory.
+    """
 
     def __init__(self, arguments: Mapping[str, Any], tasks: bool, methods: Iterable[str]) -> None:
-        self.arguments, self._tasks = dict(arguments), tasks
+        self.given, self.arguments, self._tasks = dict(arguments), dict(arguments), tasks
         self._spark: SparkSession | None = None
         self._coreset = "coreset" in map(str.strip, methods)
         if tasks:
@@ -32,6 +37,8 @@ class Jobs:
             self.arguments.setdefault("threads", 1)
             if "start" in arguments:
                 self.arguments["start"] = self.path(arguments["start"])
+            if plans := arguments.get("plans"):
+                self.arguments["plans"] = {name: self.path(plan) for name, plan in plans.items()}
 
     def path(self, folder: str | Path) -> Path:
         path = Path(str(parse_path(folder)))
@@ -56,9 +63,11 @@ class Jobs:
             yield
 
     def answers(self, jobs: Sequence[Callable[[], Answer]]) -> Iterator[Answer]:
-        """In the order of the jobs. Here, each runs only when its answer is asked for."""
+        """In the order of the jobs. Each runs when it is asked for, or with a batch of tasks."""
         if self._spark is None or not self._tasks:
             return (job() for job in jobs)
-        from ..pipeline.tasks import run_as_tasks
+        from ..pipeline.tasks import run_as_tasks, task_slots
 
-        return run_as_tasks(self._spark, jobs)
+        spark, size = self._spark, _TASKS_A_SLOT * task_slots(self._spark)
+        batches = (jobs[first : first + size] for first in range(0, len(jobs), size))
+        return (answer for batch in batches for answer in run_as_tasks(spark, batch))

@@ -86,6 +86,16 @@ class Outputs:
 
             self.write_page([sampled_section(summary) for summary in summaries], finished)
 
+    def write_study(self, tables: Sequence[Row], finished: bool) -> None:
+        from ..reports.files import gap_rows
+
+        self._write_rows(gap_rows(tables), finished)
+        if self.report is not None:
+            from ..reports.page.studied import studied_section
+
+            runs = groupby(tables, lambda table: table["instance"])
+            self.write_page([studied_section(list(own)) for _, own in runs], finished)
+
     def write_sweep(self, rows: Sequence[Row], finished: bool) -> None:
         from ..reports.sweep import flat
 

@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.registry import BASELINES, PROBLEMS
-from ..reports.wording import bound_figure, figure, gap_percent, sentence
+from ..reports.wording import RESTS_ON, bound_figure, figure, gap_percent, sentence
 from ..solvers.problem import DEFAULT_METHOD, find_problem
 from . import exits
 from .engines import engine_for, loader
@@ -42,6 +42,9 @@ def solve(
         Path | None,
         typer.Option(help="For ilp, lp, slp: write the model to this .mps or .lp file."),
     ] = None,
+    certificate: Annotated[
+        bool, typer.Option("--certificate", help="Add a bound's proof to the plan, for check.")
+    ] = False,
     engine: Annotated[
         str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")
     ] = None,
@@ -72,7 +75,14 @@ def solve(
         saver = None if out is None else PlanSaver(out, format)
         saving = saver.autosaving(load_seconds) if saver and engine == "local" else nullcontext()
         with saving as save:
-            result = solve(loaded, method, write_model=write_model, on_progress=save, **arguments)
+            result = solve(
+                loaded,
+                method,
+                write_model=write_model,
+                certificate=certificate,
+                on_progress=save,
+                **arguments,
+            )
         result.seconds["load"] += load_seconds
         whereabouts = saver and saver.finish(result)
         section = outputs.section(result, folder)
@@ -102,6 +112,7 @@ def _summarise(result: "Result") -> None:
             ("objective", figure(result.objective)),
             ("bound", f"{bound_figure(result.to_dict(), result.bound)} ({result.bound_source})"),
             ("gap", gap_percent(result.gap)),
+            ("the bound is", RESTS_ON[result.bound_rests_on]),
         ]
         print_facts([*facts, *metric_facts(result.metrics), ("seconds", ", ".join(times) or "0")])
     print_operations(result.metrics)

@@ -77,8 +77,13 @@ class Deadline:
         )
 
     @property
+    def left(self) -> float:
+        """The seconds until its own end, even if it was stopped."""
+        return max(0.0, self._end - clock())
+
+    @property
     def remaining(self) -> float:
-        own = 0.0 if self.stopped else max(0.0, self._end - clock())
+        own = 0.0 if self.stopped else self.left
         return own if self._parent is None else min(own, self._parent.remaining)
 
     @property

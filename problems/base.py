@@ -37,12 +37,15 @@ class Verdict:
         The problem's own measures of the plan.
     concessions
         A sentence for each soft limit that a valid plan exceeds. The optimum keeps them all.
+    bound
+        What the plan's certificate proves, recomputed from the instance. None without one.
     """
 
     objective: float
     violations: list[str] = field(default_factory=list)
     metrics: dict[str, Any] = field(default_factory=dict)
     concessions: list[str] = field(default_factory=list)
+    bound: float | None = None
 
     @property
     def valid(self) -> bool:

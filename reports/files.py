@@ -33,17 +33,24 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
 def gap_rows(tables: Iterable[Row]) -> Iterator[Row]:
     """A row for each method of each table, as ``gap --json`` prints them."""
     return (
-        {key: table[key] for key in ("instance", "problem", "seed") if key in table}
+        {key: table[key] for key in ("instance", "problem") if key in table}
+        | table.get("vary", {})
+        | {key: table[key] for key in ("seed",) if key in table}
         | _single_cells(row)
         | {key: table[key] for key in ("best", "bound", "bound_source", "paper_bound")}
-        | _single_cells(row["metrics"], but=("paper_bound",))
+        | metric_cells(row["metrics"], table.get("vary", {}))
         for table in tables
         for row in table["methods"]
     )
 
 
-def _single_cells(row: Row, but: Sequence[str] = ()) -> dict[str, Any]:
-    return {k: v for k, v in row.items() if k not in but and not isinstance(v, dict | list)}
+def _single_cells(row: Row) -> Row:
+    return {key: value for key, value in row.items() if not isinstance(value, dict | list)}
+
+
+def metric_cells(metrics: Row, varied: Row) -> Row:
+    """A metric with the name of something varied gets a prefix."""
+    return {f"metrics.{k}" if k in varied else k: v for k, v in _single_cells(metrics).items()}
 
 
 def _harmless(cells: Sequence[Any]) -> list[Any]:

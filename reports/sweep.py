@@ -1,28 +1,35 @@
 """A sweep: one solve for each combination of some parameters' values."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, unknown_name
 from ..instances.folders import require_folder
 from ..instances.settings import read_settings
-from ..problems.parameters import flag
-from ..problems.registry import BASELINES, PARAMETERS, parse_parameters
+from ..problems.parameters import flag, one_of, whole_from
+from ..problems.registry import BASELINES, PARAMETERS
 from ..solvers.loading import load
 from ..solvers.problem import find_problem
 from ..solvers.result import work_seconds
 from ..solvers.solve import solve
+from .files import metric_cells
 
 Row = dict[str, Any]
+Parser = Callable[[str], Any]
 
 OUTCOME = ("status", "stopped", "objective", "bound", "gap")
-_SETTINGS = ("method", "seed", "max_moves")
-_SHOWN_METRICS = {
+_SETTINGS: dict[str, Parser] = {
+    "method": one_of("auto", "ilp", "lp", "coreset", *BASELINES),
+    "seed": whole_from(0),
+    "max_moves": whole_from(0),
+}
+MAIN_METRICS = {
     "machines": "machines used",
     "share_received": "received",
     "share_satisfied": "satisfied",
+    "average_weighted_degree": "weighted degree",
     "load_balance_factor": "load balance",
 }
 _SHOWN_IF_ANY = {
@@ -33,20 +40,27 @@ _SHOWN_IF_ANY = {
 }
 
 
-def points(axes: Sequence[str], fixed: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Each combination of the axes, which are ``NAME=A,B,...``. The last one changes fastest."""
+def points(
+    axes: Sequence[str], fixed: Mapping[str, Any], own: Mapping[str, Parser] | None = None
+) -> list[dict[str, Any]]:
+    """Each combination of the axes, which are ``NAME=A,B,...``. The last one changes fastest.
+
+    A name is a parameter or one of `own`, which are by default the settings that a sweep can vary.
+    """
+    parsers = {name: parameter.parse for name, parameter in PARAMETERS.items()}
+    parsers |= _SETTINGS if own is None else own
     values: dict[str, list[Any]] = {}
     for axis in axes:
         name, equals, listed = (part.strip() for part in axis.partition("="))
         name = name.replace("-", "_")
         if not equals:
             raise InputError(f"--vary {axis}: must be NAME=A,B,..., such as tau=10,100,1000")
-        if name not in PARAMETERS and name not in _SETTINGS:
-            raise InputError(f"--vary: {unknown_name('name', name, [*PARAMETERS, *_SETTINGS])}")
+        if name not in parsers:
+            raise InputError(f"--vary: {unknown_name('name', name, parsers)}")
         if name in values or name in fixed:
             again = "a second --vary" if name in values else flag(name)
             raise InputError(f"--vary {axis}: {name} is also set by {again}")
-        values[name] = [_parsed(name, value.strip()) for value in listed.split(",")]
+        values[name] = [_parsed(name, value.strip(), parsers[name]) for value in listed.split(",")]
     return [dict(zip(values, point, strict=True)) for point in itertools.product(*values.values())]
 
 
@@ -81,18 +95,14 @@ def shown_metrics(rows: Sequence[Row]) -> dict[str, str]:
     """The metrics that get a column in a table of these rows, with their titles."""
     present = {name for row in rows for name in row["metrics"]}
     telling = {name for row in rows for name, value in row["metrics"].items() if value}
-    shown = (present & _SHOWN_METRICS.keys()) | (telling - rows[0]["vary"].keys())
-    titles = _SHOWN_METRICS | _SHOWN_IF_ANY
+    shown = (present & MAIN_METRICS.keys()) | (telling - rows[0]["vary"].keys())
+    titles = MAIN_METRICS | _SHOWN_IF_ANY
     return {name: title for name, title in titles.items() if name in shown}
 
 
 def flat(row: Row) -> Row:
-    """A row of single cells. A metric with the name of something varied gets a prefix."""
-    metrics = {
-        f"metrics.{name}" if name in row["vary"] else name: value
-        for name, value in row["metrics"].items()
-        if not isinstance(value, dict | list)
-    }
+    """A row of single cells."""
+    metrics = metric_cells(row["metrics"], row["vary"])
     outcome = {key: row[key] for key in OUTCOME} | {
         "seconds": round(work_seconds(row["seconds"]), 3)
     }
@@ -100,14 +110,8 @@ def flat(row: Row) -> Row:
     return {"instance": row["instance"], **row["vary"], **outcome, **metrics, **notes}
 
 
-def _parsed(name: str, value: str) -> Any:
-    if name == "method":
-        known = ["auto", "ilp", "lp", "coreset", *BASELINES]
-        if value not in known:
-            raise InputError(f"--vary: {unknown_name('method', value, known)}")
-        return value
-    if name in _SETTINGS:
-        if not value.isdecimal():
-            raise InputError(f"--vary: {name} is {value!r}: must be a whole number, 0 or more")
-        return int(value)
-    return parse_parameters({name: value}, "--vary")[name]
+def _parsed(name: str, value: str, parse: Parser) -> Any:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InputError(f"--vary: {name} is {value!r}: {error}") from None

@@ -9,9 +9,15 @@ from ..core.text import listing, show
 from ..core.units import show_bytes
 from ..solvers.problem import find_problem
 
+RESTS_ON: dict[str | None, str] = {
+    "certificate": "rechecked from its certificate",
+    "backend": "the backend's word, and not rechecked",
+    "pubsubopt": "computed by pubsubopt, and not rechecked",
+    None: "unknown",
+}
 _DIGITS = 6
 _MOST_ITEMS = 8
-_SHARES = ("share_", "fullest", "peak_load")
+_SHARES = ("share_", "rechecked_gap", "fullest", "peak_load")
 _NAMES = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"} | {
     f"bytes_{way}_per_second": f"traffic {way}" for way in ("in", "out")
 }

@@ -44,8 +44,9 @@ def best_vm(run: Run, instance: EachType, settings: Settings, start: PlanSource 
     Each type has an equal share of the time that is left. The start is read once, since a plan
     that is saved on the way may replace it.
     """
-    if settings.write_model is not None:
-        raise InputError("--write-model needs one machine type, and not --vm best")
+    if settings.write_model is not None or settings.certificate:
+        flag = "--certificate" if settings.certificate else "--write-model"
+        raise InputError(f"{flag} needs one machine type, and not --vm best")
     if flag := settings.moves.flag:
         raise InputError(f"{flag} needs the type of the machines in service, and not --vm best")
     began, seconds = clock(), dict.fromkeys(STAGES, 0.0)
@@ -55,14 +56,14 @@ def best_vm(run: Run, instance: EachType, settings: Settings, start: PlanSource 
     rough_cost, deadline = find_problem(instance.problem).rough_cost, Deadline(settings.timeout)
     names = sorted(instance.types, key=lambda name: rough_cost(instance.on(name)))
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
-    best, stopped = None, "done"
+    best, stopped, trusts_backend = None, "done", False
     moments: list[Moment] = []
 
     def tell(result: Result) -> None:
         """One type's bound says nothing of the others."""
         leads = best is None or _rank(_row("", result)) < _rank(_row("", best))
         if settings.on_progress is not None and leads:
-            unproven = dict.fromkeys(("bound", "bound_source", "gap"))
+            unproven = dict.fromkeys(("bound", "bound_source", "bound_rests_on", "gap"))
             settings.on_progress(replace(result, status="feasible", history=[], **unproven))
 
     listener = settings.on_progress and tell
@@ -76,13 +77,19 @@ def best_vm(run: Run, instance: EachType, settings: Settings, start: PlanSource 
         own = replace(settings, timeout=share, on_progress=listener)
         result = run(instance.on(name), own, start)
         rows[name] = _row(name, result)
+        trusts_backend |= result.bound_rests_on == "backend"
         seconds = {stage: seconds[stage] + result.seconds[stage] for stage in STAGES}
         stopped = stopped if result.stopped == "done" else result.stopped
         if best is None or _rank(rows[name]) < _rank(_row(name, best)):
             best = result
         moments.append((deadline.elapsed, best.objective, None))
     assert best is not None
-    best = replace(best, seconds=best.seconds | seconds, stopped=stopped)
+    best = replace(
+        best,
+        seconds=best.seconds | seconds,
+        stopped=stopped,
+        bound_rests_on="backend" if trusts_backend else best.bound_rests_on,
+    )
     best = _over_all_types(best, sorted(rows.values(), key=_rank))
     moments.append((deadline.elapsed, best.objective, best.bound))
     return replace(best, history=condensed(moments, instance.maximize))

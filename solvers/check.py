@@ -11,9 +11,11 @@ from ..core.table import Table
 from ..instances.memory import as_tables
 from ..instances.plans import read_plan_tables, read_result
 from ..instances.tables import find_table
-from ..problems.base import Instance, Verdict, require_instance
+from ..problems.base import Instance, Schema, Verdict, require_instance
+from ..problems.certificate import read_multipliers, schema_of
 from ..problems.replan.baseline import MoveLimits, Placing, read_baseline
 from ..problems.replan.checker import with_moves
+from .certifying import rechecked
 from .machine_types import EachType, lacks_message_limit, require_plausible_messages
 from .problem import find_problem
 from .result import Result
@@ -33,6 +35,7 @@ def check(
     """Recompute a plan's objective and name each constraint that it breaks.
 
     The plan is a `Result`, a plan folder, or tables by name (Arrow, pandas, Spark or dicts).
+    Where it has a certificate, the bound that this proves is recomputed too.
     With a `start`, a placement's moves are counted and held to `max_moves` and `drain`.
     A plan that was made for another problem is refused, unless `problem` names the instance's.
     """
@@ -46,11 +49,18 @@ def check(
         )
     instance.require_answers()
     limits = MoveLimits.parse(instance.problem, start is not None, max_moves, drain)
-    checker = find_problem(instance.problem).check
+    record = find_problem(instance.problem)
+    checker = record.check
+    plan = plan.tables() if isinstance(plan, Result) and plan.problem == instance.problem else plan
     read, faults = read_plan(instance.first if isinstance(instance, EachType) else instance, plan)
-    if isinstance(instance, EachType):
-        instance = min(map(instance.on, instance.types), key=lambda own: _rank(checker(own, read)))
-    faults += _faults_in_extras(instance, plan, read)
+    variants = (
+        list(map(instance.on, instance.types)) if isinstance(instance, EachType) else [instance]
+    )
+    if len(variants) > 1:
+        variants.sort(key=lambda own: _rank(checker(own, read)))
+    instance = variants[0]
+    if extras := _present(plan, instance.extra_schema):
+        faults += record.check_extras(instance, read, extras)
     verdict = checker(instance, read)
     if verdict.valid and lacks_message_limit(instance.parameters):
         require_plausible_messages(verdict.metrics)
@@ -60,7 +70,8 @@ def check(
         baseline, _ = read_baseline(instance, plan_tables(instance, start), limits)
         verdict = with_moves(verdict, baseline, read)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
-    return replace(verdict, violations=[*faults, *verdict.violations], metrics=metrics)
+    violations, bound = [*faults, *verdict.violations], _certified(variants, plan)
+    return replace(verdict, violations=violations, metrics=metrics, bound=bound)
 
 
 def _rank(verdict: Verdict) -> tuple[int, float]:
@@ -68,16 +79,22 @@ def _rank(verdict: Verdict) -> tuple[int, float]:
     return len(verdict.violations), verdict.objective
 
 
-def _faults_in_extras(instance: Instance[Any], plan: PlanSource, read: Any) -> list[str]:
-    if not (schema := instance.extra_schema):
-        return []
+def _certified(variants: Sequence[Any], plan: PlanSource) -> float | None:
+    """Among machine types, the bound is the least of theirs."""
+    certifier = find_problem(variants[0].problem).certifier
+    if certifier is None or not (tables := _present(plan, schema_of(certifier.layout))):
+        return None
+    multipliers = read_multipliers(variants[0].workload, certifier.layout, tables)
+    return min(rechecked(own, multipliers) for own in variants)
+
+
+def _present(plan: PlanSource, schema: Schema) -> dict[str, Table]:
+    """Those of the schema's tables that the plan has."""
     source = plan.tables() if isinstance(plan, Result) else plan
     if isinstance(source, Mapping):
-        tables = as_tables(source, {name: schema[name] for name in schema if name in source})
-    else:
-        present = {name: schema[name] for name in schema if find_table(Path(source), name)}
-        tables = read_plan_tables(Path(source), present) if present else {}
-    return find_problem(instance.problem).check_extras(instance, read, tables) if tables else []
+        return as_tables(source, {name: schema[name] for name in schema if name in source})
+    present = {name: schema[name] for name in schema if find_table(Path(source), name)}
+    return read_plan_tables(Path(source), present) if present else {}
 
 
 def read_plan(instance: Instance[Any], plan: PlanSource) -> tuple[Any, list[str]]:

@@ -1,17 +1,18 @@
 """The best checked plan, the best bound, and how the two moved."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 
+from ..core.arrays import Floats
 from ..core.deadline import clock
 from ..core.numbers import plain, round_up_to
 from ..core.pieces import Tables
 from ..problems.base import Instance, Solvable, Verdict
-from .result import OPTIMAL_GAP, relative_gap
+from .result import CERTIFICATE, OPTIMAL_GAP, relative_gap
 
 Moment = tuple[float, float | None, float | None]
 """The seconds so far, the objective and the bound."""
@@ -33,7 +34,9 @@ class Incumbent:
     discarded
         The sources of the bounds that a checked plan contradicted.
     extras
-        By name, what makes each further table of the plan's folder.
+        By name, what makes each further table of the plan's folder, or several by their names.
+    multipliers
+        For a certificate: by the stage that found them, what makes its best multipliers.
     watchers
         Called after each new plan or bound, with its source and whether it is a plan.
     """
@@ -47,7 +50,8 @@ class Incumbent:
         self.closed, self.gained_at, self.check_seconds = False, 0.0, 0.0
         self.history: list[Moment] = []
         self.discarded: list[str] = []
-        self.extras: dict[str, Callable[[], pa.Table]] = {}
+        self.extras: dict[str, Callable[[], pa.Table | Tables]] = {}
+        self.multipliers: dict[str, Callable[[], Mapping[str, Floats]]] = {}
         self.watchers: list[Callable[[str, bool], None]] = []
         self._sign = -1.0 if instance.maximize else 1.0
         self._bounds: dict[str, float] = {}  # by source, times the sign, so larger is tighter
@@ -59,7 +63,14 @@ class Incumbent:
 
     @property
     def bound_source(self) -> str | None:
-        return max(self._bounds, key=self._bounds.__getitem__, default=None)
+        """The certificate, if that proves as much as any other up to its margin for rounding."""
+        source = max(self._bounds, key=self._bounds.__getitem__, default=None)
+        if (
+            source
+            and relative_gap(self._bounds.get(CERTIFICATE), self._bounds[source]) <= self._margin
+        ):
+            return CERTIFICATE
+        return source
 
     @property
     def bound(self) -> float | None:
@@ -118,7 +129,14 @@ class Incumbent:
 
     def more_tables(self, plan: Any) -> Tables:
         """The tables that a plan's folder has beside the instance's own."""
-        return {name: make() for name, make in self.extras.items()}
+        tables: dict[str, Any] = {}
+        for name, make in self.extras.items():
+            tables |= made if isinstance(made := make(), Mapping) else {name: made}
+        return tables
+
+    @property
+    def _margin(self) -> float:
+        return 0.0 if self.instance.whole_objective else OPTIMAL_GAP / 10
 
     @property
     def _reached(self) -> float:

@@ -6,7 +6,7 @@ Each problem's is `PROBLEM` in ``solvers/NAME/__init__.py``, and is imported whe
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import InputError, require_known
 from ..problems.registry import PROBLEMS
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..core.table import Table
     from ..instances.footprint import Footprint
     from ..problems.base import Infeasibility, Instance, Verdict
+    from ..problems.certificate import Layout, Multipliers
     from .exact import Stated
     from .start import Start
 
@@ -102,6 +103,14 @@ def coreset(**defaults: int) -> Method:
     return Method("coreset", None, searches=True, options=options)
 
 
+class Certifier(NamedTuple):
+    """`find` runs, on a search, those stages that leave multipliers which it lacks."""
+
+    layout: "Layout"
+    recheck: "Callable[[Any, Multipliers], float]"
+    find: Callable[[Any], None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Problem:
     """Each function takes an instance first.
@@ -122,6 +131,8 @@ class Problem:
         For each family of the problem's outline, ``generate(rng, problem, parameters, **knobs)``.
     model
         The exact model without presolve, for ``pubsubopt.model``. It takes any keywords of that.
+    certifier
+        For ``--certificate``, where the problem has one.
     with_parameters, rough_cost
         For ``--vm best``: the same data under other parameters, and a guess at its optimum.
     """
@@ -137,6 +148,7 @@ class Problem:
     footprint: "Footprint"
     generators: "Mapping[str, Callable[..., Instance[Any]]]"
     model: "Callable[..., Stated]"
+    certifier: Certifier | None = None
     with_parameters: "Callable[[Any, Mapping[str, Any]], Instance[Any]] | None" = None
     rough_cost: Callable[[Any], float] = lambda _: 0.0
 

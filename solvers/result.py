@@ -19,6 +19,7 @@ from ..problems.base import Instance
 
 OPTIMAL_GAP = 1e-6
 """Where the objective is not a whole number, this close to the bound counts as meeting it."""
+CERTIFICATE = "certificate"
 
 
 def relative_gap(objective: float | None, bound: float | None) -> float:
@@ -54,6 +55,7 @@ class Result:
     objective: float | None
     bound: float | None
     bound_source: str | None
+    bound_rests_on: Literal["certificate", "backend", "pubsubopt"] | None
     gap: float | None
     seconds: dict[str, float]
     metrics: dict[str, Any]

@@ -28,6 +28,7 @@ class Settings:
     seed: int
     threads: int
     write_model: Path | None
+    certificate: bool = False
     timeout_given: bool = False
     moves: MoveLimits = field(default_factory=MoveLimits)
     on_progress: Callable[[Any], object] | None = None

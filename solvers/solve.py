@@ -22,6 +22,7 @@ from ..problems.base import Instance, require_instance
 from ..problems.replan.baseline import MoveLimits
 from .backends.choice import pulp_name
 from .best_vm import STAGES, asking_about_messages, best_vm
+from .certifying import METHOD_SHARE, certify
 from .check import PlanSource, plan_tables
 from .incumbent import Incumbent, condensed
 from .machine_types import EachType, lacks_message_limit
@@ -33,7 +34,7 @@ from .problem import (
     Problem,
     find_problem,
 )
-from .result import Result, relative_gap
+from .result import CERTIFICATE, Result, relative_gap
 from .search import Search
 from .settings import Settings
 
@@ -62,6 +63,7 @@ def solve(
     formulation: str = DEFAULT_FORMULATION,
     pulp_solver: str = "HiGHS",
     write_model: str | os.PathLike[str] | None = None,
+    certificate: bool = False,
     on_progress: Callable[[Result], object] | None = None,
 ) -> Result:
     """Solve an instance. A timeout or Ctrl-C returns the best plan so far, with its bound.
@@ -88,6 +90,8 @@ def solve(
         ``highs``, ``ortools`` or ``pulp``, and the solver that PuLP drives.
     formulation, write_model
         For ``ilp`` and ``lp``: which model to take, and an ``.mps`` or ``.lp`` file to write it to.
+    certificate
+        Add to the plan's tables the multipliers of a bound that `check` can recompute.
     on_progress
         Gets the result so far, as Ctrl-C would leave it, after each better plan or bound.
 
@@ -111,11 +115,14 @@ def solve(
         seed=seed,
         threads=cores() if threads is None else threads,
         write_model=None if write_model is None else Path(write_model),
+        certificate=certificate,
         moves=MoveLimits.parse(
             instance.problem, start is not None or not chosen.searches, max_moves, drain
         ),
         on_progress=on_progress,
     )
+    if certificate and find_problem(instance.problem).certifier is None:
+        raise InputError(f"{instance.problem} has no certificate: leave out --certificate")
     if start is not None and not (chosen.searches and chosen.run):
         raise InputError(f"{method} builds its plan from nothing; --start needs auto or ilp")
     run: Any = (
@@ -129,8 +136,8 @@ def solve(
 def _on_its_engine(instance: Any, settings: Settings, start: PlanSource | None) -> Result:
     if isinstance(instance, Instance) and settings.method.run:
         return _run(find_problem(instance.problem), instance, settings, start)
-    if start is not None:
-        raise InputError("--start needs --engine local")
+    if start is not None or settings.certificate:
+        raise InputError(f"--{'certificate' if start is None else 'start'} needs --engine local")
     from .spark.engine import solve_on_spark
 
     return solve_on_spark(instance, settings, _run)
@@ -154,8 +161,9 @@ def _run(
         log.infeasibility = problem.infeasibility(instance)
         if log.infeasibility is None:
             with log:
-                _run_within_memory(run, search)
-                stopped = _why_stopped(search)
+                sparing = search.child(deadline=search.deadline.part(METHOD_SHARE))
+                _run_within_memory(run, own := sparing if settings.certificate else search)
+                stopped = "interrupted" if search.deadline.interrupted else _why_stopped(own)
                 _complete(search)
     log.seconds["compile"] = compile_seconds() - compiled
     return _result(search, stopped)
@@ -174,7 +182,9 @@ def _run_within_memory(run: Callable[[Search[Any]], None], search: Search[Any]) 
 def _complete(search: Search[Any]) -> None:
     if search.log.infeasibility is None:
         search.bound_quickly()
-    if search.best.plan is not None:
+        if search.settings.certificate:
+            certify(search)
+    if search.best.verdict is not None and search.best.verdict.valid:
         with search.log.timing("check"):
             search.log.measure(**search.instance.costly_metrics(search.best.plan))
 
@@ -186,8 +196,6 @@ def _tell_progress(search: Search[Any], listener: Callable[[Result], object]) ->
 
 def _why_stopped(search: Search[Any]) -> Any:
     out_of_time = search.settings.method.searches and search.deadline.remaining <= _NEARLY_OUT
-    if search.deadline.interrupted:
-        return "interrupted"
     return (
         "timeout" if (search.log.unfinished or out_of_time) and not search.best.closed else "done"
     )
@@ -223,6 +231,7 @@ def _result(search: Search[Any], stopped: Any) -> Result:
         objective=None if objective is None else plain(objective),
         bound=None if bound is None else plain(bound),
         bound_source=best.bound_source,
+        bound_rests_on=_rests_on(best.bound_source, settings.backend),
         gap=None if objective is None or bound is None else relative_gap(objective, bound),
         seconds=seconds,
         metrics=metrics,
@@ -235,6 +244,13 @@ def _result(search: Search[Any], stopped: Any) -> Result:
         _plan=best.plan,
         _more_tables=best.more_tables,
     )
+
+
+def _rests_on(source: str | None, backend: str) -> Any:
+    """The source of each bound that is a backend's word ends with the backend's name."""
+    if source in (None, CERTIFICATE):
+        return source
+    return "backend" if source.endswith(f" on {backend}") else "pubsubopt"
 
 
 def _findings(search: Search[Any], stopped: str) -> tuple[Any, dict[str, Any], list[str]]:

@@ -86,6 +86,7 @@ class UserModel:
 
     def _run(self, changed: Model, added: Model, search: Search[Any]) -> None:
         stated, ours, refused = self._stated, self._stated.model.columns, []
+        source = f"the model on {search.settings.backend}"
         write_if_asked(search, changed)
         step = np.ones(changed.columns)
         if search.backend.integers_only:
@@ -100,11 +101,9 @@ class UserModel:
                 refused.append(values)
 
         def prove(bound: float) -> None:
-            search.best.prove(
-                bound if stated.beyond is None else min(bound, stated.beyond), "the model"
-            )
+            search.best.prove(bound if stated.beyond is None else min(bound, stated.beyond), source)
 
-        search.log.say(f"the model on {search.settings.backend}: {changed.describe()}")
+        search.log.say(f"{source}: {changed.describe()}")
         outcome = search.backend.solve(
             changed, search.deadline, gap=search.backend_gap, on_solution=use, on_bound=prove
         )

@@ -126,6 +126,12 @@ class Lagrangian(CopyPrices):
         self._picks = Picks.none(self._needs)
         self.taken = self._picks.taken
 
+    def shares(self) -> Floats:
+        """The share of a copy that each open pair was charged in the latest sweep."""
+        topic = self._needs.topic
+        charge, host = self._picks.price - self._pair[topic], self._host[topic]
+        return np.divide(charge, host, out=np.zeros(len(topic)), where=host > 0)
+
     def sweep(self, deadline: Deadline, exact: bool = True) -> bool:
         """Let every subscriber choose, then move the prices. False if the deadline came first.
 

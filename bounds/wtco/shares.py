@@ -119,6 +119,11 @@ class Shares:
             self._trim(tree)
         return bound
 
+    def multipliers(self) -> dict[str, Floats]:
+        """For a certificate, after `certify` without stars: the trees' vertices in a line."""
+        paths = bottlenecks(self.layers, self.share, spanning_edges(self.layers, self.share))
+        return {"places": paths.place + 1.0, "gaps": paths.widest[0, paths.place]}
+
     def star_costs(self, links: Links) -> Floats:
         """For some candidates, the share of each of their two ends."""
         at = np.searchsorted(self.links.keys, links.keys)

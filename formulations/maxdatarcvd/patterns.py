@@ -86,6 +86,11 @@ class FleetPatterns:
         by_topic[:, self.topics] = duals[self._served], duals[self._excess]
         return Prices(float(duals[self._load[0]]) / self._scale, *by_topic)
 
+    def multipliers(self, duals: Floats, value: Floats) -> dict[str, Floats]:
+        """For a certificate: the price of load, and rows of (topic, pairs, its chunk's value)."""
+        rows = np.column_stack([self.topics[self.packing.topic], self.packing.pairs, value])
+        return {"load": np.array([self.prices(duals).load]), "chunks": rows[value > 0]}
+
     def pattern(self, kind: int, filling: Filling) -> Pattern:
         """Without the fluid."""
         place, pairs = self.place[filling[0]], filling[1]

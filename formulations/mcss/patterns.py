@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ...core.arrays import Flags, Floats, Ints, offsets, ranks_within
 from ...core.model import ModelBuilder
@@ -71,6 +71,16 @@ class McssPatterns:
         guess[served] = (machine * _shares(packing) + copy) / packing.largest
         step = common_unit(np.concatenate([[machine], copy, pair[choices.topic]]))
         self.model = PatternModel(whole, packing, guess, step, rented=True)
+        self._merged = np.bincount(self.item[topics], minlength=items) > 1
+        self._charged: list[Any] = [
+            csr_array(
+                (
+                    np.ones(len(choices.topic)),
+                    (served[self.item[choices.topic]], np.arange(len(choices.topic))),
+                ),
+                (whole.rows, len(choices.topic)),
+            )
+        ]
 
     def taken(self, ordinary: Floats) -> Flags:
         """The open pairs that these values of the ordinary columns choose."""
@@ -107,17 +117,36 @@ class McssPatterns:
         machines = zip(np.split(keys & 0xFFFFFFFF, ends), np.split(pairs, ends), strict=True)
         return [self.packing.pattern(0, items, pairs) for items, pairs in machines if len(items)]
 
-    def cuts(self, point: Floats) -> Cuts:
+    def multipliers(self, duals: Floats, value: Floats) -> tuple[Floats, Floats]:
+        """For a certificate: rows of (topic, pairs, its chunk's value), and each pair's charge.
+
+        A forced pair pays for a chunk of its own, and so is never left out in the recheck.
+        """
+        packing, workload, choices = self.packing, self.instance.workload, self.choices
+        topics = np.flatnonzero(self.item >= 0)
+        sizes = np.where(self._merged, 1, packing.largest)[self.item[topics]]
+        topic, rank = np.repeat(topics, sizes), ranks_within(sizes)
+        worth = np.maximum(value[packing.start[self.item[topic]] + rank], 0)
+        alone = self.instance.prices.host.copy()
+        alone[topics] += worth[rank == 0]
+        charge = alone[workload.topic] * choices.is_forced
+        charged: Any = vstack(self._charged, format="csr")
+        charge[choices.pair] = duals @ charged[: len(duals)]
+        return np.column_stack([topic, rank + 1, worth])[worth > 0], charge
+
+    def cuts(self, point: Floats, merged_too: bool = True) -> Cuts:
         """The most violated chunk cut of each item, on its forced and its most chosen pairs."""
         item, unserved = self.item[self.choices.topic], 1 - self._serves @ point
         order = np.lexsort((unserved, item))
         first = offsets(np.bincount(item, minlength=len(self.forced)))
-        pairs = Pairs(self.forced, np.zeros(len(self.forced)), first, unserved[order])
+        certain = self.forced * (merged_too | ~self._merged)
+        pairs = Pairs(certain, np.zeros(len(self.forced)), first, unserved[order])
         items, sizes, cuts = chunk_cuts(self.model, point, pairs)
         optional = sizes - self.forced[items]
         members = order[np.repeat(first[items], optional) + ranks_within(optional)]
         shape = (len(items), len(item))
         counted = csr_array((np.ones(len(members)), members, offsets(optional)), shape)
+        self._charged.append(counted)
         return Cuts(cuts.matrix - counted @ self._serves, cuts.least - optional)
 
 

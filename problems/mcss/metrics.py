@@ -32,6 +32,11 @@ def metrics_of(
         "pairs_served": int(chunks.count.sum()),
         "pairs_dropped": count_dropped(instance.workload, chunks),
     }
+    filled = [
+        load.sum() / max(most, 1e-200)
+        for load, most in zip(loads, instance.limits.capacity, strict=True)
+    ]
+    metrics["idle_cost"] = plain(prices.machine * max(machines - max(filled, default=0), 0))
     if "vm" in instance.parameters:
         metrics["vm"] = instance.parameters["vm"]
     if instance.limits.names != ("capacity",):

@@ -9,6 +9,7 @@ from ..charts.curves import progress_chart
 from ..gap import GapTable
 from ..problems import words_for
 from ..wording import (
+    RESTS_ON,
     bound_figure,
     capital,
     counted,
@@ -71,8 +72,13 @@ def gap_block(table: Row, marked: int) -> Table:
     caption = (
         "A bound is a figure that no plan can beat. "
         f"Ours is {bound_figure(table, table['bound'])} ({table['bound_source']}), "
-        f"and that of the problem's paper {theirs}."
+        f"and that of the problem's paper {theirs}. Ours is {RESTS_ON[table['bound_rests_on']]}."
     )
+    if table["integrality_gap"] is not None:
+        caption += (
+            f" The linear relaxation's value is {figure(table['lp_value'])}, which is "
+            f"{gap_percent(table['integrality_gap'])} from the best plan: the integrality gap."
+        )
     header = ["Method", "Outcome", capital(name), *gaps.values(), "Solving"]
     best_rows = [marked] if len(rows) > 1 else []
     return Table("How good is the plan?", header, rows, caption, 2, best_rows)

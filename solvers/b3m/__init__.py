@@ -10,11 +10,13 @@ from ...heuristics.b3m.repair import repair
 from ...instances.footprint import Footprint
 from ...instances.generators import quorums, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_b3m
+from ...problems.b3m.certificate import LAYOUT, recheck
 from ...problems.b3m.checker import check_selection
 from ...problems.b3m.instance import B3m
-from ..problem import Method, Problem, coreset, relaxation
+from ..problem import Certifier, Method, Problem, coreset, relaxation
 from ..start import read_start
 from .auto import auto
+from .certify import find_multipliers
 from .ilp import ilp
 from .lp import lp, stated
 from .paper import paper_greedy
@@ -37,6 +39,7 @@ PROBLEM = Problem(
     ),
     quick_bounds=quick_bounds,
     model=stated,
+    certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, mend),
     sample=partial(by_subscribers, shrink_b3m),
     footprint=Footprint(heuristic=11, search=18, per_id=55),

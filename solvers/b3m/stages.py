@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...bounds.b3m.lagrangian import Lagrangian
+from ...bounds.b3m.prices import PricedLagrangian
 from ...bounds.b3m.spectral import spectral_bound, spectral_seconds
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline, Pace
@@ -184,6 +185,9 @@ class Stages:
         return relative_gap(self.search.best.objective, self.search.best.bound)
 
     def _lagrangian_between(self, lowest: float, highest: float, deadline: Deadline) -> Lagrangian:
+        if self.search.settings.certificate:
+            whole = relaxed(self.search.instance)
+            return PricedLagrangian(whole, self._price, lowest, highest, deadline)
         core = settle(self.coverage, lowest, highest, deadline)
         return Lagrangian(core, self._price, lowest, highest)
 
@@ -199,6 +203,8 @@ class Stages:
             self.search.best.prove(lagrangian.bound, "Lagrangian")
             if lagrangian.bound < self._bound:
                 self._bound, self._bound_price = lagrangian.bound, lagrangian.bound_price
+                if isinstance(lagrangian, PricedLagrangian):
+                    self.search.best.multipliers["prices"] = lagrangian.multipliers
 
     def _round(self, lagrangian: Lagrangian, passes: int, deadline: Deadline) -> None:
         """Take the topics in most demand, and anneal from there."""

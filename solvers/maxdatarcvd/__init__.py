@@ -7,11 +7,13 @@ from ...bounds.maxdatarcvd.paper import paper_bound
 from ...instances.footprint import Footprint
 from ...instances.generators import heavy_topics, lambert, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_maxdatarcvd
+from ...problems.maxdatarcvd.certificate import LAYOUT, recheck
 from ...problems.maxdatarcvd.checker import check_placement
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
-from ..problem import Method, Problem, coreset, relaxation
+from ..problem import Certifier, Method, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForFleet
+from .certify import find_multipliers
 from .ilp import auto, ilp
 from .lp import lp, stated
 from .paper import gs, mkpbs
@@ -40,6 +42,7 @@ PROBLEM = Problem(
     ),
     quick_bounds=quick_bounds,
     model=stated,
+    certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, ForFleet),
     sample=partial(by_subscribers, shrink_maxdatarcvd),
     footprint=Footprint(heuristic=11, search=18, per_id=55),

@@ -5,9 +5,11 @@ it is, its solution is rounded, more topics turn solid, and the search goes on f
 so far. Once no fluid is left, the model is exact, and is searched like that of MCSS.
 """
 
+from functools import partial
+
 import numpy as np
 
-from ...bounds.maxdatarcvd.merged import capacity_price
+from ...bounds.maxdatarcvd.merged import capacity_price, fractional_bound
 from ...bounds.patterns.generation import ColumnGeneration
 from ...core.arrays import Flags, Floats
 from ...core.deadline import Deadline
@@ -30,23 +32,34 @@ class PatternStage:
         self.stages, self.search, self.demand = stages, stages.search, stages.demand
         self.search.log.measure(formulation="patterns")
         self._weight = self.demand.rate * (self.demand.count + 1)
+        self._bound = -fractional_bound(self.demand) * self.demand.unit
         self._solids = len(self._weight) if stages.has_short_patterns else _FIRST_SOLIDS
         unknown = np.full((2, len(self._weight)), np.nan)
         self._formulate(self._heaviest(), Prices(capacity_price(self.demand), *unknown), [])
 
     def run(self, deadline: Deadline, alone: bool = False) -> None:
         """With no stage after this one, it is `alone`."""
-        generating = deadline.part(0.85)
-        while not self._exact and not generating.expired:
-            self.patterns.relax(generating, share=_CONVERGED)
-            self._round(_ROUNDINGS if generating.expired else 1, deadline)
-            if not generating.expired:
-                self._solidify(self._heaviest())
+        self.generate(generating := deadline.part(0.85), deadline)
         if self._exact:
-            self.patterns.relax(generating)
             if generating.expired or not self.stages.has_short_patterns:
                 self._round(_ROUNDINGS, deadline)
             self.patterns.close_gap(self.patterns.dive, deadline, alone)
+
+    def generate(self, deadline: Deadline, rounding: Deadline) -> None:
+        """Solve the LP with ever less fluid. Its solutions become plans until `rounding` ends."""
+        while not self._exact and not deadline.expired:
+            self._relax(deadline, _CONVERGED)
+            self._round(_ROUNDINGS if deadline.expired else 1, rounding)
+            if not deadline.expired:
+                self._solidify(self._heaviest())
+        if self._exact:
+            self._relax(deadline, 1e-4)
+
+    def _relax(self, deadline: Deadline, share: float) -> None:
+        self.patterns.relax(deadline, share)
+        if (root := self.patterns.root).bound > self._bound:
+            make = partial(self.formulation.multipliers, root.duals, root.value)
+            self._bound, self.search.best.multipliers["prices"] = root.bound, make
 
     def make_exact(self) -> None:
         if not self._exact:

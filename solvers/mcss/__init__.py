@@ -12,14 +12,16 @@ from ...formulations.mcss.choices import Choices
 from ...instances.footprint import Footprint
 from ...instances.generators import bin_packing, heavy_topics, quorums, spotify, twitter
 from ...pipeline.sample.topics import by_subscribers, shrink_mcss
+from ...problems.mcss.certificate import LAYOUT, recheck
 from ...problems.mcss.checker import check_placement
 from ...problems.mcss.infeasibility import find_infeasibility
 from ...problems.mcss.instance import Mcss
 from ...problems.parameters import one_of
-from ..problem import Method, Option, Problem, coreset, relaxation
+from ..problem import Certifier, Method, Option, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForMcss
 from .auto import auto
+from .certify import find_multipliers
 from .ilp import ilp
 from .lp import lp, stated
 from .paper import gsp_cbp, gsp_ffbp, rsp_cbp, rsp_ffbp
@@ -65,6 +67,7 @@ PROBLEM = Problem(
     ),
     quick_bounds=quick_bounds,
     model=stated,
+    certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, ForMcss),
     sample=partial(by_subscribers, shrink_mcss),
     footprint=Footprint(heuristic=10, search=17, per_id=55),

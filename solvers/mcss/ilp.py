@@ -62,14 +62,20 @@ def ilp(search: Search[Mcss]) -> None:
         close_with_models(stages, math.inf, search.deadline.part)
 
 
+def holds_few_topics(stages: Stages) -> bool:
+    """Whether a machine does, in the best plan, so that patterns are worth pricing."""
+    choices, verdict = stages.choices, stages.search.best.verdict
+    if verdict is None or len(choices.topic) > _MOST_OPEN:
+        return False
+    copies = choices.copies(choices.counts(stages.taken)).sum()
+    return copies <= verdict.metrics["machines"] * (_FEW if choices.subscribers else _SEVERAL)
+
+
 def try_patterns(stages: Stages, deadline: Deadline) -> None:
     """Generate columns where a machine holds few topics, unless a model settles it at once."""
-    choices, verdict = stages.choices, stages.search.best.verdict
-    if deadline.expired or verdict is None or len(choices.topic) > _MOST_OPEN:
+    if deadline.expired or not holds_few_topics(stages):
         return
-    copies = choices.copies(choices.counts(stages.taken)).sum()
-    crowded = copies > verdict.metrics["machines"] * (_FEW if choices.subscribers else _SEVERAL)
-    if crowded or CompactModel.size(stages.instance, choices, stages.most_machines) <= _TINY:
+    if CompactModel.size(stages.instance, stages.choices, stages.most_machines) <= _TINY:
         return
     from .patterns import PatternStage, is_manageable  # SciPy is slow to import
 

@@ -1,10 +1,13 @@
 """The stages that `auto` and `ilp` are made of, cheapest first."""
 
+from functools import partial
+
 import numpy as np
 
 from ...bounds.mcss.lagrangian import Lagrangian, Needs
 from ...bounds.mcss.measures import CostBound, cost_bound, measures_of, most_machines, topic_costs
 from ...bounds.mcss.quick import quick_bound
+from ...bounds.mcss.shares import all_shares
 from ...core.arrays import Flags, Floats, Ints
 from ...core.deadline import Deadline
 from ...core.model import ModelBuilder
@@ -13,6 +16,7 @@ from ...formulations.mcss.choices import Choices, presolve
 from ...formulations.mcss.compact import CompactModel
 from ...formulations.mcss.hosting import Hosting
 from ...formulations.mcss.merged import add_merged
+from ...formulations.mcss.thinning import Thinned
 from ...heuristics.mcss.cores import HostingCores, cheapest_pairs
 from ...heuristics.mcss.reselection import Reselection
 from ...heuristics.mcss.tight_packing import TightPacker
@@ -49,6 +53,7 @@ class Stages:
         self._measures = measures_of(self.instance)
         self._reselection = Reselection(choices, *topic_costs(self.instance, self._measures))
         self.rng = np.random.default_rng(search.settings.seed)
+        self._certifies = search.settings.certificate and not isinstance(choices, Thinned)
         self.own_plan: Placement | None = None
         self._own_cost = self._least_cost = np.inf
         self.taken = self._taken_in(search.best.plan)
@@ -133,12 +138,26 @@ class Stages:
             bound = cost_bound(self.instance, self._measures, least, self.bound.machines)
             self.bound = max(self.bound, bound, key=lambda candidate: candidate.cost)
             self.search.best.prove(bound.cost, "Lagrangian")
+            if self._certifies and sum(least) > max(history, default=0):
+                self._keep_shares(lagrangians)
             history.append(sum(least))
             if milestone:
                 for lagrangian in lagrangians:
                     self.improve(lagrangian.taken, deadline)
             if level:
                 return
+
+    def _keep_shares(self, lagrangians: list[Lagrangian]) -> None:
+        """Those of the measure that costs the most, of the ones in which a copy weighs anything."""
+
+        def worth(at: int) -> float:
+            measure = self._measures[at]
+            price = measure.price + self.instance.prices.machine / max(measure.per_machine, 1e-100)
+            return price * lagrangians[at].bound * measure.host.any()
+
+        shares = lagrangians[max(range(len(lagrangians)), key=worth)].shares()
+        make = partial(all_shares, self.instance.workload, self.choices, shares)
+        self.search.best.multipliers["shares"] = make
 
     def solve_merged(self, deadline: Deadline) -> None:
         """Solve the relaxation, and pack each selection that it finds."""

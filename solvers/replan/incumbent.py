@@ -43,6 +43,7 @@ class FewestMoves(Incumbent):
 
     def more_tables(self, plan: Placement) -> Tables:
         return {
+            **super().more_tables(plan),
             "moves": moves_table(self.replan.workload, self.baseline, plan),
             "loads": self.replan.loads_table(plan),
         }

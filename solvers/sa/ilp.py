@@ -84,6 +84,8 @@ def _needless(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> Flag
         search.log.measure(formulation=exact.name)
         scaled = replace(model, cost=np.minimum(model.cost, _DEAREST * best) / best)
         bound, reduced = sift(scaled, composite, search.backend, deadline)
-        search.best.prove(bound * best, f"LP of the {exact.name} model")
+        search.best.prove(
+            bound * best, f"LP of the {exact.name} model on {search.settings.backend}"
+        )
         least = np.maximum(least, (bound + reduced) * best)
     return least > best * (1 + 1e-9)

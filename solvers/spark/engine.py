@@ -44,6 +44,10 @@ _ON_SPARK: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
 """The methods, and the other functions that need the shards. The rest run on the driver's part."""
 
 
+def methods_on_spark(name: str) -> list[str]:
+    return list(_ON_SPARK.get(name, ({}, {}))[0])
+
+
 def record_on_spark(name: str, method: str) -> Problem:
     """Raises if the engine lacks the method."""
     local, (runs, sharded) = find_problem(name), _ON_SPARK.get(name, ({}, {}))

@@ -8,11 +8,13 @@ from ...instances.footprint import Footprint
 from ...instances.generators import overlay
 from ...pipeline.sample.topics import by_subscribers
 from ...pipeline.sample.wtco import shrink_wtco
+from ...problems.wtco.certificate import LAYOUT, recheck
 from ...problems.wtco.checker import check_overlay, check_trees, find_infeasibility
 from ...problems.wtco.instance import Wtco
-from ..problem import Method, Option, Problem, above_zero, relaxation
+from ..problem import Certifier, Method, Option, Problem, above_zero, relaxation
 from ..start import read_start
 from .auto import auto
+from .certify import find_multipliers
 from .ilp import ilp
 from .lp import lp, stated
 from .paper import dcmaw, grow, quick_bounds
@@ -35,6 +37,7 @@ PROBLEM = Problem(
     ),
     quick_bounds=quick_bounds,
     model=stated,
+    certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, mend),
     sample=partial(by_subscribers, shrink_wtco),
     footprint=Footprint(heuristic=40, search=40),

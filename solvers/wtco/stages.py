@@ -60,7 +60,7 @@ class Stages:
             self._grow(Rule.GREEDY, "grmaw", deadline)
             self._growth_seconds = clock() - began
         if self.links is not None and self._growth_seconds < deadline.remaining / 12:
-            shares = partial(self._first_shares, self.links, search.best.plan, steps)
+            shares = partial(self.share_weights, self.links, search.best.plan, steps)
             seconds = max(0.15 * deadline.remaining, 8 * self._growth_seconds)
             self.parallel.run([shares, self._other_algorithms], deadline.part(at_most=seconds))
         if search.best.plan is None:
@@ -173,7 +173,7 @@ class Stages:
         self._grow(Rule.TREES, "trmaw", deadline)
         self._grow(Rule.UNWEIGHTED, "gm", deadline)
 
-    def _first_shares(
+    def share_weights(
         self, links: Links, plan: Ints | None, steps: int, deadline: Deadline
     ) -> None:
         workload = self.instance.workload
@@ -183,8 +183,12 @@ class Stages:
         plan = plan[plan & 0xFFFFFFFF < self.instance.nodes]
         core = np.union1d(listed, plan[shared_topics(workload, plan) > 0])
         self.shares = shares = Shares(workload, links, np.searchsorted(links.keys, core))
+        highest = 0.0
         for bound in shares.ascend(1.5, 0.05, steps, deadline):
             self.parallel.prove(bound, "shared weights")
+            if self.search.settings.certificate and bound > highest:
+                highest, found = bound, shares.multipliers()
+                self.search.best.multipliers["shares"] = found.copy
             best = most(shares.appeal, _SEARCHED_PER_NODE * self.instance.nodes)
             self._promising = shares.links.keys[best]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import pubsubopt
-from pubsubopt.reports.estimates import estimates, interval
+from pubsubopt.reports.estimates import estimate, interval
 
 
 def test_a_sweep_solves_each_combination(run):
@@ -51,13 +51,43 @@ def test_gap_compares_on_the_samples_that_sample_writes(run):
     code, out, _ = run("gap songs --samples 3 --subscribers 60 --seed 5 --json")
     (report,) = json.loads(out)
     assert (code, report["proven"], report["status"]) == (0, 3, "feasible")
-    greedy = report["methods"][0]
-    gaps = [table["methods"][0]["gap_to_best"] for table in report["samples"]]
-    assert greedy["mean_gap"] == pytest.approx(sum(gaps) / 3) and max(gaps) > 0
-    assert greedy["interval"][0] < greedy["mean_gap"] < greedy["interval"][1]
     assert run("sample songs --subscribers 60 --seed 7 --engine local --out few")[0] == 0
     assert pubsubopt.solve(pubsubopt.load("few"), "ilp").objective == report["samples"][2]["best"]
     assert "1 of 1 with a proven optimum" in run("gap tiny --samples 1 --subscribers 2")[1]
+
+
+@pytest.mark.parametrize(("problem", "method"), [("mcss", "gsp-cbp"), ("b3m", "greedy")])
+def test_the_interval_holds_the_gap_of_the_whole_instance(run, problem, method):
+    pubsubopt.save(pubsubopt.generate("spotify", problem, scale=0.001, tau=1000), "songs")
+    whole = pubsubopt.gap(pubsubopt.load("songs"), [method, "auto"], gap=1e-4, timeout=5).to_dict()
+    line = f"gap songs --methods {method} --samples 3 --subscribers 60 --timeout 2 --json"
+    (row,) = json.loads(run(line)[1])[0]["methods"]
+    low, high = row["interval"]
+    assert low <= whole["methods"][0]["gap_to_bound"] and whole["methods"][0]["gap_to_best"] <= high
+    assert 0 < high - low <= max(low, 0.002) or low == high > 0
+
+
+def table_with(gap, bound_gap=None, idle=0.0):
+    """A method that costs 100, and a best plan."""
+    row = {"method": "m", "objective": 100, "gap_to_best": gap, "seconds": 1, "metrics": {}}
+    best = row | {"method": "ilp", "objective": 100 * (1 - gap), "gap_to_best": 0}
+    row |= {"gap_to_bound": bound_gap or gap, "metrics": {"idle_cost": idle}}
+    return {"problem": "mcss", "best": best["objective"], "gap": 0.0, "methods": [row, best]}
+
+
+@pytest.mark.parametrize(
+    ("samples", "whole", "basis", "reach"),
+    [
+        ([table_with(0.1, 0.3)] * 2, None, "samples", [0.1, 0.3]),
+        ([table_with(0.1)] * 2, table_with(0.09, 0.11), "certified", [0.09, 0.11]),
+        ([table_with(0.1)] * 2, table_with(0.02, 0.5), "samples", [0.1, 0.1]),
+        ([table_with(0.01)] * 2, table_with(0.02, 0.5), "certified", [0.02, 0.5]),
+        ([table_with(0.1, idle=10)] * 2, table_with(0.01, 0.5, idle=3), "samples", [0.03, 0.03]),
+    ],
+)
+def test_samples_only_narrow_the_certified_range(samples, whole, basis, reach):
+    row = estimate("m", samples, whole)
+    assert (row["basis"], row["interval"]) == (basis, pytest.approx(reach))
 
 
 def test_samples_ask_for_an_unknown_period(run):
@@ -67,13 +97,9 @@ def test_samples_ask_for_an_unknown_period(run):
         assert code == 2 and "--period" in error
 
 
-def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
+def test_the_interval_is_students():
     assert interval([0.3, 0.4, 0.5]) == pytest.approx((0.1516, 0.6484), abs=1e-4)
     assert interval([0.3]) == (0, 1)
-    unproven = {"method": "m", "gap_to_best": 0.1, "gap_to_bound": 0.3, "seconds": 1}
-    violated = unproven | {"gap_to_best": None, "gap_to_bound": None}
-    (row,) = estimates([{"methods": [own]} for own in (unproven, violated, unproven)])
-    assert (row["samples"], row["mean_gap"], row["interval"]) == (2, 0.1, [0.1, 0.3])
 
 
 @pytest.mark.parametrize(
@@ -93,7 +119,6 @@ def test_the_interval_is_students_and_reaches_the_bound_without_a_proof():
         ("gap tiny --samples 0 --subscribers 2", "--samples 0"),
         ("gap tiny --samples 2 --subscribers 9", "more than the 3 there are"),
         ("gap tiny --samples 2 --subscribers 2 --start tiny", "cannot go with --samples"),
-        ("gap tiny --engine spark", "needs --samples"),
         ("sample tiny --subscribers 0 --out few", "subscribers is 0"),
         ("sample tiny --subscribers 1 --seed -1 --out few", "seed is -1"),
         ("sample tiny --subscribers 1 --out tiny", "would replace the input"),

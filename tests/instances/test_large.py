@@ -12,6 +12,7 @@ from pubsubopt.cli.engines import loader
 from pubsubopt.core import pieces, table
 from pubsubopt.core.id_index import IdIndex
 from pubsubopt.instances import tables
+from pubsubopt.instances.text.source import table_size
 
 
 @pytest.fixture
