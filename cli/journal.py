@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Journal:
     def add(self, key: str, table: dict[str, Any]) -> None:
         if self.path:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with open(self.path, "a", opener=lambda *how: os.open(*how, 0o600)) as file:
+            with open(self.path, "a", opener=partial(os.open, mode=0o600)) as file:
                 file.write(f"\n{json.dumps({key: table})}")
 
     def remove(self) -> None:

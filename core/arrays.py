@@ -16,6 +16,11 @@ def offsets(sizes: NDArray[np.integer] | Flags) -> Ints:
     return start
 
 
+def totals(group: NDArray[np.integer], values: NDArray[np.generic], groups: int) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(group, values, groups).astype(np.float64, copy=False)
+
+
 def any_in_rows(matrix: NDArray[np.generic]) -> Flags:
     return np.asarray(matrix.any(axis=1))
 

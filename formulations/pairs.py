@@ -1,11 +1,12 @@
 """A variable for each pair and machine: the heart of both papers' own models."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, totals
 from ..core.model import ModelBuilder
 from ..problems.placement import UNSERVED, Placement
 from ..problems.workload import Workload
@@ -35,7 +36,7 @@ class PairColumns:
 
     def served(self, values: Floats) -> Floats:
         """How far each pair of the workload is served."""
-        return np.bincount(self.pairs, values[self.x].sum(axis=1), self.workload.pairs)
+        return totals(self.pairs, values[self.x].sum(axis=1), self.workload.pairs)
 
     def read(self, values: Floats) -> Placement:
         machine = np.full(self.workload.pairs, UNSERVED, np.int32)
@@ -56,7 +57,8 @@ def add_pairs(
     """Add x ≤ y, with each of these pairs on at most one machine. Costs are by topic."""
     topics, place = np.unique(workload.topic[pairs].astype(np.int64), return_inverse=True)
     who = {"subscriber": workload.subscriber_of_pairs()[pairs], "topic": topics[place]}
-    where = {kind: numbers[:, None] for kind, numbers in who.items()} | {"machine": range(machines)}
+    where: dict[str, Any] = {kind: numbers[:, None] for kind, numbers in who.items()}
+    where["machine"] = range(machines)
     x = builder.columns("serve", (len(pairs), machines), cost=pair_cost[where["topic"]], **where)
     hosts = {"topic": topics[:, None], "machine": range(machines)}
     y = builder.columns("host", (len(topics), machines), cost=host_cost[topics, None], **hosts)

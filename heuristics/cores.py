@@ -52,7 +52,8 @@ def grow_cores(graph: Graph, seeds: Ints, size: int, count: int, least: int = 2)
 def followers_of_any(followers: Followers, topics: Ints) -> Ints:
     """Each subscriber of these topics once, in order."""
     start, subscriber = followers
-    return np.unique(np.concatenate([subscriber[start[t] : start[t + 1]] for t in topics.tolist()]))
+    rows = [subscriber[start[t] : start[t + 1]] for t in topics.tolist()]
+    return np.unique(np.concatenate(rows)).astype(np.int64)
 
 
 @njit(cache=True)

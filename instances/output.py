@@ -180,7 +180,7 @@ def _digest(file: AnyPath) -> str:
     with file.open("rb") as stream:
         if isinstance(file, Path):
             return hashlib.file_digest(stream, "sha256").hexdigest()
-        return f"{file.size()}:{hashlib.sha256(stream.read(_REMOTE_HEAD)).hexdigest()}"
+        return f"{file.stat().st_size}:{hashlib.sha256(stream.read(_REMOTE_HEAD)).hexdigest()}"
 
 
 @contextmanager

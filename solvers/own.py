@@ -17,7 +17,7 @@ from .check import PlanSource, read_plan
 from .problem import Method
 from .search import Search
 
-Heuristic = Callable[[Any], PlanSource]
+Heuristic = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)

@@ -174,8 +174,10 @@ def _extended(ours: Model, variables: list[Any], added: dict[str, _Row], whole: 
         if not np.isfinite([*values, limit]).all():
             raise InputError(f"the added constraint {name!r} has a number that is not finite")
         limit -= float(values @ shift[at])
-        for side in {1: ["lower"], -1: ["upper"], 0: ["lower", "upper"]}[sense]:
-            builder.add(builder.rows(1, **{side: limit}), at, values)
+        if sense >= 0:
+            builder.add(builder.rows(1, lower=limit), at, values)
+        if sense <= 0:
+            builder.add(builder.rows(1, upper=limit), at, values)
     built = builder.build()
     blocks = (*ours.blocks, replace(built.blocks[0], size=len(variables) - count))
     rows = (*ours.row_blocks, Block("added", built.rows - ours.rows)) if whole else ()

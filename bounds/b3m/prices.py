@@ -8,7 +8,7 @@ the bound on the whole instance is that on the topics that are left.
 import numpy as np
 from numba import njit
 
-from ...core.arrays import Flags, Floats, offsets
+from ...core.arrays import Flags, Floats, offsets, totals
 from ...core.deadline import Deadline
 from ...formulations.b3m.coverage import Coverage, fix_topics, gain_of
 from .lagrangian import Lagrangian
@@ -59,7 +59,7 @@ def _settled(
     sizes = np.diff(whole.start)
     undecided = np.repeat(is_open, sizes)
     pairs = np.flatnonzero(undecided & (keep & (whole.rate > 0))[whole.topic])
-    profit = np.bincount(whole.topic, prices * ~undecided, whole.topics)[keep]
+    profit = totals(whole.topic, prices * ~undecided, whole.topics)[keep]
     met = np.minimum(whole.need - missing, whole.need) if whole.fractional else missing <= 0
     core = fix_topics(whole, take, keep, profit, float(np.sum(whole.worth * met)))
     start = np.searchsorted(pairs, np.append(whole.start[:-1][is_open], len(prices)))
@@ -96,10 +96,12 @@ def _gains(
             total > need if fractional else 0 < need <= total and not others < need <= largest
         )
         for pair in range(start[v], start[v + 1]):
-            if keep[t := topic[pair]]:
-                rate = min(rates[t], need)
+            t = topic[pair]
+            if keep[t]:
+                rate = float(min(rates[t], need))
                 last = need - (total - rate) if fractional else need * (1 - is_open[v])
-                prices[pair] = least = gain_of(rate, last, worth, fractional)
+                least = gain_of(rate, last, worth, fractional)
+                prices[pair] = least
                 gains[t, 0] += least
                 gains[t, 1] += (worth * rate if fractional else worth) if is_open[v] else least
                 gains[t, 2] += is_open[v]
@@ -113,7 +115,8 @@ def _charge(
     """Raise the price of a dropped topic to the most that it can add."""
     for v in np.flatnonzero(is_open):
         for pair in range(whole.start[v], whole.start[v + 1]):
-            if dropped[t := whole.topic[pair]]:
+            t = whole.topic[pair]
+            if dropped[t]:
                 prices[pair] = whole.worth[v] * (
                     min(whole.rate[t], missing[v]) if whole.fractional else 1.0
                 )

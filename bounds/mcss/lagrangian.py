@@ -52,8 +52,9 @@ class Needs(NamedTuple):
     @classmethod
     def joined(cls, parts: "list[Needs]") -> "Needs":
         start = offsets(np.concatenate([np.diff(part.start) for part in parts]))
-        arrays = (np.concatenate([part[field] for part in parts]) for field in (1, 2, 3))
-        return cls(start, *arrays, all(it.whole for it in parts), max(it.longest for it in parts))
+        need, topic, weight = (np.concatenate([it[field] for it in parts]) for field in (1, 2, 3))
+        whole, longest = all(it.whole for it in parts), max(it.longest for it in parts)
+        return cls(start, need, topic, weight, whole, longest)
 
     def owner(self) -> Ints:
         """The subscriber of each pair."""

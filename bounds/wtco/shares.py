@@ -122,7 +122,10 @@ class Shares:
     def multipliers(self) -> dict[str, Floats]:
         """For a certificate, after `certify` without stars: the trees' vertices in a line."""
         paths = bottlenecks(self.layers, self.share, spanning_edges(self.layers, self.share))
-        return {"places": paths.place + 1.0, "gaps": paths.widest[0, paths.place]}
+        return {
+            "places": (paths.place + 1).astype(np.float64),
+            "gaps": paths.widest[0, paths.place],
+        }
 
     def star_costs(self, links: Links) -> Floats:
         """For some candidates, the share of each of their two ends."""

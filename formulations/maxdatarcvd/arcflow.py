@@ -15,7 +15,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Flags, Floats, Ints, offsets, ranks_within
+from ...core.arrays import Flags, Floats, Ints, offsets, ranks_within, totals
 from ...core.model import Model, ModelBuilder
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks
@@ -91,7 +91,7 @@ class ArcFlowModel:
         rate = np.searchsorted(cutting.rates, self.demand.rate[cutting.topics])
         of_rate = np.bincount(cutting.arcs()[2], values[self.cut] * self.pairs, len(cutting.rates))
         share = of_rate[rate] / np.bincount(rate, count)[rate]
-        return np.bincount(cutting.topics, share * count, len(self.demand.count))
+        return totals(cutting.topics, share * count, len(self.demand.count))
 
     def read(self, values: Floats) -> Chunks:
         """The fillings go to the machines in the order of their weights."""

@@ -8,7 +8,7 @@ subject to  Σ over m of n[t, m] ≤ the pairs of t
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, totals
 from ...core.model import ModelBuilder
 from ...problems.maxdatarcvd.demand import Demand
 from ...problems.placement import Chunks
@@ -43,7 +43,7 @@ class CompactModel:
 
     def served(self, values: Floats) -> Floats:
         """The pairs of each topic in a fractional solution."""
-        return np.bincount(self.counts.topics, values[self.counts.pairs].sum(axis=1), self._topics)
+        return totals(self.counts.topics, values[self.counts.pairs].sum(axis=1), self._topics)
 
     def read(self, values: Floats) -> Chunks:
         return self.counts.read(values)

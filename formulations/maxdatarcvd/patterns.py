@@ -89,7 +89,10 @@ class FleetPatterns:
     def multipliers(self, duals: Floats, value: Floats) -> dict[str, Floats]:
         """For a certificate: the price of load, and rows of (topic, pairs, its chunk's value)."""
         rows = np.column_stack([self.topics[self.packing.topic], self.packing.pairs, value])
-        return {"load": np.array([self.prices(duals).load]), "chunks": rows[value > 0]}
+        return {
+            "load": np.array([self.prices(duals).load]),
+            "chunks": rows[value > 0].astype(np.float64),
+        }
 
     def pattern(self, kind: int, filling: Filling) -> Pattern:
         """Without the fluid."""

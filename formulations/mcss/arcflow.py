@@ -6,6 +6,7 @@ no optimum does.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class ArcFlowModel:
         self.merged = merged = add_merged(builder, instance, choices, fewest, most)
         self.chunks = chunks = _Chunks(instance, choices, merged.topics)
         self.graph = packing_graph(chunks.weights, chunks.most, chunks.capacity)
-        keys = {"topic": merged.topics[chunks.place], "pairs": chunks.size}
+        keys: dict[str, Any] = {"topic": merged.topics[chunks.place], "pairs": chunks.size}
         self.cut = builder.columns("chunks", len(chunks.size), upper=chunks.available, **keys)
         builder.add(merged.count_rows(builder)[chunks.place], self.cut, chunks.size)
         copies = builder.rows(len(merged.topics), lower=0, upper=0)

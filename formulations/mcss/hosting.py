@@ -28,6 +28,9 @@ class Hosting(NamedTuple):
         shared = (count > choices.per_copy) * host / choices.per_copy
         return cls(count > 0, host * (choices.forced == 0), pair + shared)
 
+    def among(self, topics: Ints | Indices) -> "Hosting":
+        return Hosting(self.hosted[topics], self.host[topics], self.pair[topics])
+
     def price(self, available: Flags) -> Floats:
         """That of a pair, to a subscriber who may take only the `available` topics."""
         return np.where(available, self.pair, 1e6 * (self.pair.max() + self.host.max()) + 1e-100)

@@ -132,7 +132,7 @@ class McssPatterns:
         charge = alone[workload.topic] * choices.is_forced
         charged: Any = vstack(self._charged, format="csr")
         charge[choices.pair] = duals @ charged[: len(duals)]
-        return np.column_stack([topic, rank + 1, worth])[worth > 0], charge
+        return np.column_stack([topic, rank + 1, worth]).astype(np.float64)[worth > 0], charge
 
     def cuts(self, point: Floats, merged_too: bool = True) -> Cuts:
         """The most violated chunk cut of each item, on its forced and its most chosen pairs."""

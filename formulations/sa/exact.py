@@ -11,6 +11,7 @@ up, to what it must contain. x[k, l] counts the subscribers of kind k on leaf l.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -107,7 +108,7 @@ class ExactModel:
     def _add_assignment(self, first: Ints) -> None:
         builder, supply, (kind, leaf) = self._builder, self._supply, self._arcs
         leaves = self._instance.tree.leaves
-        keys = {"subscriber": first[kind], "broker": leaves[leaf]}
+        keys: dict[str, Any] = {"subscriber": first[kind], "broker": leaves[leaf]}
         self._attached = builder.columns("attach", len(kind), upper=supply[kind], **keys)
         rows = builder.rows(len(supply), "attached", lower=supply, upper=supply, subscriber=first)
         builder.add(rows[kind], self._attached)

@@ -25,14 +25,14 @@ class HostingCores:
         needs, hosted = self._needs, self._hosting.hosted
         offered = np.bincount(needs.owner(), needs.weight * hosted[needs.topic], len(needs.need))
         graph = Graph(needs.start, needs.topic, self._followers, offered < 2 * needs.need)
-        seeds = by_priority(self._is_open * (1.0 + 100 * hosted), rng)
+        seeds = by_priority(np.where(hosted, 101.0, 1.0) * self._is_open, rng)
         return [self._core(topics) for topics in grow_cores(graph, seeds, size, count)]
 
     def _core(self, topics: Ints) -> Core:
-        followers = followers_of_any(self._followers, topics).astype(np.int64)
+        followers = followers_of_any(self._followers, topics)
         needs = self._needs.only(*entries_of(self._needs.start, followers))
         local, topic = np.unique(np.r_[topics, needs.topic], return_inverse=True)
-        opened, hosting = topic[: len(topics)], Hosting(*(of[local] for of in self._hosting))
+        opened, hosting = topic[: len(topics)], self._hosting.among(local)
         needs = needs._replace(topic=topic[len(topics) :].astype(np.int32))
         needs, taken = undecided(needs, hosting, np.isin(local, topics))
         model = hosting_model(*needs[:4], hosting, opened)

@@ -108,15 +108,15 @@ def _cut(filters: Filters, flow: _Flow, node: int, slot: int, face: int, toll: f
     filters.faces[slot], filters.work[0], flow.touched[:] = -np.inf, 0, False
     members = _uncovered(filters, flow, node)
     band, around, cost = _bands(flow.faces, members, face, toll)
-    kept = np.argmin(cost)
+    kept = int(np.argmin(cost))
     set_hull(filters.faces, slot, around, kept, around, kept)
     for outermost in range(_BANDS - 1, kept - 1, -1):
         for member in members[band == outermost]:
-            if _covers(filters, flow, flow.leaf[member], member):
+            if _covers(filters, flow, int(flow.leaf[member]), member):
                 continue
             paused = slice_is_over(filters)
             if paused or not _move_away(filters, flow, member):
-                kept = outermost + 1 + np.argmin(cost[outermost + 1 :])
+                kept = outermost + 1 + int(np.argmin(cost[outermost + 1 :]))
                 set_hull(filters.faces, slot, around, kept, around, kept)
                 _reopen_arcs(flow, node)
                 return not paused
@@ -181,7 +181,7 @@ def _move_away(filters: Filters, flow: _Flow, mover: int) -> bool:
         _seat(filters, flow, other, to)
         to = flow.came_from[to]
     _seat(filters, flow, mover, to if to >= 0 else home)
-    return to >= 0
+    return bool(to >= 0)
 
 
 @bare_kernel()
@@ -221,7 +221,7 @@ def _one_who_can_move(filters: Filters, flow: _Flow, source: int, to: int) -> in
     place, load = flow.arc[source, to], flow.load[source]
     for _ in range(load):
         place = place if place < load else 0
-        subscriber = flow.seated[flow.start[source] + place]
+        subscriber = int(flow.seated[flow.start[source] + place])
         if _covers(filters, flow, to, subscriber):
             flow.arc[source, to] = place
             return subscriber

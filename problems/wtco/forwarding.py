@@ -30,7 +30,7 @@ def trees_table(workload: Workload, network: Network, overlay: Ints) -> pa.Table
 
     links = network.links(overlay[ends_of(overlay)[1] < workload.subscribers])
     layers, by_weight = layers_of(workload, links), np.argsort(links.weight, kind="stable")
-    rank = np.argsort(by_weight)[layers.link_of_edges()] + 1.0
+    rank = np.argsort(by_weight)[layers.link_of_edges()].astype(np.float64) + 1
     forest = minimum_spanning_tree(
         graph_of(layers.tail, layers.head, rank, workload.pairs + 1)
     ).tocoo()

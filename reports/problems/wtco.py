@@ -58,7 +58,7 @@ def _ring(network: Network, nodes: int, a: Ints, b: Ints) -> Floats:
     """Site by site, in the order of a walk along the lightest links, which keeps those short."""
     from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
-    rank = np.argsort(np.argsort(network.weigh(a << 32 | b), kind="stable")) + 1.0
+    rank = np.argsort(np.argsort(network.weigh(a << 32 | b), kind="stable")).astype(np.float64) + 1
     tree = minimum_spanning_tree(graph_of(a, b, rank, nodes))
     walk = depth_first_order(tree, int(a[0]), directed=False, return_predecessors=False)
     order = np.r_[walk, np.setdiff1d(np.arange(nodes), walk)]

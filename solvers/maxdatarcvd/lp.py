@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, totals
 from ...core.model import require_room
 from ...formulations.maxdatarcvd.arcflow import ArcFlowModel
 from ...formulations.maxdatarcvd.compact import CompactModel
@@ -56,7 +56,7 @@ def _served(stages: Stages, name: str) -> Floats | None:
         return (
             values
             if values is None
-            else np.bincount(workload.topic, columns.served(values), workload.topics)
+            else totals(workload.topic, columns.served(values), workload.topics)
         )
     if kind:
         exact = kind(demand)
@@ -64,7 +64,7 @@ def _served(stages: Stages, name: str) -> Floats | None:
         return values if values is None else exact.served(values)
     model, topics = merged_model(demand)
     values = solve_relaxation(search, model).values
-    return values if values is None else np.bincount(topics, values[: len(topics)], workload.topics)
+    return values if values is None else totals(topics, values[: len(topics)], workload.topics)
 
 
 def _patterns(stages: Stages) -> None:

@@ -35,6 +35,7 @@ def _improve(cores: Cores, search: Search[MaxDataRcvd]) -> None:
             stages.offer(core.lift(compact.read(values)), "core")
             return search.best.objective != before
 
-        return [Core(compact.model, compact.write(core.start), len(core.topics), adopt)]
+        start = compact.write(core.start)
+        return [] if start is None else [Core(compact.model, start, len(core.topics), adopt)]
 
     cores.improve(draw)

@@ -87,7 +87,7 @@ class _Selection:
 
         for is_open in cores.regions(doubt, choices.candidates):
             whole = Hosting.of(choices.on_driver, choices.counts(self._chosen), *self._costs)
-            hosting = Hosting(*(of[choices.topics] for of in whole))
+            hosting = whole.among(choices.topics)
             parts = self._chosen.shards.map(partial(_undecided, hosting, is_open)).collect()
             if cores.improve(HostingCores(Needs.joined(parts), hosting, is_open).draw):
                 self._lift(hosting.price(hosting.hosted))
