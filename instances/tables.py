@@ -1,7 +1,7 @@
 """The tables of instance and plan folders. Reading them starts no JVM."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -27,23 +27,31 @@ from .text.source import Source, typed_layout
 _TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
 
 
-def find_table(folder: AnyPath, name: str) -> AnyPath | None:
-    """``NAME.csv`` or ``NAME.parquet`` in the folder, each a file or a folder of parts."""
+def find_table(folder: AnyPath, name: str, others: Container[str] = ()) -> AnyPath | None:
+    """``NAME.csv`` or ``NAME.parquet`` in the folder, each a file or a folder of parts.
+
+    The names of the `others` are tables of their own, however much they look like this one.
+    """
     paths = [folder / f"{name}.csv", folder / f"{name}.parquet"]
-    found = [path for path in paths if path.exists()] or _named_otherwise(folder, name)
+    found = [path for path in paths if path.exists()] or _named_otherwise(folder, name, others)
     if len(found) > 1:
         both = f"{found[0].name} and {found[1].name}"
         raise InputError(f"{folder}: holds both {both}. Remove one of them")
     return found[0] if found else None
 
 
-def _named_otherwise(folder: AnyPath, name: str) -> list[AnyPath]:
+def _named_otherwise(folder: AnyPath, name: str, others: Container[str]) -> list[AnyPath]:
     """A table under a name that leaves no doubt. A near miss fails, as a table may be optional."""
     listed = entries(folder)
     found = [it for it in listed if re.fullmatch(rf"(?i){name}\.([ct]sv(\.gz)?|xlsx)", it.name)]
     for entry in () if found else listed:
         file = _TABLE_FILE.fullmatch(entry.name)
-        if file and entry.name[0] not in "._~" and is_misspelt(file[1], name):
+        if (
+            file
+            and entry.name[0] not in "._~"
+            and file[1] not in others
+            and is_misspelt(file[1], name)
+        ):
             raise InputError(
                 f"{entry}: is not read as a table. Did you mean {name}.csv or {name}.parquet? "
                 "Save it as that, or under a name unlike it to have it ignored"

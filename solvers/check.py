@@ -93,7 +93,7 @@ def _present(plan: PlanSource, schema: Schema) -> dict[str, Table]:
     source = plan.tables() if isinstance(plan, Result) else plan
     if isinstance(source, Mapping):
         return as_tables(source, {name: schema[name] for name in schema if name in source})
-    present = {name: schema[name] for name in schema if find_table(Path(source), name)}
+    present = {name: schema[name] for name in schema if find_table(Path(source), name, schema)}
     return read_plan_tables(Path(source), present) if present else {}
 
 
