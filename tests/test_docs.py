@@ -11,9 +11,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_python_blocks_run():
-    """But for the one that needs a cluster."""
+    """But for the one that needs a cluster, and the files that test_manual.py runs."""
     text = "".join(page.read_text() for page in PAGES if page.stem != "spark")
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    blocks = re.findall(r"```python\n(?!# \w+\.py)(.*?)```", text, re.DOTALL)
     assert len(blocks) >= 3
     for block in blocks:
         exec(block, {})

@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,24 +19,33 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```sh\n(.*?)```", re.DOTALL)
-COMMAND = re.compile(r"cat >> .*?\nEND$|^\S.*?$", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r"cat >> .*?\nEND$|^[^\s#].*?$", re.DOTALL | re.MULTILINE)
 EXPORTS = ROOT / "tests" / "pipeline" / "exports"
 FETCHED = [
     *(f"rabbitmq/{name}" for name in ("bindings.json", "exchanges.json", "published.csv")),
     "nats/connz.json",
 ]
-SMALLER = {"--scale": "0.0003", "--samples": "2", "--subscribers": "20"}
+FILE = re.compile(r"```python\n# (\w+\.py)\n(.*?)```", re.DOTALL)
+SMALLER = {"--scale": "0.0003", "--samples": "2", "--subscribers": "20", "--seeds": "0"}
 RUN_BY_CI = (["./run", "demo"], ["./run", "test"])
 
 
 def run_blocks(page):
+    for name, code in FILE.findall(page.read_text()):
+        Path(name).write_text(code)
     for command in COMMAND.findall("".join(BLOCK.findall(page.read_text())).replace("\\\n", "")):
         words = shlex.split(command, comments=True)
         if words[0] == "cat":
             subprocess.run(command, shell=True, check=True)
+        elif words[0] == "pytest":
+            subprocess.run([sys.executable, "-m", *words], check=True)
         elif words[0] != "curl" and words not in RUN_BY_CI:
             assert words[0] in ("./run", "pubsubopt"), command
-            run([SMALLER.get(flag, word) for flag, word in pairwise(words)])
+            run([smaller(flag, word) for flag, word in pairwise(words)])
+
+
+def smaller(flag, word):
+    return word.split(",")[0] if flag == "--vary" else SMALLER.get(flag, word)
 
 
 def run(arguments):
@@ -78,6 +88,7 @@ def test_the_tutorial_leaves_the_files_that_it_names(after_the_tutorial):
 def test_a_page(page, after_the_tutorial, tmp_path, monkeypatch):
     """The other pages take the tutorial's `shop` and its plan as given."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
     link_inputs()
     for name, source in {"shop": "shop", "today": "shop", "monday": "plan"}.items():
         shutil.copytree(after_the_tutorial / source, name)
