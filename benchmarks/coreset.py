@@ -1,79 +1,53 @@
-"""`coreset` beside the bound of `auto`, and samples beside the workload that they come from."""
+"""`coreset` where prices leave a gap, beside the local engine."""
 
-import statistics
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from harness import compile_kernels, print_table, run_parts, work_seconds
 
 import pubsubopt
-from pubsubopt.core.arrow import compute
 from pubsubopt.pipeline.session import spark_session
-from pubsubopt.reports.estimates import interval
-from pubsubopt.solvers.result import relative_gap
 
-PROBLEMS = ("mcss", "maxdatarcvd", "b3m", "fb3m")
-SAMPLES, SUBSCRIBERS = 8, 2000
+_FAMILY = {"mcss": "cover", "b3m": "quorum"}
+_CORES = ["Before the cores", "`coreset`", "Cores", "Improving", "Time"]
 
 
-def spotify() -> None:
-    def rows(spark: Any, folder: str) -> Iterator[list[object]]:
-        for problem in PROBLEMS:
-            compile_kernels(problem)
-            small = {"size": 10, "rounds": 1} | ({} if problem == "maxdatarcvd" else {"sweeps": 1})
-            pubsubopt.solve(pubsubopt.example(problem), "coreset", options=small)
-            instance = pubsubopt.generate("spotify", problem)
-            bound = pubsubopt.solve(instance, timeout=10, gap=1e-4).bound
-            pubsubopt.save(instance, folder, "parquet")
-            result = pubsubopt.solve(pubsubopt.on_spark(spark, folder), "coreset")
-            gaps = [f"{gap:.4%}" for gap in (relative_gap(result.objective, bound), result.gap)]
-            cores = [result.metrics[name] for name in ("cores", "cores_improving", "coreset_size")]
-            yield [f"`{problem}`", *gaps, *cores, f"{work_seconds(result.seconds):.0f} s"]
-
-    header = ["Problem", "To the bound of `auto`", "To its own", "Cores", "Improving", "Largest"]
-    with spark_session() as spark, tempfile.TemporaryDirectory() as scratch:
-        print_table("spotify, coreset", [*header, "Time"], rows(spark, f"{scratch}/spotify"))
+def _coreset(instance: Any, cores: int, timeout: float) -> tuple[Any, list[object]]:
+    with spark_session(f"local[{cores}]"):
+        small = pubsubopt.generate(_FAMILY[instance.problem], topics=60, subscribers=60)
+        pubsubopt.solve(small, "coreset", timeout=30, options={"size": 10, "rounds": 2})
+        result = pubsubopt.solve(instance, "coreset", timeout=timeout)
+    found = result.metrics
+    figures = [found["before_cores"], result.objective, found["cores"], found["cores_improving"]]
+    return result, [*(f"{n:,.0f}" for n in figures), f"{work_seconds(result.seconds):.0f} s"]
 
 
-def samples() -> None:
-    def row(problem: str, method: str, tau: int) -> list[object]:
-        whole = pubsubopt.generate("spotify", problem, scale=0.1, tau=tau)
-        drawn = [pubsubopt.sample(whole, SUBSCRIBERS, seed=seed) for seed in range(SAMPLES)]
-        uniform = [_unfolded(whole, own) for own in drawn]
-        cells = [f"{_sharing(whole):.1f}", f"{_gap(whole, method, 10):.2%}"]
-        for group in (drawn, uniform):
-            gaps = [_gap(own, method, 1) for own in group]
-            cells.append(f"{statistics.fmean(map(_sharing, group)):.1f}")
-            cells.append(
-                "{:.2%} ({:.2%} to {:.2%})".format(statistics.fmean(gaps), *interval(gaps))
-            )
-        return [f"`{problem}`, `{method}`", f"{tau:,}", *cells]
+def cover() -> None:
+    def rows() -> Iterator[list[object]]:
+        for cores in (1, 2):
+            result, cells = _coreset(instance, cores, 300)
+            saved = 1 - result.objective / result.metrics["before_cores"]
+            behind = result.objective / local - 1
+            yield [cores, *cells, f"{saved:.1%}", f"{local:,.0f}", f"{behind:+.2%}"]
 
-    methods = {"mcss": "gsp-cbp", "b3m": "greedy", "fb3m": "greedy"}
-    groups = ("Whole", "Samples", "Unfolded")
-    header = ["Method", "`tau`", *(f"{g}: {fact}" for g in groups for fact in ("sharing", "gap"))]
-    cases = ((*case, tau) for case in methods.items() for tau in (100, 1000))
-    print_table("spotify at a tenth, and its samples", header, (row(*case) for case in cases))
+    compile_kernels("mcss")
+    instance = pubsubopt.generate("cover", topics=100_000, subscribers=100_000)
+    local = pubsubopt.solve(instance, timeout=60).objective
+    header = ["CPU cores", *_CORES, "The cores save", "Local `auto`", "Against it"]
+    print_table("cover, 100,000 × 100,000", header, rows())
 
 
-def _unfolded(whole: Any, drawn: Any) -> Any:
-    """The same subscribers with their own topics, and the whole instance's parameters."""
-    tables, ids = whole.tables(), drawn.workload.subscriber_ids
-    pairs = tables["subscriptions"]
-    tables["subscriptions"] = pairs.filter(compute.is_in(pairs["subscriber"], ids))
-    return pubsubopt.from_tables(whole.problem, **tables, **whole.settings())
+def quorum() -> None:
+    def row(tau: int, follows: int) -> list[object]:
+        instance = pubsubopt.generate("quorum", per_subscriber=follows, tau=tau)
+        plain, local = pubsubopt.solve(instance, "greedy"), pubsubopt.solve(instance, timeout=10)
+        cells = _coreset(instance, 2, 60)[1]
+        return [f"{tau} of {follows}", plain.objective, *cells, local.objective]
 
-
-def _sharing(instance: Any) -> float:
-    return instance.workload.pairs / np.count_nonzero(instance.workload.audience)
-
-
-def _gap(instance: Any, method: str, timeout: float) -> float:
-    best = pubsubopt.solve(instance, timeout=timeout, gap=1e-4).objective
-    return relative_gap(pubsubopt.solve(instance, method).objective, best)
+    compile_kernels("b3m")
+    header = ["Each needs", "`greedy`", *_CORES, "Local `auto`"]
+    print_table("quorum", header, (row(*case) for case in ((3, 3), (4, 8))))
 
 
 if __name__ == "__main__":
-    run_parts(spotify, samples)
+    run_parts(cover, quorum)

@@ -4,7 +4,6 @@ Arguments name the parts to run; the default is all.
 """
 
 import math
-import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -33,15 +32,6 @@ BASELINE_CELLS = [  # publishers, capacity, rates, machines
     (1000, 200, "low", 15),
     (1000, 500, "high", 10),
 ]
-PUBLISHED = {  # Tables III and IV: the share received in percent, by publishers and machines
-    (100, 5): (44.11, 42.99, 43.78),
-    (100, 10): (85.58, 83.69, 84.95),
-    (100, 15): (100, 100, 100),
-    (1000, 5): (34.30, 33.29, 34.04),
-    (1000, 10): (60.56, 59.07, 60.50),
-    (1000, 15): (85.56, 83.49, 85.50),
-    (1000, 20): (100, 100, 100),
-}
 REAL_FLEETS = [  # workload, machines, whether their capacities differ
     ("college", 10, False),
     ("college", 100, True),
@@ -81,21 +71,6 @@ def _baseline(publishers: int) -> Iterator[list[object]]:
         ]
         ratio = f"{'' if paper.status == 'optimal' else '> '}{seconds(paper) / seconds(ours):,.0f}"
         yield [*cell, ours.metrics["formulation"], *outcomes, ratio]
-
-
-def _shares() -> Iterator[list[object]]:
-    for (publishers, machines), published in PUBLISHED.items():
-        instances = [lambert(publishers, 500, RATES[0], machines, seed=seed) for seed in range(50)]
-        results = {
-            method: [pubsubopt.solve(instance, method) for instance in instances]
-            for method in ("ilp", "gs", "mkpbs")
-        }
-        means = [
-            100 * statistics.mean(result.metrics["share_received"] for result in of_method)
-            for of_method in results.values()
-        ]
-        cells = [f"{ours:.2f} ({paper:.2f})" for ours, paper in zip(means, published, strict=True)]
-        yield [publishers, machines, *cells, sum(r.status == "optimal" for r in results["ilp"])]
 
 
 def _large() -> Iterator[list[object]]:
@@ -143,11 +118,6 @@ def table_2() -> None:
     print_table("Table II beside the paper's model", BESIDE, _baseline(1000))
 
 
-def shares() -> None:
-    header = ["Publishers", "Machines", "`ilp`", "`gs`", "`mkpbs`", "Proven"]
-    print_table("Tables III and IV", header, _shares())
-
-
 def large() -> None:
     print_table("50,000 pairs", [*CELL, "Within 0.1%", "Widest gap", "Longest"], _large())
 
@@ -164,4 +134,4 @@ def public() -> None:
 if __name__ == "__main__":
     compile_kernels("maxdatarcvd")
     pubsubopt.solve(lambert(100, 200, "low", 5), "ilp")  # loads the kernels of arc flow
-    run_parts(grid, table_1, table_2, shares, large, spotify, public)
+    run_parts(grid, table_1, table_2, large, spotify, public)

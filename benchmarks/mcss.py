@@ -1,4 +1,4 @@
-"""MCSS: proofs on public benchmarks, certified gaps at full size, and the paper's experiments."""
+"""MCSS: proofs on public benchmarks, and certified gaps at full size."""
 
 import json
 import math
@@ -74,17 +74,6 @@ def public() -> None:
     print_table("Public workloads, auto", ["Workload", "`tau`", *_BESIDE], (row(*c) for c in cases))
 
 
-def paper_steps() -> None:
-    def row(tau: int) -> list[object]:
-        instance = pubsubopt.generate("spotify", tau=tau)
-        runs = [pubsubopt.solve(instance, "rsp-ffbp")]
-        runs += [pubsubopt.solve(instance, "gsp-cbp", options={"steps": s}) for s in "abcde"]
-        return [tau, *(f"{run.objective:,.0f} ({run.metrics['machines']:,})" for run in runs)]
-
-    header = ["`tau`", "RSP, (a)", *(f"GSP, ({step})" for step in "abcde")]
-    print_table("spotify: cost (machines)", header, map(row, TAUS))
-
-
 _BESIDE = ["`gsp-cbp` to the paper's bound", "`auto` saves", "Certified gap", "Time"]
 
 
@@ -99,4 +88,4 @@ def _beside(paper: pubsubopt.Result, best: dict[str, Any]) -> list[str]:
 
 if __name__ == "__main__":
     compile_kernels("mcss")
-    run_parts(bins, college, spotify, public, paper_steps)
+    run_parts(bins, college, spotify, public)

@@ -1,4 +1,4 @@
-"""Subscriber assignment: the methods at full size, and the paper's comparison and studies."""
+"""Subscriber assignment: the methods at full size, and the paper's comparison."""
 
 import json
 import tempfile
@@ -18,7 +18,6 @@ LOOSE = {**TREE, "max_delay": 1, "lbf": 1.3, "max_lbf": 1.5}
 TIGHT = {**TREE, "max_delay": 0.2, "lbf": 7, "max_lbf": 8}
 WORKLOADS = {name: (name, {}) for name in ("groups", "rss", "hot-spots")}
 WORKLOADS |= {"groups, loose tree": ("groups", LOOSE), "groups, tight tree": ("groups", TIGHT)}
-SMALL = {"subscribers": 10_000, "brokers": 30, "breadth": "high"}
 
 
 def feasible(family: str, **knobs: Any) -> Iterator[tuple[int, Any]]:
@@ -145,44 +144,6 @@ def comparison() -> None:
     print_table("Bandwidth / RMS delay / deviation of loads", ["Method", *WORKLOADS], rows)
 
 
-def studies() -> None:
-    def row(name: str, value: Any, option: bool = False) -> list[object]:
-        knobs = {} if option else {name: value}
-        instance = pubsubopt.generate("groups", seed=seed, **SMALL, **knobs, max_lbf=20)
-        runs = [pubsubopt.solve(instance, "slp", options={name: value} if option else {})]
-        runs += [pubsubopt.solve(instance, method) for method in ("gr-star", "gr")]
-        factors = [
-            f"{pubsubopt.solve(instance, method).metrics['load_balance_factor']:.2f}"
-            for method in ("balance", "closest-no-balance")
-        ]
-        choices = np.mean(instance.reach.allowed[instance.reach.group])
-        return [
-            f"`{name}` {value}",
-            f"{choices:.0%}",
-            *(_marked(run.to_dict()) for run in runs),
-            *factors,
-        ]
-
-    seed = next(feasible("groups", **SMALL))[0]
-    cases = [
-        *(("alpha", value) for value in (1, 2, 3, 5)),
-        *(("max_delay", value) for value in (0.1, 0.2, 0.5, 1)),
-        *(("placement", value) for value in ("even", "skewed", "central")),
-        *(("load_sample", value, True) for value in (1, 3, 30, 100)),
-        *(("super_interests", value, True) for value in (1, 2, 10)),
-    ]
-    header = [
-        "Setting",
-        "Candidates",
-        "`slp`",
-        "`gr-star`",
-        "`gr`",
-        "`balance`",
-        "`closest-no-balance`",
-    ]
-    print_table(f"groups, 10,000 × 30, seed {seed}", header, (row(*case) for case in cases))
-
-
 def _marked(result: dict[str, Any]) -> str:
     return (
         f"{result['objective']:.3g} ({result['metrics']['load_balance_factor']:.2f}){_mark(result)}"
@@ -195,4 +156,4 @@ def _mark(result: dict[str, Any]) -> str:
 
 if __name__ == "__main__":
     compile_kernels("sa")
-    run_parts(slp, slp_large, auto, auto_jittered, ilp, comparison, studies)
+    run_parts(slp, slp_large, auto, auto_jittered, ilp, comparison)

@@ -128,19 +128,6 @@ def proofs(name: str, make: Any, timeout: int) -> Rows:
     yield [name, f"{timeout} s", ", ".join(each), f"{statistics.median(seconds):.1f} s"]
 
 
-def degrees() -> Rows:
-    cases: list[dict[str, Any]] = [
-        *({"nodes": nodes} for nodes in (100, 400, 1000)),
-        *({"nodes": 1000, "popularity": name} for name in ("zipf", "exponential")),
-        *({"nodes": 800, "topics": topics} for topics in (100, 400, 1000)),
-        *({"nodes": 800, "min_topics": mid - 40, "max_topics": mid + 40} for mid in (50, 100, 150)),
-    ]
-    named = [(", ".join(f"{k} {v}" for k, v in knobs.items()), overlay(**knobs)) for knobs in cases]
-    for name, instance in [*named, ("PlanetLab", planetlab())]:
-        results = (pubsubopt.solve(instance, method) for method in DEGREE_METHODS)
-        yield [name, *(f"{r.metrics['average_weighted_degree']:.2f}" for r in results)]
-
-
 def planetlab() -> Any:
     return on_latencies("netlatency/PlanetLabData_1", 490)
 
@@ -170,7 +157,6 @@ def divided() -> Rows:
     return measures([(name, instance, ["grmaw", "dcmaw"]) for name, instance in clustered])
 
 
-DEGREE_METHODS = ("grmaw", "pdmaw", "pdrdmaw", "trmaw", "gm", "dcmaw")
 MEASURES = (
     "average_weighted_degree",
     "average_degree",
@@ -210,7 +196,6 @@ TABLES = {
     "ilp-30": (_PROVEN, partial(proofs, "30 × 40", partial(overlay, nodes=30), 15)),
     "ilp-40": (_PROVEN, partial(proofs, "40 × 40", partial(overlay, nodes=40), 120)),
     "ilp-aws": (_PROVEN, partial(proofs, "21 AWS regions × 40", _aws, 60)),
-    "degrees": (["Workload", *(f"`{method}`" for method in DEGREE_METHODS)], degrees),
     "gm": (_MEASURED, against_gm),
     "dcmaw": (_MEASURED, divided),
 }
