@@ -35,7 +35,7 @@ class Cuts:
     def relaxed(self, backend: Backend, deadline: Deadline) -> "Cuts | None":
         """Solve the relaxation, with the costs near 1. None if that is not finished."""
         model = self.rows.model(self.links.weight, integer=False)
-        unit = float(np.mean(model.cost)) or 1.0
+        unit = float(model.cost.sum()) / max(model.columns, 1) or 1.0
         outcome = backend.solve(replace(model, cost=model.cost / unit), deadline)
         if outcome.values is None or outcome.duals is None:
             return None

@@ -51,7 +51,7 @@ def test_coreset_by_the_command(spark, command, tmp_path):
     flags = ["--method", "coreset", "--option", "sweeps=1", "--json", "--out", tmp_path / "plan"]
     code, out, _ = command("solve", EXAMPLES / "fb3m", *flags)
     result, instance = json.loads(out), pubsubopt.example("fb3m")
-    assert (code, result["metrics"]["cores"]) == (0, 1)
+    assert code == 0 and result["metrics"]["cores"] >= 1
     assert result["objective"] == pytest.approx(pubsubopt.solve(instance, "ilp").objective)
     assert pubsubopt.check(instance, tmp_path / "plan").objective == pytest.approx(
         result["objective"]

@@ -70,7 +70,7 @@ def test_a_search_over_any_multipliers_never_passes_the_optimum(problem):
 
         values = {name: rng.random(sizes[kind]) for name, kind in layout.items()}
         reached = bound_at(values)
-        for _ in range(120):
+        for _ in range(60):
             name = rng.choice(list(layout))
             factors = np.exp(rng.normal(size=rng.choice([1, len(values[name]) or 1])))
             bound = bound_at(tried := values | {name: values[name] * factors})

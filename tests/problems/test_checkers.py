@@ -37,6 +37,7 @@ def test_a_sound_plan_is_priced_by_hand():
         "outbound": 10,
         "pairs_served": 3,
         "pairs_dropped": 0,
+        "idle_cost": pytest.approx(10 / 9),
     }
     assert check(fleet(), GOOD).objective == 10
     assert check(fleet(), GOOD[1:]).metrics["share_received"] == 0.6

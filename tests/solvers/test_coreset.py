@@ -66,11 +66,17 @@ def test_a_core_that_holds_everything_gives_the_optimum(problem, backend):
 
 @pytest.mark.parametrize("problem", ["mcss", "b3m", "fb3m"])
 def test_small_cores_improve_on_the_prices_alone(problem):
-    instance = pubsubopt.generate("spotify", problem, scale=0.001, tau=1000)
-    options = {"size": 300, "rounds": 3, "sweeps": 3}
+    family, tau = {"mcss": ("cover", 100), "b3m": ("quorum", 2), "fb3m": ("quorum", 1)}[problem]
+    sizes = {"topics": 300, "subscribers": 600, "per_subscriber": 4}
+    given = {"capacity": 2000, "traffic_cost": 0.001} if problem == "mcss" else {"budget": "20%"}
+    instance = pubsubopt.generate(family, problem, tau=tau, **sizes, **given)
+    options = {"size": 100, "rounds": 3, "sweeps": 3}
     result = pubsubopt.solve(in_shards(instance, 5), "coreset", options=options)
-    assert result.metrics["cores_improving"] >= 1
-    assert checked(instance, result).valid and result.bound_source == "Lagrangian"
+    assert result.metrics["cores"] > 3
+    assert (result.objective - result.metrics["before_cores"]) * (
+        1 if instance.maximize else -1
+    ) > 0
+    assert checked(instance, result).valid and result.bound_rests_on == "pubsubopt"
 
 
 def test_a_local_instance_gets_local_results_that_name_the_machine_type(monkeypatch):

@@ -29,7 +29,7 @@ ALL_FORMULATIONS = [
         ({"threads": 0}, "threads is 0"),
         ({"method": "gsp-cbp", "options": {"step": "c"}}, "Did you mean 'steps'"),
         ({"method": "gsp-cbp", "options": {"steps": "z"}}, "must be one of a, b, c, d, e"),
-        ({"method": "gsp-cbp", "formulation": "paper"}, "need --method ilp"),
+        ({"method": "gsp-cbp", "formulation": "paper"}, "needs --method ilp or lp"),
         ({"method": "ilp", "formulation": "papre"}, "Did you mean 'paper'"),
         ({"method": "ilp", "write_model": "model.txt"}, "must end in .mps or .lp"),
         ({"backend": "pulp", "pulp_solver": "gurobbi"}, "Did you mean 'gurobi'"),
@@ -61,7 +61,7 @@ def test_nothing_to_do_is_solved_by_the_empty_plan(method, follows):
     result = pubsubopt.solve(instance, method.name)
     best = len(follows) if "budget" in instance.parameters else 0  # who needs 0 is satisfied
     assert (result.status, result.objective, result.bound, result.gap) == ("optimal", best, best, 0)
-    assert all(len(table) == 0 for table in result.tables().values())
+    assert all(len(result.tables()[name]) == 0 for name in instance.plan_schema)
 
 
 @pytest.mark.parametrize("suffix", [".mps", ".lp"])

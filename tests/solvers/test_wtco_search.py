@@ -21,6 +21,7 @@ from pubsubopt.formulations.wtco.partitions import (
     rows_against_fractions,
 )
 from pubsubopt.heuristics.wtco.annealing import anneal
+from pubsubopt.problems.registry import PROBLEMS
 from pubsubopt.problems.wtco.candidates import candidates
 from pubsubopt.problems.wtco.layers import layers_of
 from pubsubopt.solvers.backends.choice import BACKENDS
@@ -46,8 +47,8 @@ def layered(instance):
 def test_each_model_has_the_optimum(backend, kind):
     for instance, best in feasible(kind, 6):
         links, layers = layered(instance)
-        flow = FlowModel(layers)
-        taken = flow.read(backend.solve(flow.model, Deadline()).values)
+        flow = FlowModel(instance.workload, links)
+        taken = np.isin(links.keys, flow.read(backend.solve(flow.model, Deadline()).values))
         assert check_plan(instance, links.keys[taken]).valid
         assert flow.model.admits(flow.write(taken))
         assert links.weight[taken].sum() == pytest.approx(best)
@@ -132,8 +133,8 @@ def test_branch_and_cut_proves_large_whole_weights_to_the_unit():
 
 def test_a_topic_too_large_for_fractional_rows_is_proven_on_the_backend(monkeypatch):
     """A ring, of which the heaviest link goes."""
-    for stage in ("_first_shares", "_other_algorithms", "anneal"):
-        monkeypatch.setattr(stages.Stages, stage, lambda *_: None)
+    for stage in ("share_weights", "_other_algorithms", "anneal"):
+        monkeypatch.setattr(stages.Stages, stage, lambda *_, **__: None)
     monkeypatch.setattr(Search, "bound_quickly", lambda *_, **__: None)
     size = MOST_MEMBERS + 1
     ring = {(f"n{at}", f"n{(at + 1) % size}"): 1.0 + at for at in range(size)}
@@ -173,7 +174,7 @@ def test_auto_beats_every_algorithm_of_the_paper(regions, threads, monkeypatch):
         monkeypatch.setattr(stages, "_REGION_LINKS", (20, 60))
     instance = pubsubopt.generate("overlay", nodes=60, diameters="no")
     result = pubsubopt.solve(instance, timeout=2, threads=threads)
-    names = [name for name, method in methods_of("wtco").items() if not method.searches]
+    names = PROBLEMS["wtco"].baselines
     assert result.objective < min(pubsubopt.solve(instance, name).objective for name in names)
     assert result.metrics["paper_bound"] <= result.bound < result.objective
     assert not result.notes
