@@ -10,19 +10,17 @@ import pubsubopt
 
 
 def lp() -> None:
-    def row(problem: str, backend: str) -> list[object]:
-        pubsubopt.solve(pubsubopt.generate("spotify", problem, scale=0.001), "lp", backend=backend)
+    def row(problem: str) -> list[object]:
+        pubsubopt.solve(pubsubopt.generate("spotify", problem, scale=0.01), "lp")
         instance = pubsubopt.generate("spotify", problem, scale=0.085)
-        result = pubsubopt.solve(instance, "lp", backend=backend)
+        result = pubsubopt.solve(instance, "lp")
         value = result.metrics["lp_value"]
         figures = [f"{n:,.7g}" if n else "-" for n in (value, result.bound, result.objective)]
         seconds = f"{work_seconds(result.seconds):.0f} s"
-        return [f"`{problem}`", f"`{backend}`", *figures, f"{result.gap:.3%}", seconds]
+        return [f"`{problem}`", *figures, f"{result.gap:.3%}", seconds]
 
-    cases = [(problem, "highs") for problem in ("mcss", "maxdatarcvd", "b3m", "fb3m")]
-    cases += [("mcss", "ortools"), ("b3m", "ortools")]
-    header = ["Problem", "Backend", "LP's value", "Bound", "Rounded plan", "Gap", "Time"]
-    print_table("spotify, 1M pairs", header, (row(*case) for case in cases))
+    header = ["Problem", "LP's value", "Bound", "Rounded plan", "Gap", "Time"]
+    print_table("spotify, 1M pairs", header, map(row, ("mcss", "maxdatarcvd", "b3m", "fb3m")))
 
 
 def certificates() -> None:

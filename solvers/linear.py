@@ -16,7 +16,7 @@ from .search import Search
 
 _MOST_FOR_SIMPLEX = 300_000
 """Non-zeros. A larger LP goes to a first-order method, and is solved to the tolerance."""
-_TOLERANCE = 1e-4
+_TOLERANCE = 5e-4
 _BYTES_AGAINST_MIP = 0.25
 _NOISE = 1e-13
 
@@ -28,26 +28,36 @@ def can_relax(search: Search[Any], name: str, nonzeros: float) -> bool:
     return bool(search.settings.write_model) or search.has_time_for(nonzeros, search.deadline)
 
 
-def solve_relaxation(search: Search[Any], model: Model, proves: bool = True) -> Outcome:
+def solve_relaxation(
+    search: Search[Any], model: Model, proves: bool = True, enough: Floats | None = None
+) -> Outcome:
     """Solve and record the linear relaxation, and prove what its duals give.
 
-    The bound is computed here from the model's own numbers, so it holds for any duals.
+    The bound is computed here from the model's own numbers, so it holds for any duals. Some
+    optimum of the LP has no value above `enough`, where that is known.
     """
     name, model = search.log.metrics["formulation"], model.linear()
     write_if_asked(search, model)
-    search.log.say(f"LP of the {name} model on {search.settings.backend}: {model.describe()}")
-    unit, large = (
-        float(np.abs(model.cost).max(initial=0)) or 1.0,
-        len(model.value) > _MOST_FOR_SIMPLEX,
-    )
-    scaled = replace(model, cost=model.cost / unit, offset=0.0, tolerance=large * _TOLERANCE)
-    outcome = search.backend.solve(scaled, search.deadline.part(0.85))
+    sign, deadline = -1.0 if model.maximize else 1.0, search.deadline.part(0.85)
+    least = replace(model, cost=sign * model.cost, offset=sign * model.offset, maximize=False)
+    if large := len(model.value) > _MOST_FOR_SIMPLEX and np.isfinite(model.upper).all():
+        from ..formulations.first_order import minimize  # SciPy is slow to import
+
+        search.log.say(f"LP of the {name} model by a first-order method: {model.describe()}")
+        size = model.upper if enough is None else np.minimum(model.upper, enough)
+        least = replace(least, upper=np.minimum(model.upper, 2 * size))
+        outcome, unit = minimize(least, size, _TOLERANCE, deadline), sign
+    else:
+        search.log.say(f"LP of the {name} model on {search.settings.backend}: {model.describe()}")
+        unit = float(np.abs(model.cost).max(initial=0)) or 1.0
+        outcome = search.backend.solve(replace(model, cost=model.cost / unit, offset=0.0), deadline)
     outcome = record_relaxation(search, name, model, outcome, unit)
-    if outcome.duals is not None and proves:
-        sign = -1.0 if model.maximize else 1.0
-        least = replace(model, cost=sign * model.cost, offset=sign * model.offset)
+    if outcome.duals is not None:
         bound = sign * dual_bound(least, sign * outcome.duals)[0]
-        search.best.prove(bound, f"duals of the {name} LP")
+        if proves:
+            search.best.prove(bound, f"duals of the {name} LP")
+        if large and outcome.status == "optimal":  # its solution is only nearly feasible
+            search.log.measure(lp_value=bound)
     return outcome
 
 

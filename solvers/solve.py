@@ -109,7 +109,9 @@ def solve(
         backend=backend,
         formulation=formulation,
         pulp_solver=pulp_name(pulp_solver),
-        timeout=DEFAULT_TIMEOUT if timeout is None and chosen.searches else timeout,
+        timeout=DEFAULT_TIMEOUT
+        if timeout is None and (chosen.searches or chosen.name == "lp")
+        else timeout,
         timeout_given=timeout is not None and timeout < math.inf,
         gap=gap,
         seed=seed,

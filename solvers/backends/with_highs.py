@@ -70,7 +70,7 @@ def run_loaded(highs: Any, request: Request, report: Report) -> Outcome:
     if integer:
         _stream(highs, report)
     highs.run()
-    return _outcome(highs, integer, any_duals=bool(request.model.tolerance))
+    return _outcome(highs, integer)
 
 
 def require(status: highspy.HighsStatus, action: str) -> None:
@@ -94,7 +94,7 @@ def _stream(highs: Any, report: Report) -> None:
     highs.cbMipInterrupt.subscribe(send_bound)
 
 
-def _outcome(highs: Any, integer: bool, any_duals: bool) -> Outcome:
+def _outcome(highs: Any, integer: bool) -> Outcome:
     status, info, solution = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
     if status == _STATUS.kInfeasible:
         return Outcome("infeasible")
@@ -106,7 +106,5 @@ def _outcome(highs: Any, integer: bool, any_duals: bool) -> Outcome:
         "optimal" if solved else "stopped",
         values=np.array(solution.col_value) if feasible or solved else None,
         bound=info.mip_dual_bound if integer else None,
-        duals=np.array(solution.row_dual)
-        if (solved or (any_duals and solution.dual_valid)) and not integer
-        else None,
+        duals=np.array(solution.row_dual) if solved and not integer else None,
     )

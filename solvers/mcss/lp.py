@@ -1,11 +1,12 @@
 """`lp` for MCSS, and the model that a user can add to."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...bounds.mcss.quick import quick_bound
-from ...core.arrays import Flags
+from ...core.arrays import Flags, Floats, totals
 from ...core.backend import Outcome
 from ...core.errors import InputError
 from ...core.labels import Block, with_parts
@@ -13,7 +14,7 @@ from ...core.model import Model, ModelBuilder, require_room
 from ...formulations.mcss.arcflow import ArcFlowModel
 from ...formulations.mcss.choices import Choices, unreduced
 from ...formulations.mcss.compact import CompactModel
-from ...formulations.mcss.merged import add_merged, merged_size
+from ...formulations.mcss.merged import Merged, add_merged, merged_size
 from ...formulations.mcss.paper import paper_model, paper_size
 from ...problems.mcss.instance import Mcss
 from ..exact import Stated
@@ -65,16 +66,25 @@ def stated(instance: Mcss, machines: int | None = None) -> Stated:
 
 def _merged(search: Search[Mcss]) -> Flags | None:
     """Without presolve and cuts, so that the duals are prices of the needs as they are stated."""
-    instance, choices, builder = search.instance, unreduced(search.instance), ModelBuilder()
+    instance, builder = search.instance, ModelBuilder()
+    choices = _capped(unreduced(instance))
     if not can_relax(search, "merged", merged_size(instance, choices)):
         return None
-    merged = add_merged(
-        builder, instance, choices, 0, first_plan_and_fleet(instance)[1] + 1, cuts=False
-    )
-    outcome = solve_relaxation(search, model := builder.build())
+    most = first_plan_and_fleet(instance)[1] + 1
+    merged = add_merged(builder, instance, choices, 0, most, cuts=False)
+    model = builder.build()
+    enough = model.upper.copy()
+    enough[merged.copies] = choices.copies(choices.forced + choices.candidates)[merged.topics]
+    outcome = solve_relaxation(search, model, enough=enough)
     if outcome.status == "optimal" and outcome.values is not None and outcome.duals is not None:
-        _tell_prices(search, model, outcome.duals, float(outcome.values[merged.machines][0]))
+        _tell_prices(search, model, merged, outcome.values, outcome.duals)
     return _selection(search, model, choices, outcome)
+
+
+def _capped(choices: Choices) -> Choices:
+    """A topic counts for no more than the need, or a sliver of a heavy one would meet it."""
+    need = np.repeat(choices.need, np.diff(choices.start))
+    return replace(choices, weight=np.minimum(choices.weight, need))
 
 
 def _exact(search: Search[Mcss]) -> Flags | None:
@@ -125,14 +135,22 @@ def _selection(
     return choices.selection(outcome.values[: len(choices.pair)] > _USED)
 
 
-def _tell_prices(search: Search[Mcss], model: Model, duals: np.ndarray, machines: float) -> None:
-    instance, limits, needs = search.instance, {}, []
+def _tell_prices(
+    search: Search[Mcss], model: Model, merged: Merged, values: Floats, duals: Floats
+) -> None:
+    """The part of a need that topics heavier than it meet can grow for free."""
+    instance, choices, limits, needs = search.instance, merged.choices, {}, []
+    machines = float(values[merged.machines][0])
+    owner = np.repeat(np.arange(choices.subscribers), np.diff(choices.start))
+    heavier = instance.workload.rate[choices.topic] > choices.weight
+    free = totals(owner, values[merged.taken] * heavier, choices.subscribers)
     for block, own in with_parts(model.row_blocks, duals):
         if block.name == "limit":
             limit = int(block.keys["limit"][0])
             per_unit = abs(float(own[0])) / block.unit * machines
             limits[instance.limits.names[limit]] = per_unit * instance.limits.capacity[limit] / 100
         elif block.name == "need":
+            own = own * np.where(free < 1 - _USED, 1 - free, 0)
             dearest = np.argsort(-own, kind="stable")[: min(_MOST_NAMED, np.sum(own > 0))]
             ids: list[Any] = instance.ids(
                 "subscriber", block.keys["subscriber"][dearest]

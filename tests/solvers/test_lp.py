@@ -65,8 +65,10 @@ def test_the_prices_of_mcss_are_those_of_a_small_change():
         "rate": data["topics"]["rate"].to_numpy() * 50,
     }
 
-    def relaxed(tau=7000, capacity=100_000):
-        instance = pubsubopt.from_tables("mcss", **data, tau=tau, capacity=capacity, vm_cost=36)
+    def relaxed(capacity=100_000, **more):
+        instance = pubsubopt.from_tables(
+            "mcss", **data, **more, tau=7000, capacity=capacity, vm_cost=36
+        )
         return pubsubopt.solve(instance, "lp")
 
     result = relaxed()
@@ -75,10 +77,26 @@ def test_the_prices_of_mcss_are_those_of_a_small_change():
     assert {row["subscriber"] for row in needs} <= set(
         data["subscriptions"]["subscriber"].to_pylist()
     )
-    dearer = relaxed(tau=7001).metrics["lp_value"] - value
-    assert sum(row["value"] for row in needs) == pytest.approx(dearer, rel=1e-3)
+    dearest = result.metrics["cost_of_one_more_unit_of_need"]
+    assert len(dearest) == 5
+    for row in dearest:
+        raised = relaxed(subscribers={"subscriber": [row["subscriber"]], "tau": [7001]})
+        assert row["cost"] == pytest.approx(raised.metrics["lp_value"] - value, rel=1e-2)
     saving = result.metrics["saving_if_a_limit_rises_1_percent"]["capacity"]
     assert saving == pytest.approx(value - relaxed(capacity=101_000).metrics["lp_value"], rel=0.02)
+
+
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "fb3m", "wtco"])
+def test_the_first_order_method_agrees_with_the_simplex_method(problem, monkeypatch):
+    if problem == "wtco":
+        instance, name = pubsubopt.example("wtco"), "flow"
+    else:
+        instance, name = pubsubopt.generate("spotify", problem, scale=0.0005), "auto"
+    exact = pubsubopt.solve(instance, "lp", formulation=name).metrics["lp_value"]
+    monkeypatch.setattr(linear, "_MOST_FOR_SIMPLEX", 0)
+    result = pubsubopt.solve(instance, "lp", formulation=name, timeout=20)
+    outward = (result.metrics["lp_value"] / exact - 1) * (1 if instance.maximize else -1)
+    assert -1e-7 <= outward <= 2e-3 and pubsubopt.check(instance, result).valid
 
 
 def test_the_fractional_solution_covers_each_need():
