@@ -75,9 +75,9 @@ def slp() -> None:
 
 def _auto(jitter: bool) -> None:
     def row(seed: int, instance: Any) -> list[object]:
-        greedy, slp = (pubsubopt.solve(instance, name) for name in ("gr-star", "slp"))
+        greedy = pubsubopt.solve(instance, "gr-star")
         best, *costs = whole_command(instance, "--timeout", 30)
-        plans = [_marked(result) for result in (greedy.to_dict(), slp.to_dict(), best)]
+        plans = [_marked(result) for result in (greedy.to_dict(), best)]
         saved = f"{1 - best['objective'] / greedy.objective:.1%}"
         return [
             "jittered" if jitter else "repeated",
@@ -92,7 +92,6 @@ def _auto(jitter: bool) -> None:
         "Interests",
         "Seed",
         "`gr-star`",
-        "`slp`",
         "`auto`",
         "Saves",
         "Bound",
@@ -133,13 +132,12 @@ def comparison() -> None:
     instances = [next(feasible(family, **knobs))[1] for family, knobs in WORKLOADS.values()]
 
     def cell(instance: Any, method: str) -> str:
-        result = pubsubopt.solve(instance, method, timeout={"auto": 15, "slp": 60}.get(method))
+        result = pubsubopt.solve(instance, method, timeout=15 if method == "auto" else None)
         found = result.metrics
         text = f"{result.objective:.4g} / {found['rms_delay']:.2f} / {found['load_deviation']:.0f}"
-        cut_short = method == "slp" and result.stopped == "timeout"
-        return text + _mark(result.to_dict()) + " ‡" * cut_short
+        return text + _mark(result.to_dict())
 
-    methods = ["auto", *PROBLEMS["sa"].baselines]
+    methods = ["auto", *(name for name in PROBLEMS["sa"].baselines if name != "slp")]
     rows = ([f"`{name}`", *(cell(instance, name) for instance in instances)] for name in methods)
     print_table("Bandwidth / RMS delay / deviation of loads", ["Method", *WORKLOADS], rows)
 

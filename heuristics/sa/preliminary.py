@@ -189,7 +189,10 @@ def _lp_relax(
 ) -> tuple[list[Floats], float] | None:
     """Each child's rectangles after rounding, and the LP's value."""
     instance, children = split.instance, split.children
-    loading, room = _load_sample(split, limits, options.load_sample * len(children), rng)
+    size = options.load_sample * len(children)
+    if options.steps != "paper" and len(instance.interests.distinct[0]) <= len(children):
+        size *= 3  # alike subscribers merge, so the LP stays small
+    loading, room = _load_sample(split, limits, size, rng)
     sample = np.union1d(coreset, loading)
     faces, clusters = instance.interests.faces[sample], options.super_interests * len(children)
     rectangles = candidate_rectangles(instance.interests.points[sample], faces, clusters, rng)

@@ -73,6 +73,16 @@ def prune(pool: Pool, filters: Filters, limits: Ints, leaf: Ints, deadline: Dead
     return flow.leaf
 
 
+def prune_by_sample(
+    pool: Pool, filters: Filters, limits: Ints, leaf: Ints, stride: int, deadline: Deadline
+) -> None:
+    """Prune for one in `stride` of each leaf's subscribers. Some others may then lack a place."""
+    drawn = np.argsort(leaf, kind="stable")[::stride]
+    room = np.maximum(limits // stride, np.bincount(leaf[drawn], minlength=len(limits)))
+    sample = Pool(pool.instance, pool.subscribers[drawn], pool.judge)
+    prune(sample, filters, room, leaf[drawn], deadline)
+
+
 def without_wasteful(
     instance: Sa, filters: Filters, leaf: Ints, rng: np.random.Generator
 ) -> Filters:

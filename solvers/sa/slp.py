@@ -26,7 +26,7 @@ from ...heuristics.sa.preliminary import (
     Weights,
     filter_assign,
 )
-from ...heuristics.sa.pruning import prune, without_wasteful
+from ...heuristics.sa.pruning import prune, prune_by_sample, without_wasteful
 from ...problems.sa.instance import Sa
 from ...problems.sa.loads import balance, load_limits, sparse_transport
 from ...problems.sa.plan import Assignment
@@ -38,6 +38,8 @@ from .paper import overtime, report
 _MOST_CHILDREN = 300
 _REGROWING_WORK = 600_000
 """Subscribers × the times that filters are grown again."""
+_PRUNED_SAMPLE, _LEAST_STRIDE = 50_000, 3
+"""An instance with so many times this many subscribers is pruned on a sample of that size."""
 _FINISHING_SECONDS = 3e-6
 """For each subscriber and level: the flows, the fitting and the check that follow the LPs."""
 
@@ -176,7 +178,11 @@ class _MendedSteps(_Steps):
     def _fit_flow(self, pool: Pool, filters: Filters) -> Ints | None:
         """Enlarge the filters until all have a place, and cut off what the flow can spare."""
         leaf = complete(pool, filters, self.limits, self.rng, self.deadline)
-        if leaf is not None:
+        stride = len(self.instance.interests) // _PRUNED_SAMPLE
+        if leaf is not None and stride >= _LEAST_STRIDE:
+            prune_by_sample(pool, filters, self.limits, leaf, stride, self.deadline)
+            leaf = complete(pool, filters, self.limits, self.rng, self.deadline)
+        elif leaf is not None:
             leaf = prune(pool, filters, self.limits, leaf, self.deadline)
         self.search.log.cut_short(self.deadline.ran_out)
         return leaf

@@ -217,3 +217,14 @@ def test_no_subscribers_are_served_by_the_empty_plan(method, brokers):
     result = pubsubopt.solve(pubsubopt.from_tables("sa", **sa_tables(tree, {})), method)
     assert (result.status, result.objective, result.bound) == ("optimal", 0, 0)
     assert all(len(table) == 0 for table in result.tables().values())
+
+
+@pytest.mark.parametrize("knobs", [{}, {"out_degree": 3}])
+def test_slp_keeps_the_cap_when_it_prunes_on_a_sample(knobs, monkeypatch):
+    monkeypatch.setattr("pubsubopt.solvers.sa.slp._PRUNED_SAMPLE", 300)
+    sizes = {"subscribers": 3000, "brokers": 9, "max_delay": 1}
+    instance = pubsubopt.generate("hot-spots", **sizes, **knobs)
+    result = pubsubopt.solve(instance, "slp")
+    verdict = pubsubopt.check(instance, result)
+    assert verdict.valid and not verdict.concessions
+    assert result.objective < pubsubopt.solve(instance, "gr-star").objective
