@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -221,7 +222,7 @@ def test_no_subscribers_are_served_by_the_empty_plan(method, brokers):
 
 @pytest.mark.parametrize("knobs", [{}, {"out_degree": 3}])
 def test_slp_keeps_the_cap_when_it_prunes_on_a_sample(knobs, monkeypatch):
-    monkeypatch.setattr("pubsubopt.solvers.sa.slp._PRUNED_SAMPLE", 300)
+    monkeypatch.setattr(import_module("pubsubopt.solvers.sa.slp"), "_PRUNED_SAMPLE", 300)
     sizes = {"subscribers": 3000, "brokers": 9, "max_delay": 1}
     instance = pubsubopt.generate("hot-spots", **sizes, **knobs)
     result = pubsubopt.solve(instance, "slp")
