@@ -26,7 +26,7 @@ class _Lines(NamedTuple):
     """The rows or the columns of the matrix."""
 
     start: np.ndarray
-    index: np.ndarray
+    across: np.ndarray
     value: Floats
 
     @classmethod
@@ -101,11 +101,11 @@ def _move_primal(
     columns: _Lines, cost: Floats, upper: Floats, step: Floats, pull: float, x: _Iterate, y: Floats
 ) -> None:
     """Go down the reduced costs, and stay within the bounds."""
-    (start, index, value), (anchor, point, projected, reflected) = columns, x
+    (start, across, value), (anchor, point, projected, reflected) = columns, x
     for j in range(len(cost)):
         reduced = cost[j]
         for entry in range(start[j], start[j + 1]):
-            reduced -= value[entry] * y[index[entry]]
+            reduced -= value[entry] * y[across[entry]]
         projected[j] = min(max(point[j] - step[j] * reduced, 0.0), upper[j])
         reflected[j] = 2 * projected[j] - point[j]
         point[j] = (1 - pull) * reflected[j] + pull * anchor[j]
@@ -116,11 +116,11 @@ def _move_dual(
     rows: _Lines, lower: Floats, upper: Floats, step: Floats, pull: float, y: _Iterate, x: Floats
 ) -> None:
     """Raise the price of a row that is below its limits, and lower that of one above them."""
-    (start, index, value), (anchor, point, projected, _) = rows, y
+    (start, across, value), (anchor, point, projected, _) = rows, y
     for i in range(len(lower)):
         filled = 0.0
         for entry in range(start[i], start[i + 1]):
-            filled += value[entry] * x[index[entry]]
+            filled += value[entry] * x[across[entry]]
         below, above = step[i] * (lower[i] - filled), step[i] * (upper[i] - filled)
         projected[i] = max(point[i] + below, 0.0) + min(point[i] + above, 0.0)
         point[i] = (1 - pull) * (2 * projected[i] - point[i]) + pull * anchor[i]
