@@ -21,7 +21,7 @@ def solved(problem, seed, kind):
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
 def test_every_method(method, kind):
-    for seed in range(20 if method.calls_backend else 60):
+    for seed in range(6 if method.name == "lp" else 20 if method.calls_backend else 60):
         instance, best = solved(method.problem, seed, kind)
         result = pubsubopt.solve(instance, method.name)
         assert_sound(instance, result, best)

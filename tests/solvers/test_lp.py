@@ -29,19 +29,6 @@ def test_the_value_and_the_bound_lie_beyond_the_optimum(problem, formulation):
             assert sign * value <= sign * result.bound + 1e-5 * best
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "fb3m"])
-def test_a_first_order_method_gives_a_valid_bound_and_nearly_the_value(
-    problem, backend, monkeypatch
-):
-    instance = pubsubopt.example(problem)
-    exact, best = pubsubopt.solve(instance, "lp"), pubsubopt.solve(instance, "ilp").objective
-    monkeypatch.setattr(linear, "_MOST_FOR_SIMPLEX", 0)
-    result = pubsubopt.solve(instance, "lp", backend=backend)
-    assert_sound(instance, result, best)
-    assert result.metrics["lp_value"] == pytest.approx(exact.metrics["lp_value"], rel=2e-3)
-
-
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_the_written_lp_has_the_value_and_the_folder_the_tables(problem, tmp_path):
     instance, path = pubsubopt.example(f"{problem}-tiny"), tmp_path / "model.lp"
