@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +18,7 @@ from .dialect import BLANKS, PADDING, REMARK, fields, filled, grammar
 from .files import LINE_END, blocks, line_ends
 from .layout import ANY_REMARK, Layout
 
+_BLOCKS_AT_ONCE = 8
 _BAD_QUOTE = 'a quote is never closed, or text follows it. Inside quotes, write a quote as ""'
 
 
@@ -51,20 +55,25 @@ def oddities(layout: Layout) -> list[tuple[str, str]]:
 
 def delimited_batches(layout: Layout) -> Iterator[Batch]:
     """The rows, less empty ones, comments and repeats of the header."""
-    count = 0
-    for line, text in blocks(layout.path):
-        if line == 1 and (above := len(layout.preamble)):
-            line, text = above + 1, "".join(LINE_END.split(text, above)[above:])
-        if layout.separator == BLANKS and '"' not in text:
-            text = _squeezed(text)
-        if layout.noise and (layout.noise != ANY_REMARK or "#" in text or "%" in text):
-            text = re.sub(rf"(?<![^\r\n])(?:{layout.noise})", "", text)
-        batch = _at_once(text, line, layout) or _row_by_row(text, line, layout)
-        count += len(batch.lines) + len(batch.faults)
-        yield batch._replace(cells=[batch.cells[at] for _, at in layout.roles])
+    count, source = 0, blocks(layout.path)
+    with ThreadPoolExecutor(2) as threads:
+        while some := list(islice(source, _BLOCKS_AT_ONCE)):
+            for batch in threads.map(partial(_batch, layout), *zip(*some, strict=True)):
+                count += len(batch.lines) + len(batch.faults)
+                yield batch._replace(cells=[batch.cells[at] for _, at in layout.roles])
     if layout.entries not in (None, count):
         cause = f"announces {layout.entries:,} entries, but {count:,} follow"
         raise InputError(f"{layout.place(len(layout.preamble))}: {cause}")
+
+
+def _batch(layout: Layout, line: int, text: str) -> Batch:
+    if line == 1 and (above := len(layout.preamble)):
+        line, text = above + 1, "".join(LINE_END.split(text, above)[above:])
+    if layout.separator == BLANKS and '"' not in text:
+        text = _squeezed(text)
+    if layout.noise and (layout.noise != ANY_REMARK or "#" in text or "%" in text):
+        text = re.sub(rf"(?<![^\r\n])(?:{layout.noise})", "", text)
+    return _at_once(text, line, layout) or _row_by_row(text, line, layout)
 
 
 def _at_once(text: str, line: int, layout: Layout) -> Batch | None:
@@ -84,7 +93,7 @@ def _at_once(text: str, line: int, layout: Layout) -> Batch | None:
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    cells = [column.combine_chunks() for column in table.columns]
+    cells = [own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns]
     if any(blank in text for blank in PADDING.replace(separator, "")):
         cells = [compute.utf8_trim(column, PADDING) for column in cells]
     others = {line + row.number - 1: row.text for row in ragged}
