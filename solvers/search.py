@@ -14,11 +14,13 @@ from .backends.process import ProcessBackend
 from .incumbent import Incumbent
 from .log import Log
 from .problem import Problem
-from .result import OPTIMAL_GAP
+from .result import OPTIMAL_GAP, relative_gap
 from .settings import Settings
 
 Data = TypeVar("Data", bound=Instance[Any] | Solvable, covariant=True)
 
+WIDE_GAP = 0.03
+"""Whoever gave a timeout would rather wait than have a gap above this."""
 _PATIENCE, _MOMENT = 5.0, 0.05
 _BUILD_SECONDS = 1e-6
 """For each non-zero: building a model and handing it over, which no deadline can interrupt."""
@@ -90,6 +92,18 @@ class Search(Generic[Data]):
             return clock() - since > max(_PATIENCE, (since - self.log.began) / 2)
 
         return Deadline(share * self.deadline.remaining, self.deadline, stalled)
+
+    def while_wide_or_improving(self, share: float = 1.0) -> Deadline:
+        """As `while_improving`, but a wide gap is not given up before the user's timeout."""
+        improving = self.while_improving(share)
+        if not self.settings.timeout_given:
+            return improving
+
+        def good_enough() -> bool:
+            gap = relative_gap(self.best.objective, self.best.bound)
+            return improving.stopped and gap <= WIDE_GAP
+
+        return Deadline(improving.left, self.deadline, good_enough)
 
     def has_time_for(self, nonzeros: float, deadline: Deadline) -> bool:
         """Whether a model of this size is worth building before the deadline."""

@@ -32,7 +32,6 @@ def auto(search: Search[B3m]) -> None:
 
 
 def _keep_searching(search: Search[B3m], stages: Stages) -> None:
-    """Whoever gave a timeout would rather wait than have a wide gap."""
     while stages.is_hard and not search.deadline.expired:
         if not stages.sets_suffice:
             stages.walk(search.deadline.part(at_most=5))

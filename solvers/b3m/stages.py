@@ -23,7 +23,7 @@ from ...heuristics.b3m.swaps import Chain
 from ...heuristics.b3m.tabu import Tabu
 from ...problems.b3m.instance import B3m
 from ..result import relative_gap
-from ..search import Search
+from ..search import WIDE_GAP, Search
 
 _FIRST_SWEEPS = 40
 _FIRST_GROWTH = 3.0
@@ -35,7 +35,7 @@ _SMALL = 1_000_000
 _HEAT = 0.08
 _TABU_TOPICS = 20_000
 _CORE_MODEL = 300_000
-_WIDE_GAP, _FEW_TOPICS = 0.03, 24
+_FEW_TOPICS = 24
 _CHAINS = (4, 40)
 """The patience of each. One mostly begins afresh, and the other stays near what it has."""
 _ROUND_WORK = 300_000_000
@@ -112,7 +112,7 @@ class Stages:
     def is_hard(self) -> bool:
         """Whether the gap is wide, and the topics too many for a model to close it at once."""
         coverage = self.coverage
-        return self._gap > _WIDE_GAP and coverage.topics > _FEW_TOPICS and coverage.subscribers > 0
+        return self._gap > WIDE_GAP and coverage.topics > _FEW_TOPICS and coverage.subscribers > 0
 
     @property
     def sets_suffice(self) -> bool:

@@ -33,7 +33,7 @@ _NONZEROS_PER_MOVE = {ArcFlowModel: 200, CompactModel: 1}
 
 def auto(search: Search[MaxDataRcvd]) -> None:
     """The stages of `ilp` that fit the instance, for as long as they pay."""
-    close_gap(begin(search), _LARGEST_MODEL, search.while_improving)
+    close_gap(begin(search), _LARGEST_MODEL, search.while_wide_or_improving)
 
 
 def ilp(search: Search[MaxDataRcvd]) -> None:

@@ -27,14 +27,14 @@ def auto(search: Search[Mcss]) -> None:
     stages = Stages(search, choices)
     stages.improve(stages.taken, search.deadline.part(0.25))
     if not isinstance(choices, Thinned):
-        try_patterns(stages, search.while_improving(0.8))
+        try_patterns(stages, search.while_wide_or_improving(0.8))
     stages.share_copies(search.while_improving())
     stages.anneal(search.deadline.part(0.8))
     if not small:
         _other_heuristics(search)
     if not isinstance(choices, Thinned):
         stages.solve_cores(search.deadline.part(0.85))
-        close_with_models(stages, _LARGEST_MODEL, search.while_improving)
+        close_with_models(stages, _LARGEST_MODEL, search.while_wide_or_improving)
 
 
 def _choices(search: Search[Mcss]) -> Choices | None:

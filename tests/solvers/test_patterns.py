@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import pubsubopt
+from pubsubopt.core.deadline import Deadline
 from pubsubopt.problems.placement import Chunks
 from pubsubopt.solvers import patterns
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.maxdatarcvd import stages as fleet_stages
 from pubsubopt.solvers.mcss import stages
+from pubsubopt.solvers.search import Search
 from support import shared_file
 from support.brute_force import optimum
 from support.soak import assert_sound
@@ -98,6 +100,15 @@ def test_auto_closes_in_on_heavy_topics(problem, given):
     result = pubsubopt.solve(instance, gap=0.005)
     assert result.gap <= 0.005
     assert result.bound_source == "prices of patterns"
+
+
+def test_auto_gives_up_a_wide_gap_only_without_a_timeout(monkeypatch):
+    def stalled(search, share=1.0):
+        return Deadline(share * search.deadline.remaining, search.deadline, lambda: True)
+
+    monkeypatch.setattr(Search, "while_improving", stalled)
+    instance = pubsubopt.generate("heavy-topics", "mcss", topics=60, subscribers=200, tau=100)
+    assert pubsubopt.solve(instance, timeout=60).gap <= 0.03 < pubsubopt.solve(instance).gap
 
 
 def test_rates_need_no_common_unit():
