@@ -17,7 +17,7 @@ from ..core.pieces import Pieces
 from ..core.table import Column, Table
 from .base import Schema
 from .ids import positions
-from .parameters import LARGEST_AMOUNT
+from .parameters import LARGEST_AMOUNT, SMALLEST_AMOUNT
 from .workload import Workload
 
 Multipliers = Mapping[str, Floats]
@@ -42,10 +42,13 @@ def schema_of(layout: Layout) -> Schema:
 
 
 def completed(workload: Workload, layout: Layout, some: Multipliers) -> Multipliers:
-    """With zeros for the arrays that are missing, and every number in range."""
+    """With zeros for the arrays that are missing, and every number in range.
+
+    Near the smallest floats, rounding errors are no longer relative, so those count as 0.
+    """
     shapes = {"single": 1, "pair": workload.pairs, "chunk": (0, 3)}
     return {
-        name: np.clip(np.nan_to_num(some[name]), 0, LARGEST_AMOUNT)
+        name: np.where(some[name] >= SMALLEST_AMOUNT, np.minimum(some[name], LARGEST_AMOUNT), 0.0)
         if name in some
         else np.zeros(shapes[kind])
         for name, kind in layout.items()

@@ -9,7 +9,7 @@ from ..core.text import show
 from ..problems.certificate import Multipliers, completed, tables_of
 from .incumbent import Incumbent
 from .log import Log
-from .problem import DEFAULT_METHOD, find_problem
+from .problem import DEFAULT_FORMULATION, DEFAULT_METHOD, find_problem
 from .result import CERTIFICATE, relative_gap
 from .search import Search
 
@@ -58,8 +58,9 @@ def _afresh(search: Search[Any]) -> Search[Any]:
         search.best.multipliers,
     )
     seconds = _WITHOUT_TIMEOUT if search.settings.timeout is None else outer.left * 0.7
+    method = search.problem.method(DEFAULT_METHOD)
     settings = replace(
-        search.settings, method=search.problem.method(DEFAULT_METHOD), write_model=None
+        search.settings, method=method, formulation=DEFAULT_FORMULATION, write_model=None
     )
     deadline = Deadline(seconds, unless=lambda: outer.interrupted)
     return search.child(settings=settings, deadline=deadline, best=best, log=Log(live=False))

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pulp
+from scipy.optimize import milp
+from scipy.sparse import csr_array
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, unknown_name
@@ -22,7 +24,7 @@ from .result import Result
 from .search import Search
 from .solve import solve
 
-_TOLERANCE = 1e-6
+_ROUNDING = 1e-13
 
 
 def model(instance: Instance[Any], **options: Any) -> "UserModel":
@@ -95,7 +97,7 @@ class UserModel:
         def use(values: Floats) -> None:
             values = values * step
             values[:ours] = stated.true_values(values[:ours])
-            if added.admits(np.minimum(values, added.upper), _TOLERANCE):
+            if _can_keep(added, values, ours):
                 search.best.offer(stated.read(values[:ours]), "the model")
             else:
                 refused.append(values)
@@ -108,8 +110,11 @@ class UserModel:
             changed, search.deadline, gap=search.backend_gap, on_solution=use, on_bound=prove
         )
         search.log.cut_short(outcome.status == "stopped" and not search.deadline.stopped)
-        if outcome.status == "infeasible":
-            cause = f"no plan keeps the added constraints{stated.scope}"
+        cause = f"no plan keeps the added constraints{stated.scope}"
+        if outcome.status == "infeasible" and stated.beyond is not None:
+            prove(stated.beyond)
+            search.log.note(cause)
+        elif outcome.status == "infeasible":
             search.log.infeasibility = Infeasibility(cause, {"added_constraints": added.rows})
         elif refused and not search.best.closed:
             search.log.note(
@@ -130,6 +135,10 @@ class UserModel:
             )
         if any(rows.get(name) != row for name, row in self._rows.items()):
             raise InputError("a constraint of the problem itself was changed. Add constraints only")
+        if getattr(self.problem, "sos1", None) or getattr(self.problem, "sos2", None):
+            raise InputError("special ordered sets are not supported. Add linear constraints only")
+        if [it.cat == pulp.LpInteger for it in self._columns] != ours.integer.tolist():
+            raise InputError("the category of a variable of the problem itself was changed")
         added = {name: row for name, row in rows.items() if name not in self._rows}
         known = set(self._columns)
         variables = [*self._columns, *(it for it in self.problem.variables() if it not in known)]
@@ -182,6 +191,27 @@ def _extended(ours: Model, variables: list[Any], added: dict[str, _Row], whole: 
     blocks = (*ours.blocks, replace(built.blocks[0], size=len(variables) - count))
     rows = (*ours.row_blocks, Block("added", built.rows - ours.rows)) if whole else ()
     return replace(built, blocks=blocks, row_blocks=rows)
+
+
+def _can_keep(added: Model, values: Floats, ours: int) -> bool:
+    """Whether the additions hold for this plan, up to the rounding of the sums.
+
+    A solver's values for the user's continuous variables can be far off, so an LP finds them again.
+    """
+    free = ~added.integer & (np.arange(added.columns) >= ours)
+    fixed = np.where(free, 0, values)
+    matrix = csr_array((added.value, added.index, added.start), (added.rows, added.columns))
+    load, slack = matrix @ fixed, _ROUNDING * (abs(matrix) @ fixed)
+    lower, upper = added.row_lower - load - slack, added.row_upper - load + slack
+    settled = abs(matrix) @ free == 0
+    if np.any(fixed > added.upper * (1 + _ROUNDING)) or np.any(
+        settled & ((lower > 0) | (upper < 0))
+    ):
+        return False
+    if settled.all():
+        return True
+    rows, bounds = (matrix[:, free], lower, upper), (0, added.upper[free])
+    return milp(np.zeros(free.sum()), constraints=rows, bounds=bounds).success
 
 
 def _bounds(variable: Any) -> tuple[float, float]:

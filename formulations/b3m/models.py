@@ -75,6 +75,9 @@ class SelectionModel:
             beyond = self._need - 1 - self._sums(self._weight)
             everyone = np.arange(coverage.subscribers)
             self._add_rows("short", everyone, beyond, -self._weight, self._need - 1)
+        if exact:
+            idle = self._satisfy[self._need == 0]
+            builder.add(builder.rows(len(idle), lower=1), idle)
         self.model = builder.build()
 
     def read(self, values: Floats) -> Flags:
@@ -84,7 +87,9 @@ class SelectionModel:
         gets = np.minimum(self._sums(self._weight * selected[self.coverage.topic]), self._need)
         if not self.coverage.fractional:
             return np.r_[selected, gets >= self._need].astype(np.float64)
-        return np.r_[selected, gets / np.where(self._need > 0, self._per_step, 1)]
+        return np.r_[
+            selected, np.divide(gets, self._per_step, out=1.0 * self._top, where=self._need > 0)
+        ]
 
     def _keys(self, subscribers: Ints) -> dict[str, Any]:
         return {"subscriber": subscribers} if self._named else {}

@@ -12,10 +12,10 @@ def paper_size(instance: MaxDataRcvd) -> int:
 
 
 def paper_model(instance: MaxDataRcvd, exact: bool = False) -> tuple[Model, PairColumns]:
-    """In an `exact` one, a copy that serves nobody is ruled out."""
+    """In an `exact` one, a copy that serves nobody is ruled out, and topics of rate 0 are in."""
     workload, demand = instance.workload, instance.demand
     builder, machines = ModelBuilder(maximize=True), len(instance.capacity)
-    pairs = np.flatnonzero(demand.count[workload.topic])
+    pairs = np.flatnonzero(((demand.count > 0) | exact & (workload.rate == 0))[workload.topic])
     columns = add_pairs(
         builder, workload, pairs, machines, np.zeros(workload.topics), workload.rate
     )

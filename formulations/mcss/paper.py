@@ -17,15 +17,19 @@ def paper_size(instance: Mcss, machines: int) -> int:
 
 
 def paper_model(instance: Mcss, machines: int, exact: bool = False) -> tuple[Model, PairColumns]:
-    """In an `exact` one, a copy or a machine that serves nobody is ruled out."""
+    """In an `exact` one, a copy or a machine that serves nobody is ruled out.
+
+    It has the topics of rate 0 too, and ties each copy to its machine, however light it is.
+    """
     workload, limits, prices = instance.workload, instance.limits, instance.prices
-    pairs = np.flatnonzero(instance.servable[workload.topic])
+    pairs = np.flatnonzero((instance.servable | exact & (workload.rate == 0))[workload.topic])
     builder = ModelBuilder()
     rate, owner = workload.rate[workload.topic], workload.subscriber_of_pairs()
     takes_all = np.broadcast_to(instance.tau == math.inf, workload.subscribers)
     at_least = np.where(takes_all[owner[pairs]], 1, -math.inf)
     if workload.required is not None:
         at_least[workload.required[workload.topic[pairs]]] = 1
+    at_least[rate[pairs] == 0] = -math.inf
     columns = add_pairs(builder, workload, pairs, machines, prices.host, prices.pair, at_least)
     used = builder.columns("used", machines, cost=prices.machine, machine=range(machines))
     for limit in range(len(limits)):
@@ -39,6 +43,9 @@ def paper_model(instance: Mcss, machines: int, exact: bool = False) -> tuple[Mod
     builder.add(satisfied[owner[pairs], None], columns.x, rate[pairs, None])
     if exact:
         columns.forbid_idle_copies(builder)
+        rented = builder.rows(columns.y.shape, upper=0)
+        builder.add(rented, columns.y)
+        builder.add(rented, used, -1.0)
         idle = builder.rows(machines, upper=0)
         builder.add(idle, used)
         builder.add(idle, columns.y, -1.0)

@@ -82,7 +82,7 @@ def translate(model: Model, columns: Sequence[str] = (), rows: Sequence[str] = (
 
 
 def constraints_of(problem: Any) -> dict[str, Any]:
-    return {row.name or f"_C{at + 1}": row for at, row in enumerate(problem.constraints())}
+    return {row.name or f"number {at + 1}": row for at, row in enumerate(problem.constraints())}
 
 
 def _expression(variables: list[Any], coefficients: list[float]) -> Any:

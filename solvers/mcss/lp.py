@@ -49,7 +49,7 @@ def lp(search: Search[Mcss]) -> None:
 
 def stated(instance: Mcss, machines: int | None = None) -> Stated:
     """By default the fleet is twice that of a good plan."""
-    pairs = int(instance.workload.audience[instance.servable].sum())
+    pairs = int(instance.workload.audience[instance.servable | (instance.workload.rate == 0)].sum())
     if machines is None:
         machines = 2 * len(first_plan_and_fleet(instance)[0].names()) + 1
     elif not isinstance(machines, int) or machines < 1:

@@ -1,18 +1,18 @@
 """`lp` for WTCO, and the model that a user can add to."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ...core.deadline import Deadline
 from ...core.model import Model, require_room
 from ...formulations.wtco.cuts import Cuts
 from ...formulations.wtco.flow import FlowModel
 from ...formulations.wtco.partitions import first_rows, rows_against_fractions
 from ...heuristics.wtco.growth import Growth, Rule
 from ...heuristics.wtco.reverse_delete import reverse_delete
-from ...problems.wtco.candidates import candidates
 from ...problems.wtco.instance import Wtco
 from ...problems.wtco.layers import layers_of
-from ...problems.wtco.network import Links, ends_of
+from ...problems.wtco.network import Links, ends_of, link_keys
 from ..exact import Stated
 from ..linear import can_relax, solve_relaxation
 from ..search import Search
@@ -39,10 +39,14 @@ def lp(search: Search[Wtco]) -> None:
 
 
 def stated(instance: Wtco) -> Stated:
-    require_room("flow", model_size(instance), "auto")
-    links = candidates(instance, Deadline())
-    assert links is not None
-    flow = FlowModel(instance.workload, links[ends_of(links.keys)[1] < instance.nodes])
+    """It has every link that may be used: an added constraint can call for one without a topic."""
+    network, workload, nodes = instance.network, instance.workload, len(instance.network.node_ids)
+    links = network.listed
+    require_room("flow", model_size(instance) + (nodes**2 if links is None else len(links)), "auto")
+    if links is None:
+        links = network.links(link_keys(*np.triu_indices(nodes, 1)))
+    start = np.pad(workload.start, (0, nodes - instance.nodes), "edge")
+    flow = FlowModel(replace(workload, subscriber_ids=network.node_ids, start=start), links)
     return Stated(flow.model, flow.read)
 
 

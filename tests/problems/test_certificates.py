@@ -137,3 +137,32 @@ def test_a_result_says_what_its_bound_rests_on():
     assert pubsubopt.solve(instance, "greedy", certificate=True).bound_rests_on == "certificate"
     with pytest.raises(pubsubopt.InputError, match="sa has no certificate"):
         pubsubopt.solve(pubsubopt.example("sa"), certificate=True)
+
+
+@pytest.mark.parametrize("method", ["ilp", "lp"])
+def test_a_certificate_goes_with_any_formulation(method):
+    instance = pubsubopt.example("mcss-tiny")
+    result = pubsubopt.solve(instance, method, formulation="compact", certificate=True)
+    assert 0 < pubsubopt.check(instance, result).bound <= 65
+
+
+def test_the_smallest_floats_prove_nothing_false():
+    instance = pubsubopt.from_tables(
+        "mcss",
+        topics={"topic": ["a", "b"], "rate": [15, 10]},
+        subscriptions=(pairs := {"subscriber": list("uuvv"), "topic": list("abab")}),
+        capacity=30,
+        tau=10,
+    )
+    a, b = 9 * 5e-324, 6 * 5e-324
+    plan = {
+        "assignments": {"subscriber": ["u", "v"], "topic": ["b", "b"], "machine": ["m1", "m1"]},
+        "certificate_fleet_chunks": {
+            "topic": list("abb"),
+            "pairs": [1, 1, 2],
+            "value": [a, b, 2 * b],
+        },
+        "certificate_fleet_charges": pairs | {"value": [a, b, a, b]},
+    }
+    verdict = pubsubopt.check(instance, plan)
+    assert verdict.bound <= verdict.objective == 1

@@ -107,7 +107,75 @@ def test_a_fleet_that_is_too_small_proves_nothing_beyond_it():
     model = pubsubopt.model(two_topics(capacity=100), machines=1)
     host = model.variables["host"]
     model.problem += host["a b/=(é)", "m1"] + host["x" * 200, "m1"] <= 1
-    assert "on up to 1 machines" in model.solve().notes[-1]
+    result = model.solve()
+    assert (result.status, result.bound) == ("unknown", 2)
+    assert any("on up to 1 machines" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("relay", "weight"), [({}, 22), ({"relay": 0.5}, 21.5)])
+def test_a_constraint_can_call_for_a_link_that_carries_no_topic(relay, weight):
+    places = {"a": 0, "b": 10, "e": 20, "c": -1, "d": -2} | relay
+    instance = pubsubopt.from_tables(
+        "wtco",
+        subscriptions={"subscriber": list("abecd"), "topic": list("tttss")},
+        nodes={"node": list(places), "x0": list(places.values())},
+    )
+    model = pubsubopt.model(instance)
+    model.problem += sum(x for ends, x in model.variables["link"].items() if "a" in ends) >= 2
+    result = model.solve()
+    assert (result.status, result.objective) == ("optimal", weight)
+    assert pubsubopt.check(instance, result).valid
+
+
+@pytest.mark.parametrize(("problem", "given"), [("mcss", {}), ("maxdatarcvd", {"machines": 1})])
+def test_a_constraint_can_call_for_a_topic_without_messages(problem, given):
+    data = tables({"busy": 1, "quiet": 0}, {"ann": ["busy", "quiet"]})
+    model = pubsubopt.model(pubsubopt.from_tables(problem, **data, capacity=9, **given))
+    model.problem += sum(model.variables["serve"].values()) >= 2
+    result = model.solve()
+    assert (result.status, len(chosen_in(result))) == ("optimal", 2)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_machine_with_a_very_light_topic_counts_as_used(backend):
+    data = tables({"big": 4e8, "light": 1}, {"ann": ["big"], "bo": ["light"]})
+    model = pubsubopt.model(pubsubopt.from_tables("mcss", **data, capacity=8e8, traffic_cost=0.01))
+    model.problem += sum(model.variables["used"].values()) <= 1
+    assert model.solve(backend).objective is None
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("through_a_variable", [False, True])
+def test_large_numbers_do_not_hide_a_broken_constraint(backend, through_a_variable):
+    model = pubsubopt.model(two_topics(problem="b3m", budget=9))
+    one, other = model.variables["select"].values()
+    if through_a_variable:
+        both = model.problem.add_variable("both", -1e8, 1e8)
+        model.problem += both == one + other
+        model.problem += both <= 1
+    else:
+        model.problem += 1e9 * one + 10 * other <= 1e9 + 9
+    result = model.solve(backend)
+    assert result.objective in (None, 0, 1) and result.bound >= 1
+
+
+@pytest.mark.parametrize("problem", ["b3m", "fb3m"])
+def test_a_subscriber_who_needs_nothing_is_satisfied(problem):
+    data = tables({"busy": 1, "quiet": 0}, {"ann": ["busy"], "idle": ["quiet"]})
+    for value, status in ((1, "optimal"), (0, "infeasible")):
+        model = pubsubopt.model(pubsubopt.from_tables(problem, **data, budget=1))
+        model.problem += model.variables["satisfy"]["idle"] == value
+        assert model.solve().status == status
+
+
+def test_what_cannot_be_passed_on_is_refused():
+    model = pubsubopt.model(two_topics(problem="fb3m", budget=9))
+    model.variables["satisfy"]["ann"].cat = "Integer"
+    with pytest.raises(pubsubopt.InputError, match="category"):
+        model.solve()
+    model.problem.sos1["one"] = {x: at for at, x in enumerate(model.variables["select"].values())}
+    with pytest.raises(pubsubopt.InputError, match="special ordered sets"):
+        model.solve()
 
 
 def test_a_subscriber_cannot_be_kept_unsatisfied_on_paper_alone():
