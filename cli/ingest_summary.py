@@ -42,7 +42,7 @@ def summary(report: Report | ContentReport) -> Iterator[str]:
         f"{report.topics:,} topics"
     )
     if report.kept:
-        yield f"  kept in instance.toml: {', '.join(report.kept)}"
+        yield f"  kept from the earlier folder: {', '.join(report.kept)}"
     if not report.total_rate and report.read.keys().isdisjoint({"rates", "events"}):
         return
     unknown = ", in a time that is not known. --period records it"

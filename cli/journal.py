@@ -4,14 +4,18 @@ import hashlib
 import inspect
 import json
 import os
+import sys
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ..core.version import VERSION
 from ..reports.study import Case
 from ..solvers.own import Named
+
+_OURS = Path(__file__).parents[1]
 
 
 class Journal:
@@ -42,7 +46,7 @@ class Journal:
 def key_of(case: Case) -> str:
     """Changes with the case, and with each file that it reads: tables, plans, the user's code."""
     named = [case.given.get("catalogue"), case.settings.get("start")]
-    named += [*case.settings.get("plans", {}).values(), *map(_source_file, case.methods)]
+    named += [*case.settings.get("plans", {}).values(), *chain(*map(_source_files, case.methods))]
     paths = [Path(name) for name in named if name] + [case.source] * isinstance(case.source, Path)
     files = [it for path in map(Path, paths) for it in (path, *sorted(path.rglob("*")))]
     stamps = [(it.name, it.stat().st_size, it.stat().st_mtime_ns) for it in files if it.is_file()]
@@ -51,7 +55,12 @@ def key_of(case: Case) -> str:
     return hashlib.sha256(json.dumps(known, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _source_file(method: object) -> str | None:
-    if not isinstance(method, Named):
-        return None
-    return getattr(inspect.getmodule(method.load()), "__file__", None)
+def _source_files(method: object) -> list[str]:
+    """The module of a user's function, and those loaded from the folder of its top package."""
+    module = inspect.getmodule(method.load()) if isinstance(method, Named) else None
+    if module is None or not (file := getattr(module, "__file__", None)):
+        return []
+    root = Path(file).parents[module.__name__.count(".") + hasattr(module, "__path__")]
+    loaded = (str(getattr(it, "__file__", None)) for it in list(sys.modules.values()))
+    own = (it for it in loaded if Path(it).is_relative_to(root) and "site-packages" not in it)
+    return sorted({file, *(it for it in own if not Path(it).is_relative_to(_OURS))})

@@ -38,14 +38,15 @@ _HERE, _EXCHANGE = -100, 2
 
 def require_replaceable(
     out: AnyPath, kind: Kind, inputs: Iterable[AnyPath] = (), kept: Collection[str] = ()
-) -> None:
+) -> list[str]:
     """Raise unless a folder of this kind can be written at `out` without losing a user's work.
 
-    `kept` names the files whose edits the caller carries over into the new folder.
+    `kept` names the files whose edits the caller carries over into the new folder. Gives those of
+    them that the user has edited or added.
     """
     with _writing(out):
         _require_place(out, inputs)
-        _require_unedited(out, kind, kept)
+        return _require_unedited(out, kind, kept)
 
 
 @contextmanager
@@ -147,7 +148,7 @@ def _require_unedited(out: AnyPath, kind: Kind, kept: Collection[str]) -> list[s
         digests = dict(receipt["digests"])
     advice = "Choose another folder, or remove this one yourself"
     for name, entry in _contents(out):
-        if name.partition("/")[0] not in listed:
+        if name.partition("/")[0] not in listed and not (name in kept and len(listed) > 1):
             raise InputError(
                 f"{out}: holds {name}, which is not part of an earlier {kind} that pubsubopt "
                 f"wrote. {advice}"
@@ -155,7 +156,7 @@ def _require_unedited(out: AnyPath, kind: Kind, kept: Collection[str]) -> list[s
         if name == RECEIPT or entry.is_dir():
             continue
         if digests is None:
-            changed = entry.stat().st_mtime > (out / RECEIPT).stat().st_mtime
+            changed = name not in listed or entry.stat().st_mtime > (out / RECEIPT).stat().st_mtime
         else:
             changed = digests.get(name) != _digest(entry)
         if changed and name not in kept:

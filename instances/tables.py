@@ -24,7 +24,7 @@ from .text.names import find_columns, is_misspelt
 from .text.rows import Rows, matching
 from .text.source import Source, typed_layout
 
-_TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods))+")
+_TABLE_FILE = re.compile(r"(?i)(.+?)(?:\.(?:csv|tsv|txt|parquet|gz|xlsx?|ods|(?:nd)?jsonl?))+")
 
 
 def find_table(folder: AnyPath, name: str, others: Container[str] = ()) -> AnyPath | None:

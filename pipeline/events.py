@@ -9,8 +9,9 @@ from pyspark.sql import functions as sql
 from ..core.errors import InputError
 from ..core.table import Table
 from ..instances.paths import AnyPath
-from ..instances.text.source import Role, Source, open_source
+from ..instances.text.source import Source
 from .coverage import Extent, bucket_width, grid, without_strays
+from .log_columns import read_amounts, require_readable
 from .options import Options, Statistic, Timing
 from .rates import Rates
 from .raw.rows import RawRows
@@ -22,31 +23,13 @@ _YEARS_1900_TO_2200 = range(-2_208_988_800 * SECOND, 7_258_118_400 * SECOND)
 _YEARS_1990_TO_2100 = range(631_152_000 * SECOND, 4_102_444_800 * SECOND)
 
 
-def open_events(options: Options) -> Source:
-    """A column that is given as ``none`` is not looked for. A ``date`` goes with the ``time``."""
-    assert options.events is not None
-    needs_times = options.timing.needs_times or bool(options.time_format)
-    roles = [
-        Role("topic", "--event-topic-column", options.event_topic_column),
-        Role("time", "--time-column", options.time_column, optional=not needs_times),
-        Role("count", "--count-column", options.count_column, optional=True),
-        Role("size", "--size-column", options.size_column, optional=True),
-        Role("bytes", "--bytes-column", options.bytes_column, optional=True),
-    ]
-    found = open_source(options.events, roles, options.dialect).columns
-    unused = "size" if options.bytes_column else "bytes" if "size" in found else None
-    roles = [role for role in roles if role.name != unused]
-    dated = [Role("date", optional=True)] if "time" in found else []
-    return open_source(options.events, [*roles, *dated], options.dialect)
-
-
 def rates_from_events(
     spark: SparkSession, source: Source, scratch: AnyPath, options: Options
 ) -> Rates:
     """A topic's rate is its number of events, or a statistic of their numbers in windows."""
     timing, path = options.timing, str(source.path)
     rows = RawRows.read(spark, source, scratch, optional=("size", "bytes"))
-    rows, amounts = _amounts(rows, options.decimal)
+    rows, amounts = read_amounts(rows, options.decimal)
     times = Times(rows, sql.lit(None).cast("long"))
     if "time" in rows.source.columns:
         times = parse_times(rows, options.time_format)
@@ -54,6 +37,8 @@ def rates_from_events(
         log = times.rows.values(topic=sql.col("topic"), time=times.time, **amounts)
         counts = _count_events(log, timing).localCheckpoint()
         totals = _totals(counts)
+        if totals["malformed"]:
+            require_readable(times.rows)
         times.rows.require_sound(totals["malformed"], totals["rows"], options.skip_malformed)
         if not totals["inside"]:
             cut = " from --since to --until" if totals["rows"] else ""
@@ -62,7 +47,7 @@ def rates_from_events(
             extent = None
             break
         stamps = log.where(_inside(timing)).select("time").dropna()
-        extent = _extent(stamps, totals, times)
+        extent = _extent(log.dropna(subset="time"), totals, times, timing)
         bulk = without_strays(stamps, extent, totals["times"] / totals["inside"], timing)
         if bulk == extent:
             _require_plausible(extent, times)
@@ -84,30 +69,6 @@ def rates_from_events(
     return Rates.of(Table(frame.toArrow(), path, lambda _: path), period, read)
 
 
-def _amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str, Column]]:
-    """The ``events`` that each row stands for, and their ``bytes``, which may be unknown."""
-    found = {"count": sql.lit(1.0), "size": sql.lit(None).cast("double")}
-    for role in ("count", "size", "bytes"):
-        if role not in rows.source.columns:
-            continue
-        cell = sql.col(role)
-        if decimal:
-            cell = sql.translate(cell, ".," if decimal == "." else ",.", ".")
-        else:
-            cause = "has two readings. Pass --decimal . or --decimal ,"
-            doubtful = cell.rlike(r"^[1-9]\d{0,2}[.,]\d{3}$")
-            rows = rows.faulting(doubtful, about(role, cause))
-            cell = sql.translate(cell, ",", ".")
-        found[role] = cell.try_cast("double")
-        sound = sql.coalesce(found[role].between(0, 1e100), cell == "", cell.isNull())
-        cause = (
-            f"is no number from 0 up. If the column means something else, pass --{role}-column none"
-        )
-        rows = rows.faulting(~sound, about(role, cause))
-    volume = found.get("bytes", found["count"] * found["size"])
-    return rows, {"events": found["count"], "bytes": volume}
-
-
 def _inside(timing: Timing) -> Column:
     inside = sql.lit(True)
     if timing.since is not None:
@@ -120,7 +81,8 @@ def _inside(timing: Timing) -> Column:
 def _count_events(log: DataFrame, timing: Timing) -> DataFrame:
     """Reduce a log to a row for each topic and window. Malformed rows have the topic null.
 
-    All but ``rows`` are about the rows ``inside`` the cut. ``unit`` divides all their times.
+    All but ``rows``, ``earliest`` and ``latest`` are about the rows ``inside`` the cut. ``unit``
+    divides all their times.
     """
     inside, window = _inside(timing), sql.lit(0)
     time = sql.when(inside, sql.col("time"))
@@ -136,6 +98,8 @@ def _count_events(log: DataFrame, timing: Timing) -> DataFrame:
         sql.sum(sql.when(inside & sql.isnotnull("bytes"), sql.col("events"))).alias("sized"),
         sql.min(time).alias("first"),
         sql.max(time).alias("last"),
+        sql.min("time").alias("earliest"),
+        sql.max("time").alias("latest"),
         sql.sum(time.cast("double")).alias("times"),
         sql.min(sql.coalesce(*units)).alias("unit"),
     )
@@ -146,19 +110,21 @@ def _totals(counts: DataFrame) -> Row:
     sums = ("rows", "malformed", "inside", "times")
     return counts.agg(
         *(sql.coalesce(sql.sum(name), sql.lit(0)).alias(name) for name in sums),
-        sql.min("first").alias("first"),
-        sql.max("last").alias("last"),
-        sql.min("unit").alias("unit"),
+        *(sql.min(name).alias(name) for name in ("first", "earliest", "unit")),
+        *(sql.max(name).alias(name) for name in ("last", "latest")),
     ).head(1)[0]
 
 
-def _extent(stamps: DataFrame, totals: Row, times: Times) -> Extent:
+def _extent(log: DataFrame, totals: Row, times: Times, timing: Timing) -> Extent:
     """A time lasts as long as its last digit says, or as the bucket that it labels."""
     resolution = max(times.resolution, min(totals["unit"], SECOND))
+    first, last = totals["first"], totals["last"]
     counted = "count" in times.rows.source.columns
     if counted or (totals["unit"] == MINUTE and resolution < DAY):
-        resolution = max(resolution, bucket_width(stamps, totals["inside"], counted))
-    return Extent(totals["first"], totals["last"], resolution)
+        # A cut can leave one bucket, whose width only the others show.
+        some = log if first == last else log.where(_inside(timing))
+        resolution = max(resolution, bucket_width(some, totals["inside"], counted))
+    return Extent(first, last, resolution, totals["earliest"] < first, totals["latest"] > last)
 
 
 def _require_plausible(extent: Extent, times: Times) -> None:

@@ -13,20 +13,20 @@ from ..core.errors import InputError
 from ..core.numbers import plain
 from ..instances.output import require_replaceable, staged_folder
 from ..instances.paths import AnyPath, literal_path, scratch_in, spark_path
-from ..instances.settings import SETTINGS
 from ..instances.tables import write_table
 from ..instances.text.files import parts
 from ..instances.text.source import Role, open_source
 from ..problems.ids import number_ids
-from .events import open_events, rates_from_events
+from .events import rates_from_events
 from .latencies import Latencies, read_latencies
+from .log_columns import open_events
 from .options import Options
 from .pairs import sort_pairs
 from .rates import Rates, read_rates, total_rate
 from .raw.rows import RawRows
 from .report import Input, Report, SubscriptionsRead
 from .session import session_for, spark_session
-from .settings import Earlier
+from .settings import KEPT, Earlier
 
 _BYTES_PER_TASK = 16 << 20
 _PLAIN_PARQUET = {"parquet.enable.dictionary": False, "parquet.column.statistics.enabled": False}
@@ -38,8 +38,8 @@ def ingest(options: Options) -> Report:
     Where all paths are local, whatever can be checked without Spark is checked before it starts.
     """
     with session_for([options.out, *options.inputs], options.master):
-        require_replaceable(options.out, "instance", options.inputs, [SETTINGS])
-        earlier = Earlier.at(options.out)
+        edited = require_replaceable(options.out, "instance", options.inputs, KEPT)
+        earlier = Earlier.at(options.out, edited)
         roles = [
             Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
             Role("topic", "--topic-column", options.topic_column, 1),
@@ -51,7 +51,7 @@ def ingest(options: Options) -> Report:
         files = [file for path in options.inputs for file in parts(path)]
         with (
             spark_session(options.master) as spark,
-            staged_folder(options.out, "instance", files, [SETTINGS]) as folder,
+            staged_folder(options.out, "instance", files, KEPT) as folder,
             scratch_in(folder) as scratch,
         ):
             if log:

@@ -75,7 +75,7 @@ class LatenciesRead(Input):
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """The instance's size, and what became of each input. `kept` are the user's own settings."""
+    """The instance's size, and what became of each input. `kept` are the user's keys and tables."""
 
     out: str
     pairs: int

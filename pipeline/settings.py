@@ -1,6 +1,7 @@
-"""The ``instance.toml`` that `ingest` writes, which keeps what the user put into an earlier one."""
+"""The ``instance.toml`` that `ingest` writes, and what it keeps of the user's earlier folder."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,24 +14,33 @@ from ..instances.settings import SETTINGS, read_settings, write_settings
 from .rates import Rates
 from .report import QueryRead
 
+KEPT = [SETTINGS] + [
+    f"{table}.{form}"
+    for table in ("subscribers", "machines")
+    for form in ("csv", "xlsx", "parquet")
+]
+"""The files that a user may edit or add. Both tables hold amounts for one period."""
+
 _MEASURED = "  # measured by ingest"
 _PER_PERIOD = ("tau", "capacity", "budget")
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """The `values` and the `lines` of the settings at ``--out``. A first ingest finds none."""
+    """The `values` and the `lines` of the settings at ``--out``, and the user's `tables` there."""
 
     path: AnyPath
     values: dict[str, Any]
     lines: list[str]
+    tables: list[AnyPath]
 
     @staticmethod
-    def at(out: AnyPath) -> "Earlier":
-        path = out / SETTINGS
+    def at(out: AnyPath, edited: Sequence[str] = ()) -> "Earlier":
+        path, tables = out / SETTINGS, [out / name for name in edited if name != SETTINGS]
         if not path.exists():
-            return Earlier(path, {}, [])
-        return Earlier(path, read_settings(out), path.read_text(encoding="utf-8-sig").splitlines())
+            return Earlier(path, {}, [], tables)
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        return Earlier(path, read_settings(out), lines, tables)
 
     @property
     def period(self) -> float | None:
@@ -44,8 +54,8 @@ class Earlier:
     def settle(self, rates: Rates, asked: float | None) -> Rates:
         """The rates with their period, such that the keys that are kept mean what they meant."""
         own = rates.period or (1.0 if isinstance(rates.read, QueryRead) else None)
-        keys = [key for key in _PER_PERIOD if key in self.values]
-        if asked or self.period in (None, own) or (self.measured and not keys):
+        relied_on = self.tables or any(key in self.values for key in _PER_PERIOD)
+        if asked or self.period in (None, own) or (self.measured and not relied_on):
             return replace(rates, period=own)
         if rates.period:
             data = rates.topics.data
@@ -64,7 +74,7 @@ class Earlier:
     def write(
         self, folder: AnyPath, problem: str | None, period: float | None, measured: bool
     ) -> list[str]:
-        """Write what `ingest` knows, then the user's own lines. Gives the keys that were kept."""
+        """Write what `ingest` knows, then the user's own lines and tables. Names what was kept."""
         ours: dict[str, Any] = {"problem": problem} if problem else {}
         stale = {"format_version", *ours}
         if self.values.get("problem") == "sa":
@@ -81,7 +91,10 @@ class Earlier:
         path = folder / SETTINGS
         text = path.read_text(encoding="utf-8") + "".join(f"{line}\n" for line in lines)
         path.write_text(text, encoding="utf-8")
-        return [key for key in self.values if key not in stale]
+        for table in self.tables:
+            with table.open("rb") as old, (folder / table.name).open("wb") as new:
+                new.write(old.read())
+        return [key for key in self.values if key not in stale] + [it.name for it in self.tables]
 
 
 def _key(line: str) -> str:

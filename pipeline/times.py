@@ -9,6 +9,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as sql
 
 from ..core.errors import InputError
+from ..instances.text.names import means
 from .options import EPOCH_LIMITS, EPOCH_UNITS
 from .raw.rows import RawRows
 
@@ -62,6 +63,9 @@ def parse_times(rows: RawRows, time_format: str | None) -> Times:
     """Read the column ``time``, after ``date`` if the log has both."""
     cell = sql.col("time")
     if "date" in rows.source.columns:
+        if means(rows.source.columns["time"], "hour"):
+            date, hour = sql.col("date"), sql.regexp_replace(cell, r"^(\d\d?)$", "$1:00")
+            cell = sql.when(date.rlike(r":|^\d{9}"), date).otherwise(hour)
         clock_only = cell.rlike(r"^\d\d?:\d\d")
         cell = sql.when(clock_only, sql.concat_ws(" ", "date", cell)).otherwise(cell)
     if time_format is None:

@@ -25,7 +25,13 @@ def can_relax(search: Search[Any], name: str, nonzeros: float) -> bool:
     """Whether there is time to build an LP of about this size. Raises where memory is lacking."""
     search.log.measure(formulation=name, lp_value=None)
     require_room(f"{name} LP", nonzeros * _BYTES_AGAINST_MIP, "auto")
-    return bool(search.settings.write_model) or search.has_time_for(nonzeros, search.deadline)
+    if search.settings.write_model or search.has_time_for(nonzeros, search.deadline):
+        return True
+    search.log.note(
+        f"the {name} LP, of about {nonzeros:,.0f} non-zeros, cannot be built within the timeout, "
+        "so this plan is a heuristic's"
+    )
+    return False
 
 
 def solve_relaxation(

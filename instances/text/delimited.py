@@ -15,10 +15,11 @@ from ...core.arrays import Ints
 from ...core.arrow import compute, from_numpy, text_column, to_numpy
 from ...core.errors import InputError
 from .dialect import BLANKS, PADDING, REMARK, fields, filled, grammar
-from .files import LINE_END, blocks, line_ends
+from .files import LINE_END, NO_VALUE, blocks, is_workbook, line_ends
 from .layout import ANY_REMARK, Layout
 
 _BLOCKS_AT_ONCE = 8
+_NO_VALUE = "a cell holds an error such as #N/A, or a formula that was never calculated"
 _BAD_QUOTE = 'a quote is never closed, or text follows it. Inside quotes, write a quote as ""'
 
 
@@ -60,10 +61,21 @@ def delimited_batches(layout: Layout) -> Iterator[Batch]:
         while some := list(islice(source, _BLOCKS_AT_ONCE)):
             for batch in threads.map(partial(_batch, layout), *zip(*some, strict=True)):
                 count += len(batch.lines) + len(batch.faults)
-                yield batch._replace(cells=[batch.cells[at] for _, at in layout.roles])
+                used = batch._replace(cells=[batch.cells[at] for _, at in layout.roles])
+                yield _without_failed(used) if is_workbook(layout.path) else used
     if layout.entries not in (None, count):
         cause = f"announces {layout.entries:,} entries, but {count:,} follow"
         raise InputError(f"{layout.place(len(layout.preamble))}: {cause}")
+
+
+def _without_failed(batch: Batch) -> Batch:
+    """A workbook's row is a fault if a cell that we read has no value."""
+    rows = zip(*(column.to_pylist() for column in batch.cells), strict=True)
+    sound = dict(zip(map(int, batch.lines), map(list, rows), strict=True))
+    failed = [line for line, row in sound.items() if NO_VALUE in row]
+    for line in failed:
+        del sound[line]
+    return Batch.of(sound, len(batch.cells), batch.faults | dict.fromkeys(failed, _NO_VALUE))
 
 
 def _batch(layout: Layout, line: int, text: str) -> Batch:

@@ -24,6 +24,13 @@ BYTES_PER_ROW = 12
 
 LINE_END = re.compile(r"\r\n?|\n")
 _CELL = re.compile(rb'c [^>]*?r="([A-Z]+)(\d+)"[^>/]*>')
+NO_VALUE = "#NO VALUE!"
+"""Stands for a workbook's cell that holds an error, or a formula that was never calculated."""
+_FAILED_CELL = re.compile(
+    rb'<c (?=[^>]*?\b(r="\w+"))(?:[^>]*?\bt="e"[^>/]*>.*?'
+    rb'|(?![^>]*\bt="str")[^>/]*><f[^>]*>(?:[^<]*</f>)?(?:<v */>|<v></v>)?)</c>',
+    re.DOTALL,
+)
 _BYTES_PER_CELL, _BYTES_PER_XML_BYTE = 100, 8
 
 
@@ -170,9 +177,8 @@ def _sheet_as_csv(file: AnyPath, stream: Any) -> str:
             column = reduce(lambda number, letter: 26 * number + letter - 64, cell[1], 0)
             rows, width = max(rows, int(cell[2])), max(width, column)
     require_room(file, _BYTES_PER_CELL * rows * width, ". Delete any stray cell far from the table")
-    stream.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(stream)
+        book = CalamineWorkbook.from_filelike(_with_failures_marked(archive))
         sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"{file}: cannot be read as a workbook: {error}") from None
@@ -189,3 +195,13 @@ def _sheet_as_csv(file: AnyPath, stream: Any) -> str:
             int(it) if type(it) is float and it % 1 == 0 else it for it in row
         )
     return text.getvalue()
+
+
+def _with_failures_marked(archive: zipfile.ZipFile) -> io.BytesIO:
+    """The library reads such cells as empty, which in an optional column means the default."""
+    copy, marked = io.BytesIO(), rb'<c \1 t="str"><v>%s</v></c>' % NO_VALUE.encode()
+    with zipfile.ZipFile(copy, "w") as book:
+        for name in archive.namelist():
+            book.writestr(name, _FAILED_CELL.sub(marked, archive.read(name)))
+    copy.seek(0)
+    return copy

@@ -110,16 +110,17 @@ class Rows(Checked):
         that writes a fraction as ``12.500`` would not write ``950`` beside it. The flag is for
         text, and not for numbers that are stored as such.
         """
-        layout = self.source.layout
+        layout, cells = self.source.layout, self.table.data[role]
         flags = None if is_workbook(layout.path) else self.source.dialect
         if given := flags and flags.decimal if layout.separator else ".":
             return given
         for column in (role, *beside):
             for _, number in islice(self._marked(column), _SAMPLE):
                 if len(marks := marks_of(number)) == 1:
-                    return marks[0]
+                    stored = is_workbook(layout.path) and matching(cells, r"^-?\d+\.\d+$").any()
+                    return "." if stored else marks[0]
         implied = {",": ".", ";": ","}.get(layout.separator)
-        whole = compute.any(compute.utf8_is_digit(self.table.data[role])).as_py()
+        whole = compute.any(compute.utf8_is_digit(cells)).as_py()
         for row, number in islice(self._marked(role), _SAMPLE):
             doubtful = implied is None or implied not in number or (whole and number.endswith("0"))
             if doubtful and marks_of(number):

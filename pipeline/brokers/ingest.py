@@ -13,14 +13,13 @@ from ...core.numbers import plain
 from ...core.table import Table
 from ...instances.output import require_replaceable, staged_folder
 from ...instances.paths import AnyPath, is_remote, scratch_in
-from ...instances.settings import SETTINGS
 from ...instances.tables import write_table
 from ...instances.text.files import opening, parts
 from ..options import Broker, Options
 from ..prometheus import is_query_result
 from ..rates import Rates, read_rates, total_rate
 from ..report import BrokerReport
-from ..settings import Earlier
+from ..settings import KEPT, Earlier
 from .expansion import Expansion, expand
 from .export import Export
 from .mqtt import read_mqtt
@@ -36,9 +35,9 @@ def ingest_broker(options: Options) -> BrokerReport:
     """Write the instance: each subscriber with the topics that the broker would send it."""
     with _session([options.out, *options.inputs], options):
         files = [file for path in options.inputs for file in parts(path)]
-        require_replaceable(options.out, "instance", files, [SETTINGS])
-        with staged_folder(options.out, "instance", files, [SETTINGS]) as folder:
-            earlier = Earlier.at(options.out)
+        edited = require_replaceable(options.out, "instance", files, KEPT)
+        with staged_folder(options.out, "instance", files, KEPT) as folder:
+            earlier = Earlier.at(options.out, edited)
             rates = _logged(options, folder) if options.events else _tabled(options)
             rates = _published(earlier.settle(rates, options.timing.period), options)
             export = _read_export(rates, options)
@@ -100,7 +99,8 @@ def _is_export(path: AnyPath) -> bool:
 
 
 def _logged(options: Options, folder: AnyPath) -> Rates:
-    from ..events import open_events, rates_from_events
+    from ..events import rates_from_events
+    from ..log_columns import open_events
     from ..session import spark_session
 
     source = open_events(options)

@@ -23,7 +23,7 @@ def lp(search: Search[Wtco]) -> None:
     """Links of a half or more are taken, the greedy adds others, and reverse delete prunes."""
     instance, growth = search.instance, Growth(search.instance)
     name = "flow" if search.settings.formulation == "flow" else "cuts"
-    if can_relax(search, name, model_size(instance)):
+    if relaxing := can_relax(search, name, model_size(instance)):
         links = useful_links(instance)
         model = (
             FlowModel(instance.workload, links).model if name == "flow" else _cuts(search, links)
@@ -33,9 +33,8 @@ def lp(search: Search[Wtco]) -> None:
             growth.take(links.keys[order[values[order] >= 0.5]])
         growth.grow(links, Rule.GREEDY, search.deadline)
     growth.finish()
-    search.best.offer(
-        reverse_delete(instance.workload, growth.in_order, search.deadline), "rounded LP"
-    )
+    overlay = reverse_delete(instance.workload, growth.in_order, search.deadline)
+    search.best.offer(overlay, "rounded LP" if relaxing else "quick completion")
 
 
 def stated(instance: Wtco) -> Stated:

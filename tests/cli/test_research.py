@@ -4,11 +4,14 @@ import csv
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import pubsubopt
+from pubsubopt.cli.journal import key_of
 from pubsubopt.reports import study
+from pubsubopt.solvers.own import Named
 from support.pages import read_page
 
 OWN = """
@@ -142,6 +145,18 @@ def test_an_interrupted_study_keeps_its_rows_and_resumes(run, monkeypatch):
     assert not Path("a.csv.finished").exists()
     Path("a.csv.finished").write_text(kept)
     assert run(f"{line} --machines 3")[0] == 0 and drawn[5:] == [0, 1, 2, 3]
+
+
+def test_a_study_does_not_resume_past_a_change_to_a_helper_module(tmp_path, monkeypatch):
+    (tmp_path / "outer_rule.py").write_text("import inner_rule\ndef f(instance): pass\n")
+    (tmp_path / "inner_rule.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    case = SimpleNamespace(source="lambert", seed=0, given={}, settings={})
+    case.methods = [Named("outer_rule:f")]
+    before = key_of(case)
+    assert key_of(case) == before
+    (tmp_path / "inner_rule.py").write_text("changed = True\n")
+    assert key_of(case) != before
 
 
 @pytest.mark.parametrize(

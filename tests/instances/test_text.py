@@ -202,7 +202,7 @@ def test_rows_and_lines_carry_across_blocks(tmp_path, monkeypatch, end):
 
 
 def workbook(path, *sheets):
-    """Each sheet is a dict from the place of a cell to its text or number."""
+    """Each sheet is a dict from the place of a cell to its text, its number, or bytes of XML."""
     types = {str: "str", int: "n", float: "n"}
     kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
@@ -222,7 +222,9 @@ def workbook(path, *sheets):
         )
         for at, sheet in enumerate(sheets):
             cells = "".join(
-                f'<row><c r="{place}" t="{types[type(it)]}"><v>{it}</v></c></row>'
+                f'<row><c r="{place}"{it.decode()}</c></row>'
+                if type(it) is bytes
+                else f'<row><c r="{place}" t="{types[type(it)]}"><v>{it}</v></c></row>'
                 for place, it in sheet.items()
             )
             xml = f"<worksheet><sheetData>{cells}</sheetData></worksheet>"
@@ -241,6 +243,21 @@ def test_a_workbook_is_read_as_its_text_would_be(tmp_path):
     assert len(read_table(workbook(tmp_path / "s1.xlsx", sheet | {"B6": "b"}, sheet), TOPICS)) == 2
     with pytest.raises(InputError, match=r"too large.* stray cell"):
         read_table(workbook(tmp_path / "a.xlsx", sheet | {"XFD1048576": 1}), TOPICS)
+
+
+def test_a_text_cell_does_not_change_the_numbers_of_a_workbook(tmp_path):
+    sheet = {"A1": "topic", "B1": "rate", "A2": "a", "B2": 6.125, "A3": "b", "B3": "5,5"}
+    with pytest.raises(InputError, match=r"line 3: rate '5,5' .* the same mark"):
+        read_table(workbook(tmp_path / "a.xlsx", sheet), TOPICS)
+
+
+@pytest.mark.parametrize("cell", [b' t="e"><v>#N/A</v>', b"><f>3*2</f><v />", b"><f>3*2</f>"])
+def test_a_cell_without_a_value_is_not_an_empty_one(tmp_path, cell):
+    sheet = {"A1": "topic", "B1": "rate", "C1": "note", "A2": "a", "B2": b"><f>3*2</f><v>6</v>"}
+    table = read_table(workbook(tmp_path / "a.xlsx", sheet | {"C2": cell}), TOPICS)
+    assert table.data.to_pydict() == {"topic": ["a"], "rate": [6]}
+    with pytest.raises(InputError, match="line 2: a cell holds an error"):
+        read_table(workbook(tmp_path / "a.xlsx", sheet | {"B2": cell}), TOPICS)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

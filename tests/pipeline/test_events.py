@@ -8,7 +8,7 @@ from pyarrow import parquet
 
 from pubsubopt.core.errors import InputError
 from pubsubopt.instances.paths import scratch_in
-from pubsubopt.pipeline.events import open_events
+from pubsubopt.pipeline.log_columns import open_events
 from pubsubopt.pipeline.options import Options
 from pubsubopt.pipeline.raw.rows import RawRows
 from pubsubopt.pipeline.times import parse_times
@@ -118,6 +118,62 @@ def test_counts_and_sizes(ingested):
     with pytest.raises(InputError, match=r"line 2: count '1\.234' has two readings"):
         ingested("topic,count\na,1.234\n")
     assert ingested("topic,count\na,1.234\n", decimal=",")[0] == {"a": 1234}
+
+
+@pytest.mark.parametrize("name", ["Number of messages", "Count (msgs)", "n", "cuont"])
+def test_a_column_that_may_be_a_count_is_asked_about(ingested, name):
+    log = f"topic,country,account,{name}\na,de,7,1000\n"
+    with pytest.raises(InputError, match=re.escape(f"pass --count-column {name!r}")):
+        ingested(log)
+    if name == "n":
+        assert ingested(log, count_column=name)[0] == {"a": 1000}
+        with pytest.raises(InputError, match="--size-column none"):
+            ingested("topic,Size (kB)\na,12\n")
+
+
+def test_amounts_are_read_as_in_a_table(ingested, save):
+    log = 'topic,count,size\na,"1,200,000",12 kB\nb,1 200,"0,5 KiB"\n'
+    assert ingested(log)[0] == {"a": (1_200_000, 12_000), "b": (1200, 512)}
+    stored = save("e.jsonl", '{"topic": "a", "count": 20.0, "size": 1.125}\n')
+    assert ingested(stored, decimal=",")[0] == {"a": (20, 1.125)}
+    with pytest.raises(InputError, match=r"line 3: count '2\.5' is no number with --decimal ,"):
+        ingested("topic,count\na,1\na,2.5\na,3\n", "--skip-malformed", decimal=",")
+
+
+STAGGERED = [(TEN + 300 * at + (topic == "b"), topic, 300) for at in range(4) for topic in "ab"]
+HOURLY = [(TEN + 3600 * at, "a", 3600) for at in range(3)]
+
+
+def counted(rows):
+    return "time,topic,count\n" + "".join(f"{time},{topic},{n}\n" for time, topic, n in rows)
+
+
+def daily(*buckets):
+    return counted((f"2024-{date}", "a", 86400 * days) for date, days in buckets)
+
+
+@pytest.mark.parametrize(
+    ("log", "flags"),
+    [
+        ("date,hour,topic,count\n2024-05-01,9,a,3600\n2024-05-01,10,a,3600\n", {}),
+        ("date,hour,topic,count\n2024-05-01 9:30,9,a,60\n2024-05-01 9:31,9,a,60\n", {}),
+        (counted(HOURLY), {"until": TEN + 3900}),
+        (counted(HOURLY), {"since": TEN + 300, "until": TEN + 3900}),
+        (counted([*HOURLY, (TEN + 10800, "a", 300)]), {"until": TEN + 11100}),
+        (counted(STAGGERED), {}),
+        (daily(("01-01", 91), ("04-01", 91), ("07-01", 92)), {}),
+        (daily(("01-01", 31), ("02-01", 29), ("03-01", 31)), {}),
+        (daily(("05-01", 2), ("05-03", 2), ("05-05", 1), ("05-06", 1)), {}),
+    ],
+    ids=["hour", "clock", "cut", "one", "unfinished", "staggered", "quarters", "months", "empty"],
+)
+def test_buckets_of_one_event_a_second(ingested, log, flags):
+    assert ingested(log, period="1s", **flags)[0]["a"] == pytest.approx(1, rel=1e-3)
+
+
+def test_staggered_buckets_show_no_finer_peak(ingested):
+    with pytest.raises(InputError, match="steps of 300 s"):
+        ingested(counted(STAGGERED), window="1m", statistic="peak")
 
 
 def test_mosquitto_s_log_has_times_and_sizes(ingested):

@@ -64,10 +64,19 @@ def test_a_period_is_not_passed_on_to_rates_that_may_have_another(run, save, out
 
 def test_a_table_that_the_user_added_is_not_lost(run, out):
     run(**PROMETHEUS)
-    (out / "machines.csv").write_text("machine,capacity\nm,5\n")
-    with pytest.raises(InputError, match=r"machines\.csv"):
+    (out / "links.csv").write_text("a,b,weight\n")
+    with pytest.raises(InputError, match=r"links\.csv"):
         run(**PROMETHEUS)
-    assert (out / "machines.csv").exists()
+    assert (out / "links.csv").exists()
+
+
+def test_the_user_s_subscribers_are_kept_with_their_period(spark, run, save, out):
+    run(events=save("e.csv", "topic,time\na,2024-05-01\n"))
+    (out / "subscribers.csv").write_text(own := "subscriber,tau\nann,1\n")
+    for _ in range(2):
+        longer = save("e.csv", "topic,time\na,2024-05-01\na,2024-05-02\n")
+        assert run(events=longer)["period"] == 86400
+        assert (out / "subscribers.csv").read_text() == own
 
 
 def test_an_instance_of_sa_keeps_its_keys(save, out):

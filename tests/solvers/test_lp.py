@@ -113,3 +113,8 @@ def test_gap_shows_the_integrality_gap():
     table = pubsubopt.gap(pubsubopt.example("b3m"), ["greedy", "lp"]).to_dict()
     assert table["lp_value"] > table["best"]
     assert table["integrality_gap"] == pytest.approx(1 - table["best"] / table["lp_value"])
+
+
+def test_an_lp_that_there_is_no_time_to_build_is_named():
+    result = pubsubopt.solve(pubsubopt.example("wtco"), "lp", timeout=0)
+    assert any("cannot be built within the timeout" in note for note in result.notes)
