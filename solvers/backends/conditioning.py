@@ -20,6 +20,8 @@ _FLOAT_GRID = 2.0**-6
 """Smaller coefficients than this would drown in such a solver's tolerances."""
 _INTEGER_TOP = 2.0**52
 """The largest worst-case sum of a row given to a solver that works in integers."""
+_COARSE_TOP = 2.0**12
+"""CBC cuts off solutions of rows whose coefficients nearly tie, from about 30,000 up."""
 _STEPS = 2.0**26
 _FINE = 2.0**17
 """Beside a coefficient this large, a difference of 1 comes near a solver's tolerance of 1e-6."""
@@ -81,6 +83,20 @@ def in_steps(model: Model) -> tuple[Model, Floats]:
         offset=model.offset + sign * float(np.maximum(sign * cost[~model.integer], 0).sum()),
     )
     return stepped, step
+
+
+def coarsened(model: Model) -> Model:
+    """A relaxation of a conditioned integer model whose rows have only small whole coefficients."""
+    row, size = model.row_of_entries(), np.ones(model.rows)
+    np.maximum.at(size, row, np.abs(model.value))
+    if size.max(initial=0) <= _COARSE_TOP:
+        return model
+    scale = np.minimum(_power_below(_COARSE_TOP / size), 1)
+    is_upper = np.isfinite(model.row_upper)
+    side = np.where(is_upper, 1.0, -1.0)[row]
+    value = side * np.floor(side * model.value * scale[row])
+    lower = np.where(is_upper & (scale < 1), -np.inf, model.row_lower * scale)
+    return replace(model, value=value, row_lower=lower, row_upper=model.row_upper * scale)
 
 
 def is_delicate(model: Model) -> bool:

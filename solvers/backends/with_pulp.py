@@ -22,6 +22,7 @@ from ...core.model import Model
 from ...core.numbers import is_whole
 from . import with_highs
 from .child import Report, Request
+from .conditioning import coarsened
 
 _HAIR = 1e-7
 _LEAST_GAP = 1e-12
@@ -44,12 +45,11 @@ class _Translation:
 
 
 def run(request: Request, report: Report) -> Outcome:
-    translation = translate(request.model)
     if request.pulp_solver == "HiGHS":
-        return _run_highs(translation, request, report)
+        return _run_highs(translate(request.model), request, report)
     if request.pulp_solver in ("PULP_CBC_CMD", "COIN_CMD"):
-        return _run_cbc(translation, request)
-    return _run_for_plans(translation, request)
+        return _run_cbc_safely(request)
+    return _run_for_plans(translate(request.model), request)
 
 
 def translate(model: Model, columns: Sequence[str] = (), rows: Sequence[str] = ()) -> _Translation:
@@ -153,7 +153,24 @@ def _call(translation: _Translation, request: Request, **options: Any) -> tuple[
     return stats.status == 1, stats.has_solution, stats.status == -1
 
 
-def _run_cbc(translation: _Translation, request: Request) -> Outcome:
+def _run_cbc_safely(request: Request) -> Outcome:
+    """CBC is believed only on small coefficients. Rows with larger ones give it just a plan."""
+    model = request.model
+    if not model.integer.any() or (coarse := coarsened(model)) is model:
+        return _run_cbc(request)
+    halfway = request.finish_by - request.seconds / 2
+    proof = _run_cbc(replace(request, model=coarse, finish_by=halfway))
+    fits = proof.values is not None and model.admits(proof.values, 1e-9)
+    if proof.status == "infeasible" or (proof.status == "optimal" and fits):
+        return proof
+    start = proof.values if fits else request.start
+    values = _run_cbc(replace(request, start=start)).values
+    reason = "CBC's proofs are taken only from rows rounded to 12 bits. HiGHS can prove more"
+    return Outcome("stopped", start if values is None else values, proof.bound, reason=reason)
+
+
+def _run_cbc(request: Request) -> Outcome:
+    translation, began = translate(request.model), time.monotonic()
     model, problem, seconds = request.model, translation.problem, _seconds(request)
     log = Path(tempfile.gettempdir()) / "solver.log"
     log.write_text("")
@@ -161,7 +178,7 @@ def _run_cbc(translation: _Translation, request: Request) -> Outcome:
     proven, found, infeasible = _call(translation, request, **options)
     if not found:
         # CBC says "infeasible" too when its time runs out in preprocessing.
-        in_time = time.monotonic() < request.finish_by - 0.2 - 0.12 * seconds
+        in_time = time.monotonic() - began < 0.9 * seconds
         return Outcome("infeasible" if infeasible and in_time else "stopped")
     values = translation.values()
     if not model.integer.any():
@@ -176,7 +193,8 @@ def _run_cbc(translation: _Translation, request: Request) -> Outcome:
 def _proven_bound(model: Model, values: Floats) -> float:
     """Where costs are fractions, CBC calls a point optimal that is a hair worse than the best."""
     objective = model.objective(values)
-    return objective if is_whole(model.cost) else objective - _HAIR * abs(objective)
+    whole = is_whole(model.cost) and not model.cost[~model.integer].any()
+    return objective if whole else objective - _HAIR * abs(objective)
 
 
 def _logged_bound(log: Path, offset: float) -> float | None:

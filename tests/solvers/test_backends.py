@@ -187,6 +187,19 @@ def test_an_untested_solver_gives_plans_alone(monkeypatch, claim, integer):
     assert np.array_equal(outcome.values, [0, 1, 0, 0] if claim == "optimal" else None)
 
 
+def test_cbc_proves_nothing_false_where_large_costs_nearly_tie():
+    costs = [2000000002, 3000000003, 1000000001, 1000000003, 3000000003, 3000000000]
+    instance = pubsubopt.from_tables(
+        "b3m",
+        topics={"topic": list("abcdef"), "rate": [3, 2, 2, 2, 2, 1], "cost": costs},
+        subscriptions={"subscriber": list("uuvvvvwwwxxx"), "topic": list("adabdebcface")},
+        budget=7000000006,
+        tau=7,
+    )
+    settings = {"formulation": "compact", "backend": "pulp", "pulp_solver": cbc_name()}
+    assert pubsubopt.solve(instance, "ilp", **settings).bound >= 2
+
+
 def test_cbc_proves_nothing_at_its_timeout():
     """Rows that are split in halves, with a price on the excess: the bound stays at 0 for hours."""
     weights, builder = np.random.default_rng(0).integers(1, 100, (6, 50)), ModelBuilder()
@@ -200,10 +213,13 @@ def test_cbc_proves_nothing_at_its_timeout():
 
 
 def test_cbc_closes_a_gap_below_the_usual_default():
-    weights = np.random.default_rng(1).integers(10**4, 10**5, 16)
-    builder, capacity = ModelBuilder(maximize=True), weights.sum() // 2
-    builder.add(builder.rows(1, upper=capacity), builder.columns("x", 16, cost=weights), weights)
-    sums = (np.arange(2**16)[:, None] >> np.arange(16) & 1) @ weights
+    weights = np.random.default_rng(1).integers(400, 4000, 16)
+    worth, capacity = 100 * weights + np.arange(16), weights.sum() // 2
+    builder = ModelBuilder(maximize=True)
+    builder.add(builder.rows(1, upper=capacity), builder.columns("x", 16, cost=worth), weights)
+    sets = np.arange(2**16)[:, None] >> np.arange(16) & 1
     with ProcessBackend("pulp", 1, pulp_solver=cbc_name()) as cbc:
         outcome = cbc.solve(builder.build(), Deadline(60))
-    assert outcome.bound == outcome.values @ weights == sums[sums <= capacity].max()
+    assert (
+        outcome.bound == outcome.values @ worth == (sets[sets @ weights <= capacity] @ worth).max()
+    )
