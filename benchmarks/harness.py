@@ -23,6 +23,8 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 MOST_MEMORY = 21e9
 
+os.environ["PUBSUBOPT_COMPILE"] = "always"  # or the small examples would warm no kernel
+
 
 def compile_kernels(problem: str) -> None:
     for method in ("auto", "ilp", *PROBLEMS[problem].baselines):

@@ -11,8 +11,10 @@ from numba.extending import intrinsic
 
 from .arrays import Flags, Floats, Ints
 from .kernel_cache import forget_outdated_kernels
+from .warm_up import postpone_compiling
 
 forget_outdated_kernels()
+postpone_compiling()
 
 
 def bare_kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

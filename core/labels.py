@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
-import pyarrow as pa
 
 from .arrays import Flags, Floats
-from .arrow import from_numpy, text_column
 
-Ids = Callable[[str, np.ndarray], pa.Array]
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Ids = Callable[[str, np.ndarray], "pa.Array"]
 """From a kind of thing, such as "topic", and some of their numbers to their ids."""
 
 _LONGEST_ID = 28
@@ -34,7 +36,7 @@ class Block:
         keys = {kind: numbers.ravel()[kept] for kind, numbers in self.keys.items()}
         return replace(self, size=int(kept.sum()), keys=keys)
 
-    def id_columns(self, ids: Ids) -> dict[str, pa.Array]:
+    def id_columns(self, ids: Ids) -> dict[str, "pa.Array"]:
         return {kind: ids(kind, numbers.ravel()) for kind, numbers in self.keys.items()}
 
 
@@ -44,8 +46,12 @@ def with_parts(blocks: Sequence[Block], whole: np.ndarray) -> Iterator[tuple[Blo
     return zip(blocks, np.split(whole, ends), strict=False)
 
 
-def values_table(heading: str, blocks: Sequence[Block], values: Floats, ids: Ids) -> pa.Table:
+def values_table(heading: str, blocks: Sequence[Block], values: Floats, ids: Ids) -> "pa.Table":
     """A row for each value that is not 0. In a block without keys, ``number`` tells them apart."""
+    import pyarrow as pa  # a backend's process needs none of it, and starts sooner without
+
+    from .arrow import from_numpy, text_column
+
     tables = [pa.table({heading: text_column([])})]
     for block, own in with_parts(blocks, values):
         kept, name = own != 0, text_column([block.name])

@@ -51,7 +51,7 @@ class Tabu:
             moved=self._moved,
         )
         kicks = int((2 * np.count_nonzero(start) + 2) ** rng.random())
-        moves = min(max(count, _FEWEST_MOVES), _MOST_MOVES)
+        moves = min(max(count, _FEWEST_MOVES), 2 * count, _MOST_MOVES)
         return _walk(coverage, self._followers, walk, kicks, moves, int(rng.integers(2**62)))
 
 

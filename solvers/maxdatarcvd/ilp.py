@@ -73,7 +73,7 @@ def close_gap(stages: Stages, largest: float, part: Callable[[float], Deadline])
     patterns_first = len(stages.demand.room) > _FIRST_MOVES and _patterns_are_quicker(stages)
     if patterns_first:
         _generate_patterns(stages, part(0.8))
-    stages.repack(_FIRST_MOVES, part(0.4), afresh=True)
+    stages.repack(min(_FIRST_MOVES, int(stages.demand.count.sum()) // 2), part(0.4), afresh=True)
     if search.deadline.expired:
         return
     kind, size = choose_model(stages)

@@ -39,7 +39,9 @@ CORE_SIZE = 1000
 
 
 def packing_attempts(count: Ints) -> int:
-    return min(_PACKING_WORK // (int(np.count_nonzero(count)) + 1) + 3, _MOST_ATTEMPTS)
+    """Some dozens of pairs get few, since a model packs those at once."""
+    affordable = _PACKING_WORK // (int(np.count_nonzero(count)) + 1)
+    return min(min(affordable, int(count.sum()) ** 2 // 32) + 3, _MOST_ATTEMPTS)
 
 
 class Stages:

@@ -18,6 +18,8 @@ from .paper import last_resort
 from .stages import Stages
 
 _SMALL_MODEL = 1_000_000
+_TINY_MODEL = 150_000
+"""With so few non-zeros, a model needs no better start than the greedy plan."""
 _WORTH_SIFTING = 200
 _DEAREST = 1000
 _SEARCH_RUNS = 4
@@ -37,7 +39,8 @@ def ilp(search: Search[Sa]) -> None:
         search.log.cut_short()
     if not paper:
         stages = Stages(search)
-        for _ in range(_SEARCH_RUNS):
+        tiny = exact is not None and len(exact.model.value) <= _TINY_MODEL
+        for _ in range(0 if tiny else _SEARCH_RUNS):
             stages.search_prices(100, 0.1 if exact else 0.5)
         stages.refine_bound(search.deadline.part(0.05))
     if exact is not None:

@@ -35,6 +35,8 @@ from .stages import Stages
 _COOLINGS, _EFFORT, _HOT = 4, 400, 0.35
 _MOST_TO_BRANCH = 5000
 """Links. With more, the dense inverse of a basis is slower than the backend's sparse one."""
+_TINY = 400 * NONZEROS_PER_EDGE
+"""The backend solves a model of this size sooner than the kernels of our own search load."""
 _PATIENCE = 0.3
 """After an invalid solution, a round goes on for this share of its time, to collect more."""
 
@@ -50,6 +52,12 @@ def ilp(search: Search[Wtco]) -> None:
         _solve_paper_model(search, size)
         return
     stages = Stages(search)
+    if formulation == "auto" and size <= _TINY and not search.settings.certificate:
+        stages.begin_greedily()
+        early = search.deadline.part(0.5)
+        _solve_cuts_model(search, _relaxation(search, _first_cuts(stages, early), early), early)
+        if search.best.closed:
+            return
     stages.begin(steps=150)
     if formulation == "flow":
         _improve(stages, search.deadline.part(0.3))
@@ -72,8 +80,12 @@ def prove(stages: Stages, deadline: Deadline) -> None:
     cuts = _relaxation(search, cuts, deadline.part(0.6))
     if not deadline.expired:
         cuts = cuts.for_branching(_taken(search, cuts.links), stages.rng, deadline.part(0.1))
-        broken_by = partial(rows_against, cuts.layers)
-        _solve_in_rounds(search, "cuts", cuts.links, cuts.rows, broken_by, deadline)
+        _solve_cuts_model(search, cuts, deadline)
+
+
+def _solve_cuts_model(search: Search[Wtco], cuts: Cuts, deadline: Deadline) -> None:
+    broken_by = partial(rows_against, cuts.layers)
+    _solve_in_rounds(search, "cuts", cuts.links, cuts.rows, broken_by, deadline)
 
 
 def model_size(instance: Wtco) -> float:

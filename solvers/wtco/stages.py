@@ -69,6 +69,12 @@ class Stages:
         if not len(self._promising) and not deadline.expired:
             self.parallel.run([self._shortlist, self._nearest], deadline.part(0.3))
 
+    def begin_greedily(self) -> None:
+        """One plan and the quick bounds, whatever the time. Only for a tiny instance."""
+        self.links = candidates(self.instance, Deadline())
+        self._grow(Rule.GREEDY, "grmaw", Deadline())
+        self.search.bound_quickly()
+
     @property
     def affords_stars(self) -> bool:
         return self.shares is not None and len(self.shares.links) <= _MOST_FOR_STARS

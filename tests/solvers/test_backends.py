@@ -24,6 +24,8 @@ from support import cbc_name
 from support.processes import workers_of
 from support.tiny import tables
 
+pytestmark = pytest.mark.own_children
+
 
 def knapsack(weight=(3, 4, 5), capacity=9, integer=True):
     """With the defaults the optimum is 100 + 11, by the last two items."""

@@ -37,6 +37,7 @@ def test_every_method(method):
 
 
 @pytest.mark.parametrize("gap", [0, 0.05])
+@pytest.mark.usefixtures("no_shortcut")
 def test_branch_and_cut_among_many_optima(gap, monkeypatch):
     for stage in ("_other_algorithms", "anneal", "tighten"):
         monkeypatch.setattr(stages.Stages, stage, lambda *_: None)

@@ -8,7 +8,6 @@ import pytest
 
 import pubsubopt
 from pubsubopt.core.deadline import Deadline
-from pubsubopt.solvers.backends import process
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.check import read_plan
 from pubsubopt.solvers.incumbent import Incumbent
@@ -16,7 +15,6 @@ from pubsubopt.solvers.problem import find_problem
 from pubsubopt.solvers.replan import placement
 from support import METHODS, ROOT, check_plan, infeasibility_of
 from support.replanning import (
-    InProcess,
     as_rows,
     as_tables,
     assert_sound,
@@ -29,11 +27,6 @@ from support.tiny import RATE_KINDS, random_instance, random_mcss, tables, with_
 PLACING = ["mcss", "maxdatarcvd"]
 AUDIENCES = {f"s{v}": [f"t{v // 4}"] for v in range(16)}
 SPREAD = {(v, topic): f"m{int(topic[1]) + 1}" for v, (topic,) in AUDIENCES.items()}
-
-
-@pytest.fixture(autouse=True)
-def no_child_process(monkeypatch):
-    monkeypatch.setattr(process, "Child", InProcess)
 
 
 def four_machines(problem, **rates):

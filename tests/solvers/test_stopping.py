@@ -16,6 +16,7 @@ from pubsubopt.solvers.backends.process import ProcessBackend
 from support import cbc_name
 from support.processes import children_of, processes, wait_for, workers_of
 
+pytestmark = pytest.mark.own_children
 HARD = {"method": "ilp", "formulation": "compact"}
 
 

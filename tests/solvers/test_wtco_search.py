@@ -87,6 +87,7 @@ def test_the_cuts_model_finds_what_the_flow_model_does_from_a_poor_start(backend
 
 
 @pytest.mark.parametrize("weights", ["space", "unit"])
+@pytest.mark.usefixtures("no_shortcut")
 def test_branch_and_cut_finds_what_the_backend_does_from_a_poor_start(weights, monkeypatch):
     monkeypatch.setattr(stages.Stages, "anneal", lambda *_: None)
     monkeypatch.setattr(stages.Stages, "tighten", lambda *_: None)
@@ -116,6 +117,7 @@ def test_branch_and_cut_from_all_links(kind):
         assert max(bounds) <= best == pytest.approx(bounds[-1], rel=1e-6)
 
 
+@pytest.mark.usefixtures("no_shortcut")
 def test_branch_and_cut_proves_large_whole_weights_to_the_unit():
     branched = 0
     for small, _ in feasible("decimal", 12):
@@ -131,6 +133,7 @@ def test_branch_and_cut_proves_large_whole_weights_to_the_unit():
     assert branched
 
 
+@pytest.mark.usefixtures("no_shortcut")
 def test_a_topic_too_large_for_fractional_rows_is_proven_on_the_backend(monkeypatch):
     """A ring, of which the heaviest link goes."""
     for stage in ("share_weights", "_other_algorithms", "anneal"):

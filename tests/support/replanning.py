@@ -2,11 +2,8 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
-from importlib import import_module
 from itertools import product
 
-import highspy
 import pytest
 
 import pubsubopt
@@ -101,23 +98,6 @@ def _received(instance):
         return None
 
     return received
-
-
-class InProcess:
-    """Stands in for a backend's child process, whose start takes longer than a tiny solve."""
-
-    def __init__(self, backend):
-        self._run = import_module(f"pubsubopt.solvers.backends.with_{backend}").run
-
-    def send(self, request):
-        highspy.Highs.resetGlobalScheduler(True)  # an earlier test may have fixed other threads
-        self._outcome = self._run(replace(request, threads=1), lambda *_: None)
-
-    def replies(self, seconds):
-        return [("done", self._outcome)]
-
-    def kill(self):
-        pass
 
 
 def assert_sound(instance, start, drain, most, by_moves, **settings):
