@@ -28,7 +28,7 @@ Master = Annotated[
 
 
 MOVE_LIMITS: Group = {
-    "max_moves": (int, "The most pairs that may leave their machines in --start."),
+    "max_moves": (int, "The most pairs or clients that may leave their machines in --start."),
     "drain": (list[str], "A machine to empty, beside --max-moves. May be repeated."),
 }
 

@@ -30,7 +30,16 @@ from .ingest_summary import summary
 
 T = TypeVar("T")
 
-_PATHS = ("out", "subscriptions", "rates", "events", "latencies", "byte_rates")
+_PATHS = (
+    "out",
+    "subscriptions",
+    "rates",
+    "events",
+    "latencies",
+    "byte_rates",
+    "publications",
+    "plan_out",
+)
 
 
 def _option(panel: str | None, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -58,6 +67,12 @@ def ingest(
         str | None, _file("A Prometheus result of the topics' bytes, which gives their sizes.")
     ] = None,
     events: Annotated[str | None, _file("A log with a row for each event.")] = None,
+    publications: Annotated[
+        str | None, _file("For cluster: each publisher's rate on each topic, in place of --rates.")
+    ] = None,
+    plan_out: Annotated[
+        str | None, _file("For cluster: write today's placement to this folder, as a plan.")
+    ] = None,
     latencies: Annotated[
         str | None, _file("For wtco: a matrix of latencies, or a table of a, b and latency.")
     ] = None,
@@ -93,8 +108,11 @@ def ingest(
     ] = None,
     subscriber_column: Annotated[str | None, _column("The subscriber in --subscriptions.")] = None,
     topic_column: Annotated[str | None, _column("The topic in --subscriptions.")] = None,
-    rate_topic_column: Annotated[str | None, _column("The topic in --rates.")] = None,
-    rate_column: Annotated[str | None, _column("The rate in --rates.")] = None,
+    publisher_column: Annotated[str | None, _column("The publisher in --publications.")] = None,
+    rate_topic_column: Annotated[
+        str | None, _column("The topic in --rates or --publications.")
+    ] = None,
+    rate_column: Annotated[str | None, _column("The rate in --rates or --publications.")] = None,
     size_column: Annotated[str | None, _column("The bytes of one message.")] = None,
     bytes_column: Annotated[str | None, _column("The bytes of all of a row's messages.")] = None,
     event_topic_column: Annotated[str | None, _column("The topic in --events.")] = None,
@@ -163,6 +181,10 @@ def _options(flags: dict[str, Any]) -> Options:
 
 
 def _ingest(options: Options) -> Report:
+    if options.problem == "cluster":
+        from ..pipeline.cluster.ingest import ingest_cluster
+
+        return ingest_cluster(options)
     if options.broker:
         from ..pipeline.brokers.ingest import ingest_broker
 

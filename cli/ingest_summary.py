@@ -6,6 +6,7 @@ from dataclasses import asdict
 from ..instances.text.dialect import SEPARATORS
 from ..pipeline.report import (
     BrokerReport,
+    ClusterReport,
     ContentReport,
     EventsRead,
     Input,
@@ -13,6 +14,7 @@ from ..pipeline.report import (
     Report,
     Unmatched,
 )
+from ..reports.wording import figure
 
 _NAMED = 5
 _REMARKS = {
@@ -37,17 +39,20 @@ def summary(report: Report | ContentReport) -> Iterator[str]:
     if isinstance(report, ContentReport):
         yield from _about_content(report)
         return
-    yield (
-        f"Wrote {report.out}: {report.pairs:,} pairs, {report.subscribers:,} subscribers, "
-        f"{report.topics:,} topics"
-    )
+    people = f"{report.subscribers:,} subscribers"
+    if isinstance(report, ClusterReport):
+        people = f"{report.clients:,} clients"
+    yield f"Wrote {report.out}: {report.pairs:,} pairs, {people}, {report.topics:,} topics"
     if report.kept:
         yield f"  kept from the earlier folder: {', '.join(report.kept)}"
-    if not report.total_rate and report.read.keys().isdisjoint({"rates", "events"}):
+    if not report.total_rate and report.read.keys().isdisjoint({"rates", "events", "publications"}):
         return
     unknown = ", in a time that is not known. --period records it"
     period = f" per {report.period:,.10g} s" if report.period else unknown
     yield f"  rates sum to {report.total_rate:,.12g}{period}"
+    if isinstance(report, ClusterReport):
+        yield from _about_cluster(report)
+        return
     if isinstance(report, BrokerReport):
         yield from _about_filters(report)
         return
@@ -105,6 +110,30 @@ def _about_filters(report: BrokerReport) -> Iterator[str]:
     if report.overlaps_merged:
         yield f"  pairs that several filters match, with one copy: {report.overlaps_merged:,}"
     yield from (f"  {note}" for note in report.notes)
+
+
+def _about_cluster(report: ClusterReport) -> Iterator[str]:
+    yield (
+        f"  {report.subscribers:,} clients subscribe, and {report.publishers:,} are known to "
+        f"publish; queue groups: {report.groups:,}"
+    )
+    yield f"  topics that nobody takes: {report.topics_without_subscribers:,}"
+    if report.topics_without_rate:
+        yield f"  topics given rate {report.default_rate:g}: {report.topics_without_rate:,}"
+    if report.unmatched_filters:
+        yield from _listed("filters that match nothing", [*map(_named, report.unmatched_filters)])
+    yield from (f"  {note}" for note in report.notes)
+    if report.servers:
+        span = report.period or 1
+        yield f"Today's messages in plus out, {'a second' if report.period else 'in the period'}:"
+        for own in report.servers:
+            figures = {"predicted": own.predicted, "measured": own.measured}
+            told = [f"{name} {figure(it / span)}" for name, it in figures.items() if it is not None]
+            yield f"  {own.machine}: {own.clients:,} clients, {', '.join(told)}"
+    if report.snapshots == 1:
+        yield "  With one varz of each server, its counters are scaled to the predicted total."
+    if report.plan_out:
+        yield f"Wrote today's placement to {report.plan_out}."
 
 
 def _named(each: Unmatched) -> str:

@@ -20,8 +20,11 @@ def print_operations(metrics: Mapping[str, Any]) -> None:
     if cost := metrics.get("monthly_cost"):
         say(
             f"A month of 730 hours costs {cost['total']:,.2f}: machines {cost['machines']:,.2f}, "
-            f"inbound traffic {cost['inbound']:,.2f}, outbound traffic {cost['outbound']:,.2f}."
+            f"inbound traffic {cost['inbound']:,.2f}, outbound traffic {cost['outbound']:,.2f}"
+            + (f", between zones {cost['cross_zone']:,.2f}." if cost.get("cross_zone") else ".")
         )
+    if types := metrics.get("types"):
+        say(f"The fleet is {', '.join(f'{count:,} {name}' for name, count in types.items())}.")
     if "largest_losses" in metrics:
         say("The plan drops pairs. The subscribers who lose the most:")
         for loss in metrics["largest_losses"][:_MOST_LOSSES]:

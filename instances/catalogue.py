@@ -10,7 +10,7 @@ from ..core.errors import InputError, unknown_name
 from ..core.table import Column
 from ..core.units import parse_bandwidth
 from ..problems.ids import unique_ids
-from ..problems.parameters import BEST
+from ..problems.parameters import BEST, COMPARED, MIXED, TYPES
 from ..problems.registry import parse_parameters
 from ..problems.units import LIMITS
 from .tables import open_source
@@ -21,7 +21,8 @@ BUNDLED = Path(__file__).with_name("catalogue.csv")
 _INTERNET = "5 Gbit/s"
 """The most that EC2 lets a machine of fewer than 32 vCPUs send to the internet."""
 
-_COLUMNS = (Column("vm"), Column("vm_price"), *(Column(name, optional=True) for name in LIMITS))
+_LIMITS = (*LIMITS, "max_connections")
+_COLUMNS = (Column("vm"), Column("vm_price"), *(Column(name, optional=True) for name in _LIMITS))
 
 
 def read_catalogue(path: Path, dialect: Dialect | None = None) -> dict[str, dict[str, Any]]:
@@ -37,7 +38,7 @@ def read_catalogue(path: Path, dialect: Dialect | None = None) -> dict[str, dict
         given = {key: restated(cells[key], mark) for key, mark in marks.items() if cells[key]}
         types[name] = parse_parameters(given, table.where(row))
         if "vm_price" not in given or len(given) == 1:
-            raise table.error(row, f"{name} needs a vm_price and one of {', '.join(LIMITS)}")
+            raise table.error(row, f"{name} needs a vm_price and one of {', '.join(_LIMITS)}")
         if name == BEST:
             raise table.error(row, f"a type cannot be called {BEST!r}, which compares them all")
     if not types:
@@ -69,9 +70,11 @@ def with_vm(
     over = given if "vm" in given else {**stored, **given}
     vms = {name: {**under, **own, **over, "vm": name} for name, own in types.items()}
     if merged["vm"] == BEST:
-        return {**under, **given}, vms
+        return {**under, **given}, {name: own | {COMPARED: True} for name, own in vms.items()}
+    if merged["vm"] == MIXED and MIXED not in vms:
+        return {**under, **given, "vm": MIXED, TYPES: vms}, {}
     if merged["vm"] not in vms:
-        raise InputError(unknown_name("vm", merged["vm"], [*types, BEST]))
+        raise InputError(unknown_name("vm", merged["vm"], [*types, BEST, MIXED]))
     return vms[merged["vm"]], {}
 
 

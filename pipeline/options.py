@@ -63,10 +63,13 @@ class ZeroLatency(StrEnum):
 
 
 _NEEDS = {
-    "--rates": "rate_topic_column rate_column merge_rates byte_rates values_are_rates",
+    "--rates": "byte_rates values_are_rates",
+    "--rates or --publications": "rate_topic_column rate_column merge_rates",
+    "--publications": "publisher_column",
+    "--problem cluster": "publications plan_out",
     "--events": "event_topic_column time_column time_format count_column",
-    "--rates or --events": "size_column bytes_column",
-    "--rates or --events or --latencies": "decimal",
+    "--rates or --events or --publications": "size_column bytes_column",
+    "--rates or --events or --latencies or --publications": "decimal",
     "--latencies": "zero_latency",
     "--from": "skip_subscriber skip_topic",
     "--from nats": "account ignore_counters",
@@ -110,6 +113,9 @@ class Options:
     events: AnyPath | None = None
     latencies: AnyPath | None = None
     byte_rates: AnyPath | None = None
+    publications: AnyPath | None = None
+    plan_out: AnyPath | None = None
+    publisher_column: str | None = None
     subscriber_column: str | None = None
     topic_column: str | None = None
     rate_topic_column: str | None = None
@@ -152,7 +158,10 @@ class Options:
             raise InputError("sa is ingested from --brokers and --interests")
         if self.rates and self.events:
             raise InputError("pass --rates or --events, not both")
-        if self.broker and not self.rates and not self.events:
+        if self.problem == "cluster" and (self.latencies or self.broker == Broker.RABBITMQ):
+            source = "--latencies" if self.latencies else "RabbitMQ, which places queues"
+            raise InputError(f"cluster is ingested from NATS, MQTT or tables, not from {source}")
+        if self.broker and not (self.rates or self.events or self.publications):
             raise self.without_rates(self.subscriptions)
         if not self.has_rates and not self.latencies and self.problem != "wtco":
             raise InputError(
@@ -172,7 +181,13 @@ class Options:
 
     @property
     def inputs(self) -> list[AnyPath]:
-        paths = (self.subscriptions, self.exchanges, self.policies, self.latencies)
+        paths = (
+            self.subscriptions,
+            self.exchanges,
+            self.policies,
+            self.latencies,
+            self.publications,
+        )
         return [path for path in (*paths, self.byte_rates, self.rates, self.events) if path]
 
     @property
@@ -182,7 +197,7 @@ class Options:
     @property
     def has_rates(self) -> bool:
         """An overlay needs none."""
-        return bool(self.rates or self.events) or self.default_rate is not None
+        return bool(self.rates or self.events or self.publications) or self.default_rate is not None
 
     def without_rates(self, export: AnyPath) -> InputError:
         topic = {"nats": "subject", "rabbitmq": "routing key"}.get(str(self.broker), "topic")
@@ -191,6 +206,11 @@ class Options:
             f"--rates with a table of each {topic} and its rate, or with Prometheus's answer to "
             "/api/v1/query_range for sum by (topic) (rate(COUNTER[5m])); or --events with a log "
             "of the messages"
+            + (
+                ". Best is --publications, which also says who sends them"
+                if self.problem == "cluster"
+                else ""
+            )
         )
 
     def given(self, names: str) -> str | None:
@@ -202,7 +222,8 @@ class Options:
         return None
 
     def _refuse_idle_flags(self) -> None:
-        present = {self.given(name) for name in ("rates", "events", "latencies")}
+        present = {self.given(name) for name in ("rates", "events", "latencies", "publications")}
+        present.add(f"--problem {self.problem}")
         if self.broker:
             present |= {"--from", f"--from {self.broker}"}
             idle = self.given("undirected latencies default_rate")

@@ -19,11 +19,13 @@ from ..instances.text.names import count_known, means, refuse_misspelt
 from ..instances.text.rows import Rows, matching
 from ..instances.text.source import Role, Source, open_source, typed_layout
 from ..problems.ids import number_ids
+from ..problems.workload import pair_keys
 from .options import Merge, Options, Statistic
 from .prometheus import is_query_result, read_query_result, refuse_rising
 from .report import Input, QueryRead, RatesRead
 
 _BYTES_PER_ROW = 100
+_KEYS = ("publisher", "topic")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,22 @@ def read_rates(options: Options) -> Rates:
     else:
         topics, read = _from_rows(_open_rows(options.rates, options), options)
     return Rates.of(topics, options.timing.period, read)
+
+
+def read_publications(options: Options) -> tuple[Rates, Table]:
+    """Each publisher's rate on each topic. A topic has their sum, and the mean of their sizes."""
+    assert options.publications is not None
+    publisher = Role("publisher", "--publisher-column", options.publisher_column, 0)
+    rows, read = _from_rows(_open_rows(options.publications, options, publisher), options)
+    (ids, topic), rate = number_ids(rows.ids("topic")), rows.amounts("rate")
+    summed = replace(options, merge_rates=Merge.SUM)
+    columns = {"topic": ids, "rate": from_numpy(_merged(rate, topic, len(ids), summed))}
+    if "size" in rows.data.column_names:
+        sizes = _merged_sizes(rows.optional_amounts("size"), rate, topic, len(ids), summed)
+        columns["size"] = with_nulls(sizes)
+    data = pa.Table.from_arrays(list(columns.values()), list(columns))
+    topics = Table(data, rows.source, lambda row: rows.where(int(np.argmax(topic == row))))
+    return Rates.of(topics, options.timing.period, read), rows
 
 
 def total_rate(path: object, rate: Floats, copies: Floats | float = 1.0) -> float:
@@ -112,18 +130,18 @@ def _from_series(source: Source, options: Options) -> tuple[Table, QueryRead]:
     return Table(pa.Table.from_arrays(data, ["topic", "rate"]), path, lambda _: path), read
 
 
-def _open_rows(path: AnyPath, options: Options) -> Source:
+def _open_rows(path: AnyPath, options: Options, *before: Role) -> Source:
     if options.timing.statistic != Statistic.MEAN:
         raise InputError("--statistic needs --events and --window, or a Prometheus range query")
     roles = [
-        Role("topic", "--rate-topic-column", options.rate_topic_column, 0),
-        Role("rate", "--rate-column", options.rate_column, 1),
+        Role("topic", "--rate-topic-column", options.rate_topic_column, len(before)),
+        Role("rate", "--rate-column", options.rate_column, len(before) + 1),
         Role("size", "--size-column", options.size_column, optional=True),
         Role("required", optional=True),
     ]
     if options.bytes_column:
         roles[2] = Role("bytes", "--bytes-column", options.bytes_column)
-    source = open_source(path, roles, options.dialect)
+    source = open_source(path, [*before, *roles], options.dialect)
     spare = [name for name in source.layout.names or () if name not in source.columns.values()]
     for role in roles:
         if role.name not in source.columns:
@@ -132,9 +150,12 @@ def _open_rows(path: AnyPath, options: Options) -> Source:
 
 
 def _from_rows(source: Source, options: Options) -> tuple[Table, RatesRead]:
-    """Rows that repeat a topic's rate are merged. Different rates need ``--merge-rates``."""
-    rows = Rows(source, _BYTES_PER_ROW)
-    rows.require("topic", "rate")
+    """Rows that repeat a topic's rate are merged. Different rates need ``--merge-rates``.
+
+    Where the rows have publishers, each publisher's topics are apart from the others'.
+    """
+    rows, keys = Rows(source, _BYTES_PER_ROW), [it for it in _KEYS if it in source.columns]
+    rows.require(*keys, "rate")
     roles = [role for role in ("rate", "size", "bytes") if role in source.columns]
     rate, size = _amounts(rows, "rate", roles), None
     if len(roles) > 1:
@@ -144,20 +165,21 @@ def _from_rows(source: Source, options: Options) -> tuple[Table, RatesRead]:
         size = np.divide(size, rate, out=np.full(len(rate), np.nan), where=rate > 0)
     rows.refuse_total(rate)
     table, rate = rows.kept(options.skip_malformed), rate[rows.sound]
-    ids, topic = number_ids(table.ids("topic"))
-    first = np.unique(topic, return_index=True)[1]
+    numbers = [number_ids(table.ids(key))[1] for key in keys]
+    _, first, topic = np.unique(pair_keys(numbers[0], numbers[-1]), True, True)
+    ids = {key: table.ids(key).take(from_numpy(first)).combine_chunks() for key in keys}
     conflicts = _conflicts(table, "rate", rate, topic, first, options)
-    columns = {"topic": ids, "rate": from_numpy(_merged(rate, topic, len(ids), options))}
+    columns = ids | {"rate": from_numpy(_merged(rate, topic, len(first), options))}
     if size is not None:
         conflicts |= _conflicts(table, "size", size[rows.sound], topic, first, options)
         columns["size"] = with_nulls(
-            _merged_sizes(size[rows.sound], rate, topic, len(ids), options)
+            _merged_sizes(size[rows.sound], rate, topic, len(first), options)
         )
     if "required" in source.columns:
-        marks = np.bincount(topic, table.optional_flags("required"), len(ids))
+        marks = np.bincount(topic, table.optional_flags("required"), len(first))
         columns["required"] = pa.array(marks > 0)
     read = RatesRead(
-        **rows.summary, duplicates_merged=len(table) - len(ids), conflicts_merged=len(conflicts)
+        **rows.summary, duplicates_merged=len(table) - len(first), conflicts_merged=len(conflicts)
     )
     data = pa.Table.from_arrays(list(columns.values()), list(columns))
     return Table(data, table.source, lambda row: table.where(int(first[row]))), read
@@ -170,7 +192,7 @@ def _amounts(rows: Rows, role: str, beside: list[str], absent: str = "") -> Floa
 
 
 def _conflicts(
-    table: Table, name: str, values: Floats, topic: Indices, first: Ints, options: Options
+    table: Table, name: str, values: Floats, topic: Indices | Ints, first: Ints, options: Options
 ) -> set[int]:
     """The topics whose rows differ in these values. Any such needs ``--merge-rates``."""
     earlier = values[first[topic]]
@@ -188,13 +210,13 @@ def _conflicts(
     return topics
 
 
-def _largest(values: Floats, topic: Indices, topics: int) -> Floats:
+def _largest(values: Floats, topic: Indices | Ints, topics: int) -> Floats:
     largest = np.full(topics, np.nan)
     np.fmax.at(largest, topic, values)
     return largest
 
 
-def _merged(rate: Floats, topic: Indices, topics: int, options: Options) -> Floats:
+def _merged(rate: Floats, topic: Indices | Ints, topics: int, options: Options) -> Floats:
     if options.merge_rates in (None, Merge.MAX):
         return _largest(rate, topic, topics)
     order = np.argsort(rate)  # a sum of fractions depends on its order
@@ -203,7 +225,7 @@ def _merged(rate: Floats, topic: Indices, topics: int, options: Options) -> Floa
 
 
 def _merged_sizes(
-    size: Floats, rate: Floats, topic: Indices, topics: int, options: Options
+    size: Floats, rate: Floats, topic: Indices | Ints, topics: int, options: Options
 ) -> Floats:
     """Where rates are added or averaged, the mean size by rate keeps the bytes right."""
     largest = _largest(size, topic, topics)

@@ -113,6 +113,35 @@ class BrokerReport(Report):
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class Server:
+    """Messages in plus out in a period: as the formula has them, and by the server's own counters.
+
+    From one snapshot, `measured` is the server's share of all that was `counted`, times the sum
+    that is `predicted`.
+    """
+
+    machine: str
+    clients: int
+    predicted: float
+    measured: float | None
+    counted: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterReport(Report):
+    """`snapshots` is 2 where the servers' counters were read twice, and 0 where there are none."""
+
+    clients: int
+    publishers: int
+    groups: int
+    plan_out: str | None
+    servers: list[Server]
+    snapshots: int
+    unmatched_filters: list[Unmatched]
+    notes: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ContentReport:
     """The size of an instance of subscriber assignment. `brokers` leaves out the publisher."""

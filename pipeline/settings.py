@@ -75,6 +75,8 @@ class Earlier:
         self, folder: AnyPath, problem: str | None, period: float | None, measured: bool
     ) -> list[str]:
         """Write what `ingest` knows, then the user's own lines and tables. Names what was kept."""
+        if self.values.get("problem") == "cluster" and problem is None:
+            raise InputError(f"{self.path}: is for cluster. Pass --problem cluster, or another")
         ours: dict[str, Any] = {"problem": problem} if problem else {}
         stale = {"format_version", *ours}
         if self.values.get("problem") == "sa":

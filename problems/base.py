@@ -110,6 +110,8 @@ class Instance(ABC, Generic[Plan]):
     maximize: ClassVar[bool]
     schema: ClassVar[Schema]
     plan_schema: ClassVar[Schema]
+    optional_schema: ClassVar[Schema] = {}
+    """The tables that are part of a plan where it has them."""
     extra_schema: ClassVar[Schema] = {}
     """The tables that a plan may have besides, which follow from the others."""
 

@@ -17,7 +17,11 @@ from ..core.units import exactly, parse_bandwidth, parse_duration, parse_frequen
 MOST_MACHINES = 10_000_000
 MOST_DIMENSIONS = 64
 SMALLEST_AMOUNT, LARGEST_AMOUNT = 1e-100, 1e100
-BEST, UNLIMITED = "best", "none"
+BEST, MIXED, UNLIMITED = "best", "mixed", "none"
+TYPES = "types"
+"""Under ``vm = "mixed"``, this key brings an instance the parameters of each machine type."""
+COMPARED = "compared"
+"""Under ``vm = "best"``, this key tells an instance that its type is one of several."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,15 @@ class Knob:
 
 @dataclass(frozen=True)
 class Outline:
-    """A problem's own parameters, its paper's methods, and its families of workloads."""
+    """A problem's own parameters, its baselines, and its families of workloads.
+
+    Where it `counts_moves`, a start can be held to ``--max-moves`` and ``--drain``.
+    """
 
     baselines: tuple[str, ...]
     families: Mapping[str, Mapping[str, Knob]]
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    counts_moves: bool = False
 
 
 def amount(value: Any) -> float:
@@ -106,7 +114,7 @@ def _duration(value: Any) -> float:
     return seconds
 
 
-def _size(value: Any) -> float:
+def size(value: Any) -> float:
     return amount(parse_size(value) if isinstance(value, str) else value)
 
 
@@ -133,7 +141,7 @@ def _headroom(value: Any) -> str:
     raise ValueError('must be a share below the whole, such as "20%" or 0.2')
 
 
-def _price(value: Any) -> float:
+def price(value: Any) -> float:
     return amount(value.strip().removeprefix("$") if isinstance(value, str) else value)
 
 
@@ -153,7 +161,7 @@ SHARED = {
     "rates_are": Parameter(
         one_of("counts", "rates"), "'rates' are per second, and need no --period."
     ),
-    "message_size": Parameter(_size, "For topics with no size, such as 100 (bytes) or '12 kB'."),
+    "message_size": Parameter(size, "For topics with no size, such as 100 (bytes) or '12 kB'."),
     "max_in": Parameter(_limit(parse_bandwidth), "What a machine can receive, as '781 Mbit/s'."),
     "max_out": Parameter(_limit(parse_bandwidth), "What a machine can send, as '781 Mbit/s'."),
     "max_bandwidth": Parameter(_limit(parse_bandwidth), "The same for in plus out."),
@@ -161,10 +169,10 @@ SHARED = {
         _limit(parse_frequency), "Messages in plus out, as '200000/s' or 'none'."
     ),
     "headroom": Parameter(_headroom, "The share of each limit that stays free, as '20%'."),
-    "vm_price": Parameter(_price, "A machine's price an hour. The objective is then a month's."),
-    "in_price": Parameter(_price, "The price of a GB received (default 0)."),
-    "out_price": Parameter(_price, "The price of a GB sent (default 0)."),
-    "vm": Parameter(_text, "A machine type, as c6i.large, for its limits and price. Or 'best'."),
+    "vm_price": Parameter(price, "A machine's price an hour. The objective is then a month's."),
+    "in_price": Parameter(price, "The price of a GB received (default 0)."),
+    "out_price": Parameter(price, "The price of a GB sent (default 0)."),
+    "vm": Parameter(_text, "A machine type, as c6i.large, or 'best'. For cluster also 'mixed'."),
     "catalogue": Parameter(_text, "A table of machine types, in place of the bundled one."),
 }
 

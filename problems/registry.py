@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import InputError, unknown_name
 from .parameters import SHARED, Outline
 
-_NAMES = ("mcss", "maxdatarcvd", "b3m", "fb3m", "wtco", "sa")
+_NAMES = ("mcss", "maxdatarcvd", "b3m", "fb3m", "wtco", "sa", "cluster")
 """A new problem adds its name here. Each layer then finds the module of that name."""
 
 PROBLEMS: dict[str, Outline] = {

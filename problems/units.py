@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from ..core.numbers import plain
 from ..core.text import show
 from ..core.units import exactly, parse_bandwidth, parse_frequency, show_bytes
 from .parameters import LARGEST_AMOUNT, UNLIMITED, flag
-from .workload import Workload
 
 TIMING = ("period", "rates_are")
 BYTE_LIMITS = ("max_in", "max_out", "max_bandwidth")
@@ -23,11 +22,23 @@ PRICES = ("vm_price", "in_price", "out_price")
 MONTH_HOURS = 730
 
 
+class Topics(Protocol):
+    @property
+    def rate(self) -> Floats: ...
+    @property
+    def size(self) -> Floats | None: ...
+    def topic_id(self, topic: int) -> str: ...
+
+
 @dataclass(frozen=True)
 class Units:
-    """What the `parameters` say of time and limits. A *load* is bytes or messages in a period."""
+    """What the `parameters` say of time and limits. A *load* is bytes or messages in a period.
+
+    `further` names the limits and prices for a second or a byte that are given in another way.
+    """
 
     parameters: Mapping[str, Any]
+    further: tuple[str, ...] = ()
 
     @property
     def limits(self) -> list[str]:
@@ -36,11 +47,8 @@ class Units:
     @property
     def timed(self) -> list[str]:
         """The parameters that are per second or per hour, and so need the period."""
-        return [
-            name
-            for name in (*self.limits, *PRICES)
-            if name != "capacity" and name in self.parameters
-        ]
+        given = [name for name in (*self.limits, *PRICES) if name in self.parameters]
+        return [name for name in (*given, *self.further) if name != "capacity"]
 
     @cached_property
     def period(self) -> Fraction:
@@ -82,7 +90,7 @@ class Units:
         needed = load / float(self.usable)
         return plain(needed) if limit == "capacity" else self.show(limit, needed, digits=12)
 
-    def bytes_of(self, workload: Workload) -> Floats | None:
+    def bytes_of(self, workload: Topics) -> Floats | None:
         """Each topic's bytes in a period."""
         if (size := self.sizes_of(workload)) is None:
             return None
@@ -90,15 +98,15 @@ class Units:
             raise InputError(f"topic {workload.topic_id(topic)!r}: size is over {LARGEST_AMOUNT:g}")
         return size * workload.rate
 
-    def sizes_of(self, workload: Workload) -> Floats | None:
+    def sizes_of(self, workload: Topics) -> Floats | None:
         """Each topic's bytes a message. None where one is unknown, and nothing needs it."""
-        size = np.full(workload.topics, np.nan) if workload.size is None else workload.size
+        size = np.full(len(workload.rate), np.nan) if workload.size is None else workload.size
         size = np.where(np.isnan(size), self.parameters.get("message_size", np.nan), size)
         unknown = np.flatnonzero(np.isnan(size) & (workload.rate > 0))
         if len(unknown) == 0:
             return np.nan_to_num(size)
-        for name in (*BYTE_LIMITS, *PRICES[1:]):
-            if self.parameters.get(name):
+        for name in self.timed:
+            if name not in ("max_messages", "vm_price") and self.parameters.get(name) != 0:
                 raise InputError(
                     f"{name} needs the size of a message, and topic "
                     f"{workload.topic_id(int(unknown[0]))!r} has none. Give "

@@ -27,6 +27,8 @@ _SETTINGS: dict[str, Parser] = {
 }
 MAIN_METRICS = {
     "machines": "machines used",
+    "peak": "peak",
+    "forwarded": "forwarded",
     "share_received": "received",
     "share_satisfied": "satisfied",
     "average_weighted_degree": "weighted degree",

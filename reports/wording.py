@@ -17,10 +17,13 @@ RESTS_ON: dict[str | None, str] = {
 }
 _DIGITS = 6
 _MOST_ITEMS = 8
-_SHARES = ("share_", "rechecked_gap", "fullest", "peak_load")
-_NAMES = {"vm": "machine type", "vms": "machine types", "rms_delay": "RMS delay"} | {
-    f"bytes_{way}_per_second": f"traffic {way}" for way in ("in", "out")
-}
+_SHARES = ("share_", "rechecked_gap", "fullest", "peak")
+_NAMES = {
+    "vm": "machine type",
+    "vms": "machine types",
+    "rms_delay": "RMS delay",
+    "bytes_between_zones_per_second": "traffic between zones",
+} | {f"bytes_{way}_per_second": f"traffic {way}" for way in ("in", "out")}
 
 
 def figure(value: Any) -> str:

@@ -13,8 +13,7 @@ from ..instances.plans import read_plan_tables, read_result
 from ..instances.tables import find_table
 from ..problems.base import Instance, Schema, Verdict, require_instance
 from ..problems.certificate import read_multipliers, schema_of
-from ..problems.replan.baseline import MoveLimits, Placing, read_baseline
-from ..problems.replan.checker import with_moves
+from ..problems.replan.baseline import MoveLimits
 from .certifying import rechecked
 from .machine_types import EachType, lacks_message_limit, require_plausible_messages
 from .problem import find_problem
@@ -65,10 +64,9 @@ def check(
     if verdict.valid and lacks_message_limit(instance.parameters):
         require_plausible_messages(verdict.metrics)
     if start is not None:
-        if not isinstance(instance, Placing):
+        if record.check_moves is None:
             raise InputError(f"check --start counts moves, and {instance.problem} has none")
-        baseline, _ = read_baseline(instance, plan_tables(instance, start), limits)
-        verdict = with_moves(verdict, baseline, read)
+        verdict = record.check_moves(instance, read, verdict, plan_tables(instance, start), limits)
     metrics = verdict.metrics | (instance.costly_metrics(read) if verdict.valid else {})
     violations, bound = [*faults, *verdict.violations], _certified(variants, plan)
     return replace(verdict, violations=violations, metrics=metrics, bound=bound)
@@ -125,8 +123,9 @@ def _tables(instance: Instance[Any], plan: PlanSource) -> dict[str, Table]:
     if isinstance(plan, Result):
         plan = plan.tables()
     if isinstance(plan, Mapping):
-        return as_tables(plan, instance.plan_schema)
+        return as_tables(plan, instance.plan_schema) | _present(plan, instance.optional_schema)
     if not isinstance(plan, str | os.PathLike):
         names = " and ".join(instance.plan_schema)
         raise InputError(f"a plan is a result, a folder, or a dict with its tables: {names}")
-    return read_plan_tables(Path(plan), instance.plan_schema)
+    tables = read_plan_tables(Path(plan), instance.plan_schema)
+    return tables | _present(plan, instance.optional_schema)

@@ -19,6 +19,7 @@ Moment = tuple[float, float | None, float | None]
 
 MOST_MOMENTS = 200
 _CONTRADICTION = 1e-9
+_TIE = 1e-13
 _WORTHWHILE = 0.02
 
 
@@ -101,10 +102,11 @@ class Incumbent:
         self.check_seconds += clock() - began
         return verdict
 
-    def offer(self, plan: Any, source: str) -> Verdict:
+    def offer(self, plan: Any, source: str, wins_ties: bool = False) -> Verdict:
         """Check a plan, and keep it if it is valid, makes no concession and is the best so far."""
         verdict = self.check(plan)
-        if verdict.strict and self.prefers(verdict):
+        tied = wins_ties and relative_gap(verdict.objective, self.objective) < _TIE
+        if verdict.strict and (tied or self.prefers(verdict)):
             self.plan, self.verdict = plan, verdict
             self._changed(source, new_plan=True)
         return verdict

@@ -91,6 +91,9 @@ def from_folder(
         parse_parameters(settings, file),
     )
 
+    if problem_in_file == "cluster" != kind.problem:
+        log.warning("%s: %s reads no queue groups, copies or publishers.", folder, kind.problem)
+
     def build(parameters: dict[str, Any]) -> Instance[Any]:
         try:
             return kind.from_tables(lambda name: table(name, kind.schema[name]), parameters)
@@ -111,12 +114,13 @@ def _account_for_fleet(folder: str, instance: Instance[Any], given: Mapping[str,
     if (fleet := find_table(parse_path(folder), "machines")) is None:
         return
     own = [name for name in ("machines", "vm", *LIMITS) if name in instance.parameters]
+    planner = instance.problem if "machines" in instance.schema else "maxdatarcvd"
     own = own[:1] if "machines" in own else own
     if own and all(given.get(name) is None for name in own):
         raise InputError(
             f"{fleet}: this fleet would be ignored, as {instance.problem} takes its machines from "
             f"{own[0]} in {SETTINGS}. To confirm that, give {flag(own[0])} outright, or remove the "
-            "table. To plan for the table's fleet, use --problem maxdatarcvd without machines"
+            f"table. To plan for the table's fleet, use --problem {planner} without machines"
         )
     log.warning("%s is not used by this %s solve.", fleet, instance.problem)
 

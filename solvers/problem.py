@@ -125,6 +125,9 @@ class Problem:
         The bounds that every result carries, by their source. The paper's is ``paper``.
     start
         Reads the tables of ``--start``, given the settings.
+    check_moves
+        For ``check --start``: from a plan, its verdict, the start's tables and the limits on moves
+        to the verdict with those limits.
     sample
         Smaller instances of a given size, one for each of some seeds.
     generators
@@ -144,6 +147,7 @@ class Problem:
     methods: tuple[Method, ...]
     quick_bounds: Callable[..., dict[str, float]]
     start: "Callable[[Any, Mapping[str, Table], Any], Start]"
+    check_moves: "Callable[..., Verdict] | None" = None
     sample: "Callable[[Any, int, Sequence[int]], list[Instance[Any]]]"
     footprint: "Footprint"
     generators: "Mapping[str, Callable[..., Instance[Any]]]"

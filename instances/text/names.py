@@ -10,6 +10,10 @@ from ...problems.parameters import MOST_DIMENSIONS
 
 SYNONYMS = {
     "subscriber": "follower|consumer|client|sub",
+    "client": "subscriber|connection",
+    "publisher": "producer|sender|client",
+    "group": "q(ueue)?group|queue|sharegroup",
+    "zone": "az|availabilityzone",
     "topic": "publisher|followee|followed|subject|channel",
     "filter": "topicfilter|topic",
     "rate": "eventrate|messagerate|msgrate|publicationrate|publishrate",
@@ -51,10 +55,17 @@ def is_kafka_listing(found: Sequence[str]) -> bool:
     return {"group", "topic", "partition"} <= set(map(plain, found))
 
 
-def find_column(source: object, found: Sequence[str], name: str, advice: str = "") -> int | None:
-    """The position of the column that means `name`. Its own name wins over a synonym."""
+def find_column(
+    source: object, found: Sequence[str], name: str, advice: str = "", beside: Sequence[str] = ()
+) -> int | None:
+    """The position of the column that means `name`. Its own name wins over a synonym.
+
+    A synonym does not count where it is the own name of a column that we look for `beside` it.
+    """
     exact = [at for at, header in enumerate(found) if plain(header) == plain(name)]
-    matches = exact or [at for at, header in enumerate(found) if means(header, name)]
+    matches = exact or [
+        at for at, header in enumerate(found) if means(header, name) and plain(header) not in beside
+    ]
     if len(matches) > 1:
         both = " and ".join(repr(found[at]) for at in matches)
         raise InputError(f"{source}: the columns {both} each could be {name!r}{advice}")
@@ -66,7 +77,8 @@ def find_columns(
 ) -> dict[Column, int]:
     """The position of each of the columns that is there. All but the optional ones must be."""
     wanted = [each for given in columns for each in _spelled_out(source, given, found)]
-    places = {column: find_column(source, found, column.name) for column in wanted}
+    names = [column.name for column in wanted]
+    places = {column: find_column(source, found, column.name, "", names) for column in wanted}
     positions = {column: at for column, at in places.items() if at is not None}
     spare = [header for at, header in enumerate(found) if at not in positions.values()]
     for column in wanted:

@@ -88,7 +88,7 @@ def with_roles(layout: Layout, roles: Sequence[Role], either_way: bool) -> Layou
     """An optional role that the user has not chosen takes only a column that is left over."""
     path, names, found = layout.path, layout.names or (), {}
     for role in sorted(roles, key=lambda role: role.optional and not role.choice):
-        if (at := _find(layout, role)) is not None and at not in found.values():
+        if (at := _find(layout, role, roles)) is not None and at not in found.values():
             found[role.name] = at
         elif at is not None and (role.choice or not role.optional):
             raise InputError(f"{path}: column {at + 1} has two roles{role.advice}")
@@ -106,7 +106,7 @@ def with_roles(layout: Layout, roles: Sequence[Role], either_way: bool) -> Layou
     )
 
 
-def _find(layout: Layout, role: Role) -> int | None:
+def _find(layout: Layout, role: Role, roles: Sequence[Role]) -> int | None:
     path, names, choice = layout.path, layout.names or (), role.choice
     if choice is None and role.name == "subscriber" and is_kafka_listing(names):
         choice = "group"  # Kafka delivers a copy to each group, and not to each of its consumers.
@@ -114,7 +114,10 @@ def _find(layout: Layout, role: Role) -> int | None:
         return int(choice) - 1
     if choice and names.count(choice) == 1:
         return names.index(choice)
-    if (at := find_column(path, names, choice or role.name, role.advice)) is None and choice:
+    beside = [other.name for other in roles if not other.choice]
+    if (
+        at := find_column(path, names, choice or role.name, role.advice, beside)
+    ) is None and choice:
         raise InputError(f"{path}: {missing_column(names, choice, names)}{role.advice}")
     return at
 
@@ -146,6 +149,15 @@ def _require_types(part: Layout) -> None:
     with open_parquet(part.path) as opened:
         for role, at in part.roles:
             name, kind = opened.schema_arrow.names[at], opened.schema_arrow.types[at]
-            is_id = role in ("subscriber", "topic", "filter", "a", "b")
+            is_id = role in (
+                "subscriber",
+                "topic",
+                "filter",
+                "publisher",
+                "group",
+                "machine",
+                "a",
+                "b",
+            )
             if pa.types.is_nested(kind) or (is_id and pa.types.is_floating(kind)):
                 raise InputError(f"{part.path}: {name!r} holds {kind}, which cannot be a {role}")

@@ -37,18 +37,41 @@ class Subscription(NamedTuple):
     filter: Filter
 
 
+class Connection(NamedTuple):
+    """A client as a cluster sees it. Each of its `filters` comes with a queue group, or "".
+
+    Its `name` may be shared. What `lasts` over a reconnect tells such clients apart. `sent` is the
+    server's count of its messages.
+    """
+
+    name: str
+    machine: str
+    filters: list[tuple[str, str]]
+    lasts: tuple[str, ...] = ()
+    sent: int = 0
+
+
+class Counters(NamedTuple):
+    """A server's messages in plus out: over so many `seconds`, or since it started."""
+
+    messages: int
+    seconds: float | None
+
+
 Matches = Mapping[Filter, Indices]
 """The rows of the topics that reach each filter. One that none reaches may be left out."""
 
 
 @dataclass(frozen=True)
 class Export:
-    """The `notes` say what was left out, or assumed."""
+    """The `notes` say what was left out, or assumed. Only a cluster's have `connections`."""
 
     subscriptions: list[Subscription]
     matches: Matches
     read: Input
     notes: list[str] = field(default_factory=list)
+    connections: list[Connection] = field(default_factory=list)
+    counters: dict[str, Counters] = field(default_factory=dict)
 
 
 def without_skipped(

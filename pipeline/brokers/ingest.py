@@ -33,14 +33,14 @@ _AN_EXPORT = re.compile(rb'[\[{].*"(server_id|vhost|rabbit_version)":')
 
 def ingest_broker(options: Options) -> BrokerReport:
     """Write the instance: each subscriber with the topics that the broker would send it."""
-    with _session([options.out, *options.inputs], options):
+    with session_if_remote([options.out, *options.inputs], options):
         files = [file for path in options.inputs for file in parts(path)]
         edited = require_replaceable(options.out, "instance", files, KEPT)
         with staged_folder(options.out, "instance", files, KEPT) as folder:
             earlier = Earlier.at(options.out, edited)
-            rates = _logged(options, folder) if options.events else _tabled(options)
-            rates = _published(earlier.settle(rates, options.timing.period), options)
-            export = _read_export(rates, options)
+            rates = rates_of(options, folder)
+            rates = published(earlier.settle(rates, options.timing.period), options)
+            export = read_export(rates, options)
             expansion = expand(export, len(rates.topics))
             _require_pairs(export, rates, expansion)
             _write(folder, rates, expansion)
@@ -48,7 +48,11 @@ def ingest_broker(options: Options) -> BrokerReport:
             return replace(_report(options, export, rates, expansion), kept=kept)
 
 
-def _published(rates: Rates, options: Options) -> Rates:
+def rates_of(options: Options, folder: AnyPath) -> Rates:
+    return _logged(options, folder) if options.events else _tabled(options)
+
+
+def published(rates: Rates, options: Options) -> Rates:
     """Less the topics of ``--skip-topic``. None of the others may be a filter."""
     assert options.broker is not None
     syntax, topics = _SYNTAX[options.broker], rates.topics
@@ -67,14 +71,14 @@ def _published(rates: Rates, options: Options) -> Rates:
     return replace(rates, topics=Table(topics.data.take(from_numpy(rows)), topics.source))
 
 
-def _read_export(rates: Rates, options: Options) -> Export:
+def read_export(rates: Rates, options: Options) -> Export:
     topics = rates.topics.data.column("topic").to_pylist()
     if options.broker == Broker.NATS:
         return read_nats(options, topics, to_numpy(rates.topics.data.column("rate")))
     return (read_mqtt if options.broker == Broker.MQTT else read_rabbitmq)(options, topics)
 
 
-def _session(paths: list[AnyPath], options: Options) -> AbstractContextManager[object]:
+def session_if_remote(paths: list[AnyPath], options: Options) -> AbstractContextManager[object]:
     if not is_remote(*paths):
         return nullcontext()
     from ..session import spark_session

@@ -1,6 +1,7 @@
 """MQTT: a table of clients and their filters, or EMQX's or NanoMQ's list of subscriptions."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,16 @@ from ...instances.text.rows import Checked, Rows
 from ...instances.text.source import Role, open_source
 from ..options import DollarQueue, Options, Overlap
 from ..report import SubscriptionsRead
-from .export import Export, Filter, Receiver, Subscription, require_pages, route_by, without_skipped
+from .export import (
+    Connection,
+    Export,
+    Filter,
+    Receiver,
+    Subscription,
+    require_pages,
+    route_by,
+    without_skipped,
+)
 from .wildcards import MQTT, match
 
 _URL = "http://HOST:18083/api/v5/subscriptions"
@@ -25,13 +35,12 @@ _EMQX = re.compile(rb'\{("code":0,)?"(data":\[|meta":\{)')
 
 def read_mqtt(options: Options, topics: list[str]) -> Export:
     path = options.subscriptions
-    found = (_listed if _EMQX.match(opening(path)) else _tabled)(options)
+    found, nodes = _listed(options) if _EMQX.match(opening(path)) else (_tabled(options), {})
     found.require("subscriber", "filter")
     faults = [_fault(text) or "" for text in found.table.data["filter"].to_pylist()]
     found.refuse(np.array(list(map(bool, faults)), np.bool_), faults.__getitem__)
-    rows: list[tuple[str, str]] = list(
-        zip(*found.kept(options.skip_malformed).data.to_pydict().values(), strict=True)
-    )
+    columns = found.kept(options.skip_malformed).data.to_pydict()
+    rows: list[tuple[str, str]] = list(zip(columns["subscriber"], columns["filter"], strict=True))
     if not rows:
         raise InputError(f"{path}: has no subscriptions")
     queues = _named_queues(
@@ -41,7 +50,16 @@ def read_mqtt(options: Options, topics: list[str]) -> Export:
     listed = (_subscription(client, queues.get(text, text), once) for client, text in rows)
     subscriptions = without_skipped(dict.fromkeys(listed), MQTT, options)
     read = SubscriptionsRead(**found.summary, duplicates_merged=len(rows) - len(set(rows)))
-    return Export(subscriptions, route_by(MQTT, subscriptions, topics), read)
+    export = Export(subscriptions, route_by(MQTT, subscriptions, topics), read)
+    if options.problem != "cluster":
+        return export
+    nodes = dict(zip(columns["subscriber"], columns.get("machine", ()), strict=False)) | nodes
+    filters: dict[str, list[tuple[str, str]]] = {client: [] for client in nodes}
+    for client, text in dict.fromkeys(rows):
+        group, pattern = _shared(queues.get(text, text))
+        filters.setdefault(client, []).append((pattern, f"{group}/{pattern}" if group else ""))
+    connections = [Connection(name, nodes.get(name, ""), own) for name, own in filters.items()]
+    return replace(export, connections=connections)
 
 
 def _named_queues(texts: set[str], topics: list[str], options: Options) -> dict[str, str]:
@@ -107,22 +125,29 @@ def _tabled(options: Options) -> Rows:
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("filter", "--topic-column", options.topic_column, 1),
     ]
+    roles += [Role("machine", optional=True)] if options.problem == "cluster" else []
     return Rows(open_source(options.subscriptions, roles, options.dialect))
 
 
-def _listed(options: Options) -> Checked:
+def _listed(options: Options) -> tuple[Checked, dict[str, str]]:
+    """With each client's node. Pages of ``/clients`` add those that only publish."""
     if options.subscriber_column or options.topic_column:
         raise InputError("--subscriber-column and --topic-column have no effect on EMQX's JSON")
-    pages = read_documents(options.subscriptions, _FETCH)
-    if any(page.has("meta") or not page.has("code") for page in pages):  # NanoMQ has no pages
-        _require_all(options.subscriptions, [page.object("meta") for page in pages])
+    documents = read_documents(options.subscriptions, _FETCH)
+    clients = [it for it in documents if any(own.has("connected") for own in it.items("data")[:1])]
+    pages = [page for page in documents if page not in clients]
+    for own, url in ((pages, _URL), (clients, _URL.replace("subscriptions", "clients"))):
+        if any(page.has("meta") or not page.has("code") for page in own):  # NanoMQ has no pages
+            _require_all(options.subscriptions, [page.object("meta") for page in own], url)
     entries = [entry for page in pages for entry in page.items("data")]
+    placed = [*entries, *(entry for page in clients for entry in page.items("data"))]
+    nodes = {entry.text("clientid"): entry.text("node", "") for entry in placed}
     cells = [text_column([entry.text(key) for entry in entries]) for key in ("clientid", "topic")]
     data = pa.Table.from_arrays(cells, ["subscriber", "filter"])
-    return Checked(Table(data, str(options.subscriptions), lambda row: entries[row].place))
+    return Checked(Table(data, str(options.subscriptions), lambda row: entries[row].place)), nodes
 
 
-def _require_all(path: AnyPath, metas: list[Node]) -> None:
+def _require_all(path: AnyPath, metas: list[Node], url: str) -> None:
     """A page says that another follows, or how many rows there are in all."""
     limit, *others = {meta.whole("limit") for meta in metas}
     if others or limit < 1:
@@ -134,4 +159,4 @@ def _require_all(path: AnyPath, metas: list[Node]) -> None:
         for meta in metas
     )
     pages = [meta.whole("page") for meta in metas]
-    require_pages(path, pages, last, f"'{_URL}?page={{}}&limit={limit}'")
+    require_pages(path, pages, last, f"'{url}?page={{}}&limit={limit}'")

@@ -2,15 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...instances.paths import AnyPath
 from ...instances.text.objects import Node, read_documents
-from ..options import Options
+from ..options import Options, parse_instant
 from ..report import NatsRead
-from .export import Export, Filter, Receiver, Subscription, choose, route_by, without_skipped
+from .export import (
+    Connection,
+    Counters,
+    Export,
+    Filter,
+    Receiver,
+    Subscription,
+    choose,
+    route_by,
+    without_skipped,
+)
 from .wildcards import NATS
 
 _URL = "http://HOST:8222/connz?subs=detail&auth=1"
@@ -25,7 +36,7 @@ _TOLERANCE = 0.01
 
 def read_nats(options: Options, topics: list[str], rates: Floats) -> Export:
     path = options.subscriptions
-    servers = _connections(path)
+    servers, varz = _connections(path)
     accounts: dict[str, list[Subscription]] = defaultdict(list)
     received: Counter[tuple[str, Subscription]] = Counter()
     uptime: Counter[Receiver] = Counter()
@@ -62,7 +73,48 @@ def read_nats(options: Options, topics: list[str], rates: Floats) -> Export:
     )
     others = rows - len(accounts[account])
     notes = [f"subscriptions of other accounts, left out: {others:,}"] if others else []
-    return Export(subscriptions, matches, read, notes)
+    export = Export(subscriptions, matches, read, notes)
+    if options.problem != "cluster":
+        return export
+    names = _server_names(servers, varz)
+    connections = [
+        _connection(connection, names[server])
+        for server, own in servers.items()
+        for connection in own
+        if connection.text("account", _GLOBAL_ACCOUNT) == account
+    ]
+    counters = {names[server]: _counters(pages) for server, pages in varz.items()}
+    return replace(export, connections=connections, counters=counters)
+
+
+def _server_names(servers: Iterable[str], varz: Mapping[str, list[Node]]) -> dict[str, str]:
+    """A server goes by its id unless a ``varz`` gives it a name that no other has."""
+    names = {id: varz[id][0].text("server_name", id) if id in varz else id for id in servers}
+    holders = Counter(names.values())
+    return {id: name if name and holders[name] == 1 else id for id, name in names.items()}
+
+
+def _connection(connection: Node, machine: str) -> Connection:
+    """One without a name goes by its user, or else by its address."""
+    listed = connection.has("subscriptions_list_detail")
+    details = connection.items("subscriptions_list_detail") if listed else []
+    filters = [(each.text("subject"), each.text("qgroup", "")) for each in details]
+    user, address = connection.text("authorized_user", ""), connection.text("ip", "")
+    name = connection.text("name", "") or user or address or "unnamed"
+    steady = sorted(str(each) for each in filters if not each[0].startswith("_INBOX."))
+    sent = connection.whole("in_msgs", 0)
+    return Connection(name, machine, filters, ("".join(steady), user, address), sent)
+
+
+def _counters(varz: list[Node]) -> Counters:
+    """Two snapshots of a server give a rate."""
+    first, *later = sorted(
+        (parse_instant(page.text("now")), page.whole("in_msgs") + page.whole("out_msgs"))
+        for page in varz
+    )
+    if later and later[-1][0] > first[0] and later[-1][1] >= first[1]:
+        return Counters(later[-1][1] - first[1], (later[-1][0] - first[0]) / 1e6)
+    return Counters([first, *later][-1][1], None)
 
 
 def _require_agreement(
@@ -106,8 +158,8 @@ def _most(messages: Mapping[Subscription, float]) -> str:
     return f"Subscriber {receiver.name!r} on {subject.pattern!r}{others}"
 
 
-def _connections(path: AnyPath) -> dict[str, list[Node]]:
-    """By server. A ``varz`` or ``routez`` among the documents tells which servers there must be."""
+def _connections(path: AnyPath) -> tuple[dict[str, list[Node]], dict[str, list[Node]]]:
+    """By server, with any ``varz``. That, or a ``routez``, tells which servers there must be."""
     pages: dict[str, list[Node]] = defaultdict(list)
     witnesses = []
     for document in read_documents(path, _FETCH):
@@ -129,7 +181,11 @@ def _connections(path: AnyPath) -> dict[str, list[Node]]:
                 f"shows a cluster of {size} servers, and the connz of {missing} of them is "
                 f"missing. {_FETCH}, and pass a folder that holds them all"
             )
-    return {server: _all_of(path, server, own) for server, own in pages.items()}
+    varz = defaultdict(list)
+    for page in witnesses:
+        if page.has("in_msgs"):
+            varz[page.text("server_id")].append(page)
+    return {server: _all_of(path, server, own) for server, own in pages.items()}, dict(varz)
 
 
 def _all_of(path: AnyPath, server: str, pages: list[Node]) -> list[Node]:

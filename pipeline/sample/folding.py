@@ -24,11 +24,15 @@ _OPEN_FOLDS = 32
 
 @dataclass(frozen=True)
 class Folded:
-    """Topic t is named after topic ``origin[t]`` of the whole, and its `parts` are near 1."""
+    """Topic t is named after topic ``origin[t]`` of the whole, and its `parts` are near 1.
+
+    `number` has the fold of each drawn topic.
+    """
 
     workload: Workload
     origin: Ints
     parts: Floats
+    number: Ints
 
 
 def fold(drawn: Drawn, rng: np.random.Generator, apart: Ints | int = 0) -> Folded:
@@ -54,7 +58,7 @@ def fold(drawn: Drawn, rng: np.random.Generator, apart: Ints | int = 0) -> Folde
     workload = Workload.from_pairs(ids, own.rate[kept], own.subscriber_ids, owner, topic[own.topic])
     parts = np.bincount(topic, own.audience / audience).astype(np.float64)
     workload = replace(workload, traits=own.traits)
-    return Folded(workload.with_columns_of(own, kept), drawn.origin[kept], parts)
+    return Folded(workload.with_columns_of(own, kept), drawn.origin[kept], parts, topic)
 
 
 @njit(cache=True)

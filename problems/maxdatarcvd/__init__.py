@@ -8,6 +8,5 @@ _LAMBERT = {
     "per_subscriber": Knob(5, "the publishers of each subscriber"),
     "rates": Knob("homogeneous", "homogeneous (10), low (8 to 19) or high (1 to 19)"),
 }
-OUTLINE = Outline(
-    ("gs", "mkpbs"), {"lambert": _LAMBERT, "heavy-topics": HEAVY_TOPICS, **SOCIAL_FAMILIES}
-)
+_FAMILIES = {"lambert": _LAMBERT, "heavy-topics": HEAVY_TOPICS, **SOCIAL_FAMILIES}
+OUTLINE = Outline(("gs", "mkpbs"), _FAMILIES, counts_moves=True)

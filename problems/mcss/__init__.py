@@ -13,4 +13,5 @@ _COVER = {
     "per_subscriber": Knob(4, "the topics of each subscriber"),
 }
 _FAMILIES = {**SOCIAL_FAMILIES, "heavy-topics": HEAVY_TOPICS, "bin-packing": _BIN_PACKING}
-OUTLINE = Outline(("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp"), _FAMILIES | {"cover": _COVER})
+_BASELINES = ("gsp-cbp", "gsp-ffbp", "rsp-cbp", "rsp-ffbp")
+OUTLINE = Outline(_BASELINES, _FAMILIES | {"cover": _COVER}, counts_moves=True)

@@ -16,7 +16,7 @@ from ...core.pieces import Tables
 from ...core.table import Table
 from ..base import Instance, Schema, TableSource
 from ..delivery import dropped_tables, losses
-from ..parameters import flag
+from ..parameters import TYPES, flag
 from ..placement import ASSIGNMENTS, Placement, assignments_table, read_assignments
 from ..subscribers import SUBSCRIBERS
 from ..units import LIMITS, PRICES, TIMING, Units
@@ -129,6 +129,10 @@ def _silent_required(workload: Workload) -> list[str]:
 
 def _own_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     """Prices take the place of the paper's costs."""
+    if TYPES in given:
+        raise InputError("a fleet of mcss has one type: use --vm best, or --problem cluster")
+    if "vm" in given and "max_connections" in given:
+        raise InputError("mcss cannot keep a type's max_connections: use --problem cluster")
     if "vm" not in given and not Units(given).limits:
         raise InputError(
             "mcss needs capacity: give --capacity, or set it in instance.toml. "

@@ -17,6 +17,7 @@ from ..ids import positions
 from ..maxdatarcvd.instance import MaxDataRcvd
 from ..mcss.instance import Mcss
 from ..placement import UNSERVED, Placement, read_assignments
+from ..registry import PROBLEMS
 
 Placing = Mcss | MaxDataRcvd
 
@@ -26,7 +27,7 @@ _LISTED = 20
 
 @dataclass(frozen=True)
 class MoveLimits:
-    """At most `max_moves` pairs may leave their machines, beside those that a `drain` moves."""
+    """At most `max_moves` pairs or clients may move, beside those that a `drain` moves."""
 
     max_moves: int | None = None
     drain: tuple[str, ...] = ()
@@ -42,8 +43,9 @@ class MoveLimits:
             raise InputError(f"drain is {drain!r}: must be a machine's name, or a list of names")
         most = None if max_moves is None else int(max_moves)
         moves = cls(most, tuple(dict.fromkeys(map(str, names))))
-        if moves.flag and problem not in (Mcss.problem, MaxDataRcvd.problem):
-            raise InputError(f"{moves.flag} is for mcss and maxdatarcvd, not {problem}")
+        if moves.flag and not PROBLEMS[problem].counts_moves:
+            *first, last = (name for name, outline in PROBLEMS.items() if outline.counts_moves)
+            raise InputError(f"{moves.flag} is for {', '.join(first)} and {last}, not {problem}")
         if moves.flag and not started:
             raise InputError(f"{moves.flag} needs --start, the plan that is in service")
         return moves
@@ -52,6 +54,16 @@ class MoveLimits:
     def flag(self) -> str | None:
         """One that was given, to name in a refusal."""
         return "--max-moves" if self.max_moves is not None else "--drain" if self.drain else None
+
+    def drained(self, names: list[str]) -> list[int]:
+        """The positions of the drained machines among these."""
+        number = {name: at for at, name in enumerate(names)}
+        for name in self.drain:
+            if name not in number and len(number) <= _LISTED:
+                raise InputError(f"--drain: {unknown_name('machine', name, number)}")
+            if name not in number:
+                raise InputError(f"--drain: unknown machine {name!r}")
+        return [number[name] for name in self.drain]
 
 
 @dataclass(frozen=True)
@@ -93,15 +105,5 @@ def read_baseline(
         machine = np.append(number, UNSERVED).astype(np.int32)[machine]
         names = pa.concat_arrays([fleet, compute.take(names, from_numpy(gone))])
         closed = np.arange(len(names)) >= len(fleet)
-    closed[_numbers_of(moves.drain, names)] = True
+    closed[moves.drained(names.to_pylist() if moves.drain else [])] = True
     return Baseline(machine, names, closed, moves.max_moves), faults
-
-
-def _numbers_of(drain: tuple[str, ...], names: pa.Array) -> list[int]:
-    number = {name: at for at, name in enumerate(names.to_pylist() if drain else [])}
-    for name in drain:
-        if name not in number and len(number) <= _LISTED:
-            raise InputError(f"--drain: {unknown_name('machine', name, number)}")
-        if name not in number:
-            raise InputError(f"--drain: unknown machine {name!r}")
-    return [number[name] for name in drain]

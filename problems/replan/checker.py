@@ -1,6 +1,6 @@
 """The checker of a re-plan: two placements compared pair by pair, with machines known by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +8,22 @@ import pyarrow as pa
 
 from ...core.arrays import Flags
 from ...core.pieces import Pieces
+from ...core.table import Table
 from ..base import Verdict, name_each
 from ..ids import positions
 from ..placement import UNSERVED, Placement
 from ..workload import Workload
-from .baseline import Baseline
+from .baseline import Baseline, MoveLimits, Placing, read_baseline
+
+
+def check_moves(
+    instance: Placing,
+    plan: Placement,
+    verdict: Verdict,
+    start: Mapping[str, Table],
+    moves: MoveLimits,
+) -> Verdict:
+    return with_moves(verdict, read_baseline(instance, start, moves)[0], plan)
 
 
 def with_moves(verdict: Verdict, baseline: Baseline, plan: Placement) -> Verdict:

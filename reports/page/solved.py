@@ -39,7 +39,7 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
     blocks = note_blocks(notes, "Why" if best.status == "infeasible" else "Notes")
     drawn = charts and best.objective is not None
     if drawn and (own := words_for(best.problem).picture(best)) is not None:
-        blocks.append(own)
+        blocks += own if isinstance(own, list) else [own]
     if best.objective is not None:
         blocks.append(gap_block(table, at))
     if drawn:
@@ -51,7 +51,7 @@ def solved_section(answer: Result | GapTable, subject: str, charts: bool = True)
 
 
 def gap_block(table: Row, marked: int) -> Table:
-    name, paper = words_for(table["problem"]).objective, table["paper_bound"]
+    name, paper = _objective_name(table), table["paper_bound"]
     gaps = {"gap_to_bound": "Gap to our bound"}
     if len(table["methods"]) > 1:
         best = "the optimum" if table["status"] == "optimal" else "the best plan"
@@ -98,7 +98,7 @@ def _leading(rows: Sequence[Row]) -> int:
 def _tiles(table: Row, results: Sequence[Result], best: Result) -> list[Tile]:
     if best.objective is None:
         return []
-    name = capital(words_for(best.problem).objective)
+    name = capital(_objective_name(table))
     checked = "fails its check" if best.status == "violated" else "checked independently"
     share = best.metrics.get("share_of_weight_satisfied", best.metrics.get("share_satisfied"))
     share = share if best.problem == "b3m" else None
@@ -136,18 +136,27 @@ def _verdict(table: Row, row: Row) -> str:
     if row["status"] == "violated":
         return sentence(f"the plan fails its check: {metrics['violations'][0]}")
     plan = "The best plan" if len(table["methods"]) > 1 else "The plan"
-    value = figure(row["objective"]) + (" a month" if "monthly_cost" in metrics else "")
-    achieves = words_for(table["problem"]).achieves(value, metrics)
+    value = figure(row["objective"]) + (" a month" if _is_monthly(table, metrics) else "")
+    words = words_for(table["problem"])
+    achieves = words.achieves(value, metrics)
     if "concessions" in metrics:
         return f"{plan} {achieves}, but {metrics['concessions'][0]}."
     scope = " on machines of one type" if "vms" in metrics else ""
     scope += " with the moves allowed" if "moves" in metrics else ""
-    return f"{plan} {achieves}{_changes(metrics)}{_proof(table, scope)}."
+    return f"{plan} {achieves}{_changes(metrics, words.moved)}{_proof(table, scope)}."
 
 
-def _changes(metrics: Mapping[str, Any]) -> str:
+def _is_monthly(table: Row, metrics: Mapping[str, Any]) -> bool:
+    return "monthly_cost" in metrics and table["parameters"].get("minimise", "cost") == "cost"
+
+
+def _objective_name(table: Row) -> str:
+    return table["parameters"].get("minimise") or words_for(table["problem"]).objective
+
+
+def _changes(metrics: Mapping[str, Any], noun: str) -> str:
     counts = {"moved": metrics.get("moves"), "stopped": metrics.get("pairs_stopped")}
-    parts = [f"{counted(count, 'subscription')} {fate}" for fate, count in counts.items() if count]
+    parts = [f"{counted(count, noun)} {fate}" for fate, count in counts.items() if count]
     return f", with {' and '.join(parts)}" if parts else ""
 
 

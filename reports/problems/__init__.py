@@ -14,13 +14,14 @@ class Words:
     """What a problem asks, and the name of its objective.
 
     `achieves` says what a plan does, from its objective as text and its metrics. `picture` draws a
-    result, or gives None where there is nothing to draw.
+    result, or gives None where there is nothing to draw. `moved` is what a move is a move of.
     """
 
     question: str
     objective: str
     achieves: Callable[[str, Mapping[str, Any]], str]
-    picture: Callable[[Result], Chart | None]
+    picture: Callable[[Result], Chart | list[Chart] | None]
+    moved: str = "subscription"
 
 
 def words_for(problem: str) -> Words:

@@ -10,6 +10,7 @@ from ...pipeline.sample.topics import by_subscribers, shrink_maxdatarcvd
 from ...problems.maxdatarcvd.certificate import LAYOUT, recheck
 from ...problems.maxdatarcvd.checker import check_placement
 from ...problems.maxdatarcvd.instance import MaxDataRcvd
+from ...problems.replan.checker import check_moves
 from ..problem import Certifier, Method, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForFleet
@@ -44,6 +45,7 @@ PROBLEM = Problem(
     model=stated,
     certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, ForFleet),
+    check_moves=check_moves,
     sample=partial(by_subscribers, shrink_maxdatarcvd),
     footprint=Footprint(heuristic=11, search=18, per_id=55),
     generators={

@@ -17,6 +17,7 @@ from ...problems.mcss.checker import check_placement
 from ...problems.mcss.infeasibility import find_infeasibility
 from ...problems.mcss.instance import Mcss
 from ...problems.parameters import one_of
+from ...problems.replan.checker import check_moves
 from ..problem import Certifier, Method, Option, Problem, coreset, relaxation
 from ..replan.placement import read_start
 from ..replan.problems import ForMcss
@@ -69,6 +70,7 @@ PROBLEM = Problem(
     model=stated,
     certifier=Certifier(LAYOUT, recheck, find_multipliers),
     start=partial(read_start, ForMcss),
+    check_moves=check_moves,
     sample=partial(by_subscribers, shrink_mcss),
     footprint=Footprint(heuristic=10, search=17, per_id=55),
     generators={

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from itertools import product
 
+from support.clusters import cluster_optimum  # noqa: F401
 from support.content import sa_optimum  # noqa: F401
 from support.overlays import wtco_optimum  # noqa: F401
 

@@ -4,6 +4,7 @@ import math
 import random
 
 import pubsubopt
+from support.clusters import random_cluster  # noqa: F401
 from support.content import random_sa  # noqa: F401
 from support.overlays import random_wtco  # noqa: F401
 

@@ -1,0 +1,1 @@
+"""The cluster problem as its solvers see it, and its model."""

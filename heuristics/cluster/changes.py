@@ -1,0 +1,134 @@
+"""The random changes that the local search tries. Each moves a few different clients."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.kernels import inner_kernel
+from ...problems.cluster.plan import NOWHERE
+from .mesh import AWAY, MOVES, Mesh, Wiring, connect
+
+MOST_MOVED = 12
+_LONGEST_ROW = 200
+
+
+class Choices(NamedTuple):
+    """`drawn` has clients, the heavier ones more often. Each row of `moves` is a client, a machine
+    and a backup. Up to `rivals` clients vie to be the one that leaves the fullest machine."""
+
+    drawn: Indices
+    pinned: Flags
+    moves: Ints
+    rivals: int
+    max_moves: float
+
+
+@inner_kernel()
+def propose(wiring: Wiring, mesh: Mesh, choices: Choices, shares: Floats) -> int:
+    """Write a change into the first rows of the `moves`, and return their number.
+
+    It is a new backup, a move, a swap, or the move of all who share a row on one machine. At the
+    limit on moves, a client that has moved goes home in exchange.
+    """
+    client, luck, machines = _client(mesh, choices, shares), np.random.random(), len(mesh.uses)
+    source, target = mesh.at[0, client], _target(wiring, mesh, client)
+    if len(mesh.count) > 1 and np.random.random() < 0.35:
+        return _add(mesh, choices, 0, client, source, target)
+    if luck < 0.1 and mesh.away_place[client] >= 0 and mesh.home[client] < machines:
+        target = mesh.home[client]
+    if source == target or choices.pinned[client]:
+        return 0
+    if luck > 0.9:
+        return _gather(wiring, mesh, choices, client, target)
+    rows, other, back = _add(mesh, choices, 0, client, target, mesh.at[1, client]), client, source
+    if mesh.sums[MOVES] >= max(choices.max_moves, 1) and mesh.home[client] == source:
+        other = mesh.away[_below(int(mesh.sums[AWAY]))]
+        back = mesh.home[other]
+    elif luck > 0.5 or luck < 0.05:
+        for _ in range(min(3 * machines, 300)):
+            other = choices.drawn[_below(len(choices.drawn))]
+            if mesh.at[0, other] == target:
+                break
+    if other == client or back == machines:
+        return rows
+    return _add(mesh, choices, rows, other, back, mesh.at[1, other])
+
+
+@inner_kernel()
+def exchange(wiring: Wiring, mesh: Mesh, moves: Ints, rows: int) -> None:
+    """Make the moves, and leave in their place those that undo them."""
+    for row in range(rows):
+        client, machine, backup = moves[row, 0], moves[row, 1], moves[row, 2]
+        moves[row, 1], moves[row, 2] = mesh.at[0, client], mesh.at[1, client]
+        connect(wiring, mesh, client, machine, backup)
+
+
+@inner_kernel()
+def _below(count: int) -> int:
+    return int(np.random.random() * count)
+
+
+@inner_kernel()
+def _client(mesh: Mesh, choices: Choices, shares: Floats) -> int:
+    """One that is away from home, or of some random ones that on the fullest machine."""
+    if mesh.sums[AWAY] and np.random.random() < 0.4:
+        return mesh.away[_below(int(mesh.sums[AWAY]))]
+    chosen, highest = 0, -1.0
+    for _ in range(1 + _below(choices.rivals)):
+        client = choices.drawn[_below(len(choices.drawn))]
+        machine, backup = mesh.at[0, client], mesh.at[1, client]
+        for limit in range(shares.shape[2]):
+            share = shares[0, machine, limit]
+            if backup != NOWHERE:
+                share = max(share, shares[mesh.unit[machine] + 1, backup, limit])
+            if share > highest:
+                chosen, highest = client, share
+    return chosen
+
+
+@inner_kernel()
+def _target(wiring: Wiring, mesh: Mesh, client: int) -> int:
+    """Any other machine, or that of a client which takes or publishes the same."""
+    rows = wiring.start[client + 1] - wiring.start[client]
+    sends = wiring.sending_start[client + 1] - wiring.sending_start[client]
+    if rows + sends == 0 or np.random.random() < 0.4:
+        return (mesh.at[0, client] + 1 + _below(len(mesh.uses) - 1)) % len(mesh.uses)
+    pick = _below(rows + sends)
+    if pick < rows:
+        row = wiring.row[wiring.start[client] + pick]
+    else:
+        entry = wiring.sending[wiring.sending_start[client] + pick - rows]
+        row = wiring.row_start[wiring.sender_audience[entry]]
+    first, audience = wiring.member_start[row], wiring.row_audience[row]
+    members, sender = wiring.member_start[row + 1] - first, wiring.sender_start[audience]
+    pick = _below(members + min(wiring.sender_start[audience + 1] - sender, 1))
+    return mesh.at[0, wiring.member[first + pick] if pick < members else wiring.sender[sender]]
+
+
+@inner_kernel()
+def _gather(wiring: Wiring, mesh: Mesh, choices: Choices, client: int, target: int) -> int:
+    """Only when the last of a row leaves a machine is a copy saved."""
+    own, source, rows = wiring.start[client + 1] - wiring.start[client], mesh.at[0, client], 0
+    if own == 0:
+        return 0
+    row = wiring.row[wiring.start[client] + _below(own)]
+    first, last = wiring.member_start[row], wiring.member_start[row + 1]
+    if last - first > _LONGEST_ROW or mesh.count[0, row, source] > MOST_MOVED:
+        return 0
+    for pin in range(first, last):
+        other = wiring.member[pin]
+        if mesh.at[0, other] == source:
+            rows = _add(mesh, choices, rows, other, target, mesh.at[1, other])
+    return rows
+
+
+@inner_kernel()
+def _add(mesh: Mesh, choices: Choices, rows: int, client: int, machine: int, backup: int) -> int:
+    """A client that moves to its backup's unit has its old machine as the backup."""
+    moves, old = choices.moves, mesh.at[0, client]
+    clash = backup != NOWHERE and mesh.unit[backup] == mesh.unit[machine]
+    if choices.pinned[client] if machine != old else clash:
+        return rows
+    moves[rows, 0], moves[rows, 1], moves[rows, 2] = client, machine, old if clash else backup
+    return rows + 1

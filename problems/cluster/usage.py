@@ -1,0 +1,111 @@
+"""What a plan puts on each machine: with all machines up, and in the worst failure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.arrays import Floats, Indices, Ints
+from ...core.numbers import TOLERANCE
+from .plan import NOWHERE, Connections
+from .traffic import Flow, bytes_of_clients, traffic
+
+if TYPE_CHECKING:
+    from .instance import Cluster
+
+NO_FAILURE = -1
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Loads have a row for each of the plan's machines, and a column for each limit.
+
+    Attributes
+    ----------
+    unit
+        For each machine, what fails with it: the machine itself, or its zone.
+    worst, down
+        The highest load with any one unit down or none, and the unit that is down then.
+    """
+
+    instance: "Cluster"
+    plan: Connections
+    zone: Ints
+    unit: Ints
+    messages: Flow
+    data: Flow
+    load: Floats
+    worst: Floats
+    down: Ints
+
+    @classmethod
+    def of(cls, instance: "Cluster", plan: Connections) -> "Usage":
+        zone = instance.fleet.zones_of(plan.names, plan.zone)
+        unit = zone if instance.survive == "zone" else np.arange(len(zone))
+        messages, data, load = _loads(instance, plan.machine, len(zone))
+        worst, down = load.copy(), np.full(load.shape, NO_FAILURE)
+        own, other = (np.append(unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
+        backup = np.where(own == other, NOWHERE, plan.backup)
+        for failing in np.unique(own[own >= 0]) if instance.survive else ():
+            then = _loads(instance, np.where(own == failing, backup, plan.machine), len(zone))[2]
+            down[then > worst * (1 + TOLERANCE)] = failing
+            worst = np.maximum(worst, then)
+        return cls(instance, plan, zone, unit, messages, data, load, worst, down)
+
+    @cached_property
+    def kind(self) -> Ints:
+        """Each machine's. One of no stated type has the cheapest that holds its worst loads.
+
+        A machine that the table lacks has −1, with no limit and no price.
+        """
+        fleet = self.instance.fleet
+        if fleet.listed is not None:
+            row = fleet.numbers(self.plan.names)
+            return np.where(row < fleet.listed, row, -1)
+        peak = (self.worst[:, None] / fleet.room).max(axis=2)
+        fits = peak <= 1 + TOLERANCE
+        cheapest = np.where(fits, fleet.price, np.inf).argmin(axis=1)
+        chosen = np.where(fits.any(axis=1), cheapest, peak.argmin(axis=1))
+        return np.where(self.plan.kind < 0, chosen, self.plan.kind)
+
+    @cached_property
+    def room(self) -> Floats:
+        room = self.instance.fleet.room
+        return np.vstack([room, np.full(room.shape[1], np.inf)])[self.kind]
+
+    @property
+    def shares(self) -> Floats:
+        """The worst loads, as shares of their limits."""
+        return self.worst / self.room
+
+    @property
+    def rent(self) -> float:
+        return float(np.append(self.instance.fleet.price, 0)[self.kind].sum())
+
+    @cached_property
+    def forwarded(self) -> float:
+        return self.messages.between(np.arange(len(self.zone)))
+
+    @cached_property
+    def crossing(self) -> float:
+        """The bytes between zones: those forwarded, and those of clients in another zone."""
+        instance, machine = self.instance, self.plan.machine
+        if instance.size is None or not instance.fleet.zones:
+            return 0.0
+        theirs = instance.client_zone
+        away = (theirs >= 0) & (machine >= 0) & (theirs != np.append(self.zone, 0)[machine])
+        of_clients = bytes_of_clients(instance.messaging, instance.size)[away].sum()
+        return self.data.between(self.zone) + float(of_clients)
+
+    def failure(self, unit: int) -> str:
+        """As in "with zone 'a' down"."""
+        by_zone = self.instance.survive == "zone"
+        return (self.instance.fleet.zones if by_zone else self.plan.names)[unit]
+
+
+def _loads(instance: "Cluster", machine: Indices, machines: int) -> tuple[Flow, Flow, Floats]:
+    messages, data = traffic(instance.messaging, instance.size, machine, machines)
+    clients = np.bincount(machine[machine >= 0], minlength=machines)
+    amounts = np.column_stack([messages.received, messages.sent, data.received, data.sent, clients])
+    return messages, data, amounts @ instance.fleet.counted

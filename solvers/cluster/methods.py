@@ -1,0 +1,117 @@
+"""`auto`, `ilp` and `lp` for a cluster: the local search and the model, in different measure."""
+
+import numpy as np
+
+from ...core.deadline import Deadline
+from ...core.model import fits_in_memory
+from ...formulations.cluster.slots import pinned_slots
+from ...problems.cluster.instance import Cluster
+from ..exact import note_too_large
+from ..search import Search
+from .models import NAME, relax, size_of, solve_model
+from .round_robin import plan_in_turn
+from .rounds import Rounds
+
+_TINY, _SMALL = 1500, 60_000
+"""Non-zeros: a model that needs no search before it, and one that is worth a try in `auto`."""
+_IDLE_ROUNDS = 3
+_SETTLING_SHARE = 0.1
+
+
+def auto(search: Search[Cluster]) -> None:
+    if _is_empty(search):
+        return
+    rounds, deadline = Rounds(search), _before_settling(search)
+    if size_of(search) <= _SMALL or search.best.plan is None:
+        small = deadline.part(0.6)
+        while rounds.idle < _IDLE_ROUNDS and not small.expired and size_of(search) <= 10 * _SMALL:
+            rounds.run(small)
+    if size_of(search) <= _SMALL and not deadline.expired:
+        patient = search.settings.timeout_given or search.best.plan is None
+        solve_model(search, deadline.part(0.7) if patient else search.while_improving(0.7))
+    _search_on(search, rounds, deadline)
+    _finish(search, rounds)
+
+
+def ilp(search: Search[Cluster]) -> None:
+    if _is_empty(search):
+        return
+    rounds, deadline = None, _before_settling(search)
+    if search.instance.start is None and size_of(search) <= 20 * _TINY:
+        search.best.offer(plan_in_turn(search.instance), "round-robin")
+    if size_of(search) > _TINY:
+        rounds, first = Rounds(search), search.while_improving(0.25)
+        while rounds.idle < _IDLE_ROUNDS and not first.expired:
+            rounds.run(first)
+    if not fits_in_memory(size := size_of(search)):
+        note_too_large(search, NAME, size)
+    elif search.settings.write_model or search.has_time_for(size, deadline):
+        solve_model(search, deadline)
+    if rounds:
+        _search_on(search, rounds, deadline)
+    _finish(search, rounds)
+
+
+def lp(search: Search[Cluster]) -> None:
+    """A first plan tells the LP how many machines to hold. Its rounded solution is then mended."""
+    if _is_empty(search):
+        search.log.measure(formulation=NAME, lp_value=search.best.objective)
+        return
+    rounds = Rounds(search)
+    rounds.run(search.deadline.part(0.1))
+    if (rounded := relax(search)) is not None:
+        rounds.begin_from(*rounded)
+    while search.best.plan is None and rounds.idle < _IDLE_ROUNDS and _is_open(search):
+        rounds.run(search.deadline)
+    _finish(search, rounds)
+
+
+def _is_empty(search: Search[Cluster]) -> bool:
+    instance = search.instance
+    search.bound_quickly()
+    if instance.messaging.clients == 0:
+        search.best.offer(
+            pinned_slots(instance).plan(instance, np.empty((2, 0), np.int32)), "empty"
+        )
+    return instance.messaging.clients == 0
+
+
+def _is_open(search: Search[Cluster]) -> bool:
+    log = search.log
+    return log.infeasibility is None and not (log.solved_in_vain or search.deadline.expired)
+
+
+def _has_ties(instance: Cluster) -> bool:
+    """Whether many plans are equally good, and differ in their moves or in how even they are."""
+    tariff = instance.tariff
+    return instance.start is not None or bool(
+        tariff.rent and not tariff.forwarded + tariff.crossing
+    )
+
+
+def _before_settling(search: Search[Cluster]) -> Deadline:
+    return search.deadline.part(1 - _SETTLING_SHARE * _has_ties(search.instance))
+
+
+def _search_on(search: Search[Cluster], rounds: Rounds, deadline: Deadline) -> None:
+    """Rounds end on the deadline. Only between two does the search ask whether to go on."""
+    patience = search.while_wide_or_improving()
+    while _is_open(search) and deadline.remaining > rounds.least_seconds and not patience.stopped:
+        rounds.run(deadline)
+    search.log.cut_short(_is_open(search) and not patience.stopped)
+
+
+def _finish(search: Search[Cluster], rounds: Rounds | None) -> None:
+    instance, best, whole = search.instance, search.best, search.deadline
+    if search.log.infeasibility is not None:
+        return
+    if best.plan is None:
+        best.offer(plan_in_turn(instance), "round-robin")
+    if best.plan is None and rounds and rounds.least_peak < np.inf:
+        search.log.note(
+            f"no placement within the limits was found. The best has a peak of "
+            f"{rounds.least_peak:.1%}: add machines, raise the limits, or allow more time or moves"
+        )
+    deadline = Deadline(whole.left, unless=lambda: whole.interrupted)  # a closed gap is no end
+    if best.plan is not None and _has_ties(instance) and not deadline.expired:
+        (rounds or Rounds(search)).settle(deadline)
