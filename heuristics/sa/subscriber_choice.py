@@ -58,7 +58,7 @@ def prospects_of(leaf: int, sample: Sample, price: Floats, noise: Floats) -> Pro
         worth[i], weight[i] = elsewhere - _noise_of(noise, subscriber, leaf), weights[subscriber]
         for face in range(len(faces)):
             faces[face, i] = boxes[subscriber, face]
-    return Prospects(faces, weight, worth, np.empty(count, np.int32))
+    return Prospects(faces, weight, worth, np.zeros(count, np.int32))
 
 
 @njit(cache=True)

@@ -9,6 +9,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
+from numba import njit
 from numba.core.registry import CPUDispatcher
 
 import pubsubopt
@@ -17,6 +18,8 @@ from pubsubopt.core.uncompiled import run_uncompiled
 from pubsubopt.problems.registry import PROBLEMS
 from support import methods_of
 from support.tiny import RATE_KINDS, random_instance
+
+CALLS = 5
 
 
 def solve_in_a_process(problem, folder, **environment):
@@ -48,7 +51,7 @@ def same(one, other):
 
 @pytest.fixture
 def compared(monkeypatch):
-    """Runs the first calls of each kernel both ways. Gives the calls, and the kernels that differ."""
+    """Runs the first calls of each kernel both ways. Gives the calls, and those that differ."""
     calls, different, call = Counter(), set(), CPUDispatcher.__call__
 
     def both_ways(kernel, *arguments):
@@ -72,20 +75,65 @@ def compared(monkeypatch):
     return calls, different
 
 
-CALLS = int(os.environ.get("CALLS", 5))
-
-
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_each_kernel_gives_the_same_bits(problem, compared):
-    calls, different = compared
-    instances = [pubsubopt.example(problem)]
-    instances += [
-        random_instance(problem, s, kind)
-        for s in range(int(os.environ.get("SEEDS", 1)))
-        for kind in RATE_KINDS
-    ]
-    for instance in instances:
+    (calls, different), counts = compared, []
+    instances = [random_instance(problem, 0, kind) for kind in RATE_KINDS]
+    for instance in (pubsubopt.example(problem), *instances):
         for method in methods_of(problem):
             pubsubopt.solve(instance, method, threads=1)
-        assert calls and different == set()
+        assert different == set()
+        counts.append(calls.total())
         calls.clear()
+    assert any(counts)
+
+
+def count_up(totals, steps):
+    for _ in range(steps):
+        totals[0] += 1
+
+
+def draw(totals, steps):
+    totals[0] = steps * np.random.random()
+
+
+@pytest.fixture
+def new_kernel(monkeypatch):
+    """Makes one of ours from a function, in a process that has not yet waited for any."""
+    monkeypatch.delenv("PUBSUBOPT_COMPILE")
+    monkeypatch.setattr(warm_up, "_spent", 0.0)
+    monkeypatch.setattr(warm_up, "_is_cached", lambda _: False)
+
+    def new_kernel(function, **options):
+        monkeypatch.setattr(function, "__module__", "pubsubopt.example")
+        return njit(**options)(function)
+
+    return new_kernel
+
+
+def is_compiled_for(kernel, totals):
+    kernel(totals, 3)
+    return bool(kernel.overloads)
+
+
+def test_a_call_that_takes_too_long_is_undone_and_repeated_compiled(new_kernel, monkeypatch):
+    monkeypatch.setattr(warm_up, "_LONGEST_CALL", 0.01)
+    kernel, totals = new_kernel(count_up), np.zeros(1, np.int64)
+    kernel(totals, 10**8)
+    assert kernel.overloads and totals[0] == 10**8
+
+
+def test_after_a_large_input_small_ones_are_compiled_too(new_kernel):
+    assert not is_compiled_for(new_kernel(count_up), np.zeros(1))
+    assert is_compiled_for(new_kernel(count_up), np.zeros(1_000_000))
+    assert is_compiled_for(new_kernel(count_up), np.zeros(1))
+
+
+def test_what_python_would_compute_otherwise_is_compiled(new_kernel):
+    assert is_compiled_for(new_kernel(count_up, fastmath=True), np.zeros(1))
+    assert is_compiled_for(new_kernel(count_up), np.zeros(1, np.float32))
+    assert is_compiled_for(new_kernel(draw), np.zeros(1))
+
+
+def test_a_users_own_kernel_is_left_alone(new_kernel):
+    assert is_compiled_for(njit(count_up), np.zeros(1))

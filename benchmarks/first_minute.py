@@ -1,0 +1,52 @@
+"""Whole commands on small instances, with an empty kernel cache and with a full one."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from harness import print_table, run_command, run_parts
+
+import pubsubopt
+from pubsubopt.problems.registry import PROBLEMS
+
+LOGS = Path(pubsubopt.__file__).parent / "instances" / "logs"
+DEMO = ["--problem", "mcss", "--tau", 120, "--capacity", 700, "--vm-cost", 36]
+DEMO += ["--traffic-cost", 0.01]
+RUNS = 3
+
+
+def cold(*arguments: object) -> tuple[dict, float, int]:
+    """The result, the seconds, and the number of kernels that were compiled."""
+    with TemporaryDirectory() as cache:
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=cache, PUBSUBOPT_COMPILE=""):
+            output, seconds, _ = run_command(*arguments, "--json")
+        return json.loads(output), seconds, len([*Path(cache).rglob("*.nbi")])
+
+
+def row(name: str, *arguments: object) -> list[object]:
+    results, seconds, compiled = zip(*(cold(*arguments) for _ in range(RUNS)), strict=True)
+    warm = [run_command(*arguments, "--json")[1] for _ in range(1 + RUNS)][1:]
+    outcome = results[0].get("status") or results[0]["methods"][-1]["status"]
+    return [name, f"{median(seconds):.1f} s", f"{median(warm):.1f} s", max(compiled), outcome]
+
+
+def rows() -> Iterator[list[object]]:
+    for name in PROBLEMS:
+        yield row(f"`solve --problem {name}`", "solve", "--problem", name, "--method", "ilp")
+    with TemporaryDirectory() as folder:
+        logs = ["--subscriptions", LOGS / "follows.csv", "--events", LOGS / "events.jsonl"]
+        run_command("ingest", *logs, "--out", demo := Path(folder, "demo"))
+        yield row("`gap` on the demo", "gap", demo, *DEMO)
+
+
+def examples() -> None:
+    header = ["Command", "Cold", "Warm", "Kernels compiled when cold", "`ilp`"]
+    print_table("The first answer", header, rows())
+
+
+if __name__ == "__main__":
+    run_parts(examples)
