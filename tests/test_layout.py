@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from functools import cache
 from graphlib import TopologicalSorter
 from importlib import import_module
 
@@ -48,6 +49,7 @@ def imports_of(path, typing_too=True):
             waiting += ast.iter_child_nodes(node)
 
 
+@cache
 def import_graph():
     modules = {module_of(path): path for path in SOURCES}
     return {
