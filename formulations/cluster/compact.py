@@ -22,7 +22,7 @@ from .audiences import IN, OUT, Audiences
 from .forwarding import Entry, Forwarding, in_use
 from .slots import NEW, Slots
 
-_PEAK_PARTS = 1024
+_PEAK_PARTS, _MOST_STEPS = 1024, 2**20
 _ORDERED = 30
 """The heaviest clients that tell equal machines apart."""
 
@@ -57,8 +57,6 @@ class Compact:
     spans, live
         What is known of those plans: each audience's least sum of F, and the fewest machines with
         clients.
-    whole
-        For a solver that has only whole numbers.
     free
         For a model that takes further rows: every machine type, and no breaking of symmetry.
     """
@@ -72,13 +70,13 @@ class Compact:
         *,
         spans: Floats | None = None,
         live: int = 1,
-        whole: bool = False,
         free: bool = False,
     ) -> None:
         self._instance, self._audiences, self._free = instance, audiences, free
         self._slots = slots = all_slots(instance, most)
         self._builder = builder = ModelBuilder(offset=instance.tariff.fixed)
         self._costs: list[tuple[Ints, Floats | float]] = []
+        self._unit: float | None = None
         self._machine = slots.numbers(instance.fleet)
         self._client = np.arange(audiences.clients)[:, None]
         self._connect = self._place_clients()
@@ -86,7 +84,7 @@ class Compact:
         self._rent_machines(most)
         self._hold = self._peak(peak) if instance.minimise == "peak" else self._allowances()
         for state, x in enumerate([self._connect, *self._failover]):
-            flows = Forwarding(builder, audiences, x, whole)
+            flows = Forwarding(builder, audiences, x)
             entry = Entry(builder, x, flows, live) if audiences.entering.any() else None
             if spans is not None:
                 flows.spanning(spans)
@@ -188,8 +186,15 @@ class Compact:
     def _peak(self, peak: float) -> tuple[Ints, Floats, Floats]:
         """By machine and limit: the columns that give room, what each gives, and what is there."""
         room = self._instance.fleet.room[self._slots.kind]
-        part = min(peak, (self._heaviest / room).max(initial=0)) / _PEAK_PARTS
-        column = self._builder.columns("peak", 1, cost=part, upper=_PEAK_PARTS, integer=False)
+        peak, step = (
+            min(peak, (self._heaviest / room).max(initial=0)),
+            self._instance.objective_step,
+        )
+        if step and self._heaviest.max() <= _MOST_STEPS * (self._instance.load_step or 0):
+            self._unit, part, parts = self._instance.load_step, step, math.floor(peak / step + 1e-6)
+        else:
+            part, parts = peak / _PEAK_PARTS, _PEAK_PARTS
+        column = self._builder.columns("peak", 1, cost=part, upper=parts, integer=bool(self._unit))
         limited = room < math.inf
         gives = np.where(limited, room, 0)[:, :, None] * part
         return column, gives, np.where(limited, 0, self._heaviest)
@@ -204,15 +209,21 @@ class Compact:
         builder, own, counted = self._builder, self._audiences, self._instance.fleet.counted
         (columns, gives, there), limit = self._hold, np.arange(counted.shape[1])
         keys = {"machine": self._machine[:, None], "limit": limit} if x is self._connect else {}
-        rows = builder.rows((x.shape[1], len(limit)), "load", upper=there, **keys)
-        builder.add(rows[:, :, None], columns, -gives)
+        rows = builder.rows(
+            (x.shape[1], len(limit)), "load", upper=there, unit=self._unit or 1, **keys
+        )
+
+        def add(row: Ints, columns: Ints, loads: Floats) -> None:
+            builder.add(row, columns, np.rint(loads / self._unit) if self._unit else loads)
+
+        add(rows[:, :, None], columns, -gives)
         amounts, others = own.own.copy(), ~np.eye(x.shape[1], dtype=np.bool_)
         heard = own.by(own.senders.indices, own.sent, own.clients)
         amounts[:, IN] = np.maximum(amounts[:, IN] - heard, 0)  # `takes` counts those
         for row, counts in zip(rows.T, counted.T, strict=True):
-            builder.add(row, x, (amounts @ counts)[:, None])
-            builder.add(row, flows.takes, flows.per_sender(own.sent @ counts[IN]))
-            builder.add(row, flows.copies, flows.per_sender(own.sent @ counts[OUT]))
+            add(row, x, (amounts @ counts)[:, None])
+            add(row, flows.takes, flows.per_sender(own.sent @ counts[IN]))
+            add(row, flows.copies, flows.per_sender(own.sent @ counts[OUT]))
             unit = np.maximum(counts[IN], counts[OUT])
             if entry and (total := own.entering[IN] @ unit):
                 ways = counts[IN].max(), others * counts[OUT].any()

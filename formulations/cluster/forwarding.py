@@ -25,15 +25,15 @@ _PARTS = 1024
 class Forwarding:
     """`wants` is F, `takes` T and `copies` Y. An audience's columns count in parts of its `scale`.
 
-    For a solver of `whole` numbers the scale makes them whole, where the groups allow that.
+    That makes them whole, unless its groups are too large. Solvers gain much by branching on them.
     """
 
-    def __init__(self, builder: ModelBuilder, audiences: Audiences, x: Ints, whole: bool) -> None:
+    def __init__(self, builder: ModelBuilder, audiences: Audiences, x: Ints) -> None:
         self._builder, self._audiences, self._x = builder, audiences, x
         logarithm = totals(
             audiences.of_row, np.log(np.maximum(audiences.row_size, 1)), len(audiences)
         )
-        self._whole = whole & (logarithm < np.log(_FINEST))
+        self._whole = logarithm < np.log(_FINEST)
         self.scale = np.rint(np.exp(logarithm * self._whole))
         everyone, sender = np.arange(len(audiences)), audiences.of_sender
         self.wants = self._columns("wants", everyone)

@@ -19,7 +19,7 @@ from ...core.machine import require_bytes
 from ...core.slices import slices
 from ...formulations.cluster.slots import Slots
 from ...problems.cluster.instance import Cluster
-from .changes import MOST_MOVED, Choices, exchange, propose
+from .changes import Choices, exchange, propose
 from .mesh import Mesh, Wiring, connect_all, states_of
 from .score import (
     EXCESS,
@@ -33,9 +33,9 @@ from .score import (
     rate,
 )
 
-_COLDEST, _HOTTEST = 0.002, 0.35
+_COLDEST, _HOTTEST = 0.002, 0.25
 """Quantiles of the steps uphill."""
-_POWERS = (2, 7.5)
+_POWERS = (1, 7.5)
 _STAGES, _SHORTEST_STAGE, _LARGEST_STAGE = 200, 250, 3_000_000
 _SAME = 1 + 1e-10
 
@@ -59,19 +59,17 @@ class Annealer:
         wiring: Wiring,
         slots: Slots,
         at: Indices,
-        drawn: Indices,
+        choices: Choices,
         deadline: Deadline,
     ) -> None:
-        fleet, tariff, start = instance.fleet, instance.tariff, instance.start
-        max_moves = math.inf if start is None or start.max_moves is None else float(start.max_moves)
+        fleet, tariff = instance.fleet, instance.tariff
         fewest = slots.machines if fleet.spread else fleet.fewest
         prices = float(instance.minimise == "peak"), tariff.rent, tariff.forwarded, tariff.crossing
-        self._goal = Goal(*prices, fleet.full, max_moves, fewest)
+        self._goal = Goal(*prices, fleet.full, choices.max_moves, fewest)
         states = states_of(instance, slots)
         require_bytes(100 * states * slots.machines, f"the failures of {slots.machines:,} machines")
         self._wiring, self._mesh = wiring, Mesh.empty(instance, wiring, slots)
-        moves = np.empty((MOST_MOVED, 3), np.int64)
-        self._choices = Choices(drawn, instance.pin >= 0, moves, 1, max_moves)
+        self._choices = choices
         self._shares = np.zeros((len(self._mesh.count), slots.machines, len(fleet.limits)))
         self.at, self.score, clients = at.copy(), np.full(EXCESS + 1, np.inf), at.shape[1]
         stale = np.zeros(clients + 1, np.int32), np.zeros(clients, np.bool_)

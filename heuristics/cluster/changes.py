@@ -6,22 +6,39 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.kernels import inner_kernel
+from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE
 from .mesh import AWAY, MOVES, Mesh, Wiring, connect
 
-MOST_MOVED = 12
+_MOST_MOVED = 12
 _LONGEST_ROW = 200
 
 
 class Choices(NamedTuple):
-    """`drawn` has clients, the heavier ones more often. Each row of `moves` is a client, a machine
-    and a backup. Up to `rivals` clients vie to be the one that leaves the fullest machine."""
+    """Each row of `moves` is a client, a machine and a backup.
+
+    `drawn` has the clients by size, the larger ones more often, and each first at its `rank`. Up to
+    `rivals` of them vie to be the one that leaves the fullest machine.
+    """
 
     drawn: Indices
+    rank: Ints
     pinned: Flags
     moves: Ints
     rivals: int
     max_moves: float
+
+    @classmethod
+    def of(cls, instance: Cluster, size: Floats) -> "Choices":
+        most = None if instance.start is None else instance.start.max_moves
+        order, root = np.argsort(size, kind="stable"), np.sqrt(size)
+        times = np.clip(np.rint(root / (root.mean() or 1)), 1, 30).astype(np.int64)[order]
+        rank, moves = np.empty(len(size), np.int64), np.empty((_MOST_MOVED, 3), np.int64)
+        rank[order] = np.cumsum(times) - times
+        drawn = np.repeat(order, times).astype(np.int32)
+        return cls(
+            drawn, rank, instance.pin >= 0, moves, 1, np.inf if most is None else float(most)
+        )
 
 
 @inner_kernel()
@@ -45,11 +62,8 @@ def propose(wiring: Wiring, mesh: Mesh, choices: Choices, shares: Floats) -> int
     if mesh.sums[MOVES] >= max(choices.max_moves, 1) and mesh.home[client] == source:
         other = mesh.away[_below(int(mesh.sums[AWAY]))]
         back = mesh.home[other]
-    elif luck > 0.5 or luck < 0.05:
-        for _ in range(min(3 * machines, 300)):
-            other = choices.drawn[_below(len(choices.drawn))]
-            if mesh.at[0, other] == target:
-                break
+    elif luck > 0.3 or luck < 0.05:
+        other = _partner(mesh, choices, client, target, luck > 0.45)
     if other == client or back == machines:
         return rows
     return _add(mesh, choices, rows, other, back, mesh.at[1, other])
@@ -107,6 +121,20 @@ def _target(wiring: Wiring, mesh: Mesh, client: int) -> int:
 
 
 @inner_kernel()
+def _partner(mesh: Mesh, choices: Choices, client: int, machine: int, alike: bool) -> int:
+    """A client on that machine, and maybe of about the same size. Failing that, the client."""
+    first, span = 0, len(choices.drawn)
+    if alike:
+        span = min(span, 4 * len(mesh.uses))
+        first = min(max(choices.rank[client] - span // 2, 0), len(choices.drawn) - span)
+    for _ in range(min(3 * len(mesh.uses), 300)):
+        other = choices.drawn[first + _below(span)]
+        if mesh.at[0, other] == machine:
+            return other
+    return client
+
+
+@inner_kernel()
 def _gather(wiring: Wiring, mesh: Mesh, choices: Choices, client: int, target: int) -> int:
     """Only when the last of a row leaves a machine is a copy saved."""
     own, source, rows = wiring.start[client + 1] - wiring.start[client], mesh.at[0, client], 0
@@ -114,7 +142,7 @@ def _gather(wiring: Wiring, mesh: Mesh, choices: Choices, client: int, target: i
         return 0
     row = wiring.row[wiring.start[client] + _below(own)]
     first, last = wiring.member_start[row], wiring.member_start[row + 1]
-    if last - first > _LONGEST_ROW or mesh.count[0, row, source] > MOST_MOVED:
+    if last - first > _LONGEST_ROW or mesh.count[0, row, source] > _MOST_MOVED:
         return 0
     for pin in range(first, last):
         other = wiring.member[pin]

@@ -1,5 +1,6 @@
 """An instance of the cluster problem."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +19,7 @@ from ...core.text import show
 from ..base import Instance, Schema, TableSource
 from ..parameters import TYPES
 from ..replan.baseline import MoveLimits
-from ..units import Units
+from ..units import BYTE_LIMITS, Units
 from .fleet import CONNECTIONS, MACHINES, Fleet
 from .messaging import PUBLICATIONS, SUBSCRIPTIONS, TOPICS, Messaging, as_arrow, optional_ids
 from .parameters import MONTHLY, framed, own_parameters
@@ -27,6 +28,7 @@ from .plan import FLEET, NOWHERE, Connections, InService, read_connections
 from .tables import plan_tables
 from .usage import Usage
 
+_FINEST = 2**16
 CLIENTS = (Column("client"), Column("zone", optional=True), Column("machine", optional=True))
 
 
@@ -189,7 +191,31 @@ class Cluster(Instance[Connections]):
 
     @cached_property
     def objective_step(self) -> float | None:
+        if self.minimise == "peak":
+            return self.load_step and self.load_step / float(self.fleet.room[0, 0])
         return None if self._terms is None else common_unit(self._terms)
+
+    @cached_property
+    def load_step(self) -> float | None:
+        """Where all machines have one and the same limit: an amount that divides every load.
+
+        F is a multiple of one part in the product of the sizes of a topic's groups.
+        """
+        own, room, limit = self.messaging, self.fleet.room, self.fleet.limits[0]
+        if room.shape[1] > 1 or len(np.unique(room)) != 1 or own.uncovered.any():
+            return None
+        parts = np.ones(len(own.rate))
+        with np.errstate(over="ignore"):
+            np.multiply.at(parts, own.queue_topic, own.members.sum(axis=1))
+        if limit == CONNECTIONS or parts.max(initial=1) >= _FINEST:
+            return 1.0 if limit == CONNECTIONS else None
+        if (whole := math.lcm(*np.unique(parts).astype(int).tolist())) >= _FINEST:
+            return None
+        each = whole / parts * (self.size if limit in BYTE_LIMITS and self.size is not None else 1)
+        unit = common_unit(
+            np.r_[each * own.rate, each[own.published.tocoo().row] * own.published.data]
+        )
+        return unit and unit / whole
 
     @cached_property
     def whole_objective(self) -> bool:

@@ -1,12 +1,18 @@
 """`auto`, `ilp` and `lp` for a cluster: the local search and the model, in different measure."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
 import numpy as np
 
 from ...core.deadline import Deadline
+from ...core.machine import cores
 from ...core.model import fits_in_memory
 from ...formulations.cluster.slots import pinned_slots
 from ...problems.cluster.instance import Cluster
 from ..exact import note_too_large
+from ..incumbent import Incumbent
 from ..search import Search
 from .models import NAME, relax, size_of, solve_model
 from .round_robin import plan_in_turn
@@ -14,7 +20,8 @@ from .rounds import Rounds
 
 _TINY, _SMALL = 1500, 60_000
 """Non-zeros: a model that needs no search before it, and one that is worth a try in `auto`."""
-_IDLE_ROUNDS = 3
+_FIRST_ROUNDS, _IDLE_ROUNDS = 4, 3
+_RESTART_SWEEPS, _RESTART_GROWTH = 40, 1.01
 _SETTLING_SHARE = 0.1
 
 
@@ -22,13 +29,14 @@ def auto(search: Search[Cluster]) -> None:
     if _is_empty(search):
         return
     rounds, deadline = Rounds(search), _before_settling(search)
-    if size_of(search) <= _SMALL or search.best.plan is None:
-        small = deadline.part(0.6)
-        while rounds.idle < _IDLE_ROUNDS and not small.expired and size_of(search) <= 10 * _SMALL:
-            rounds.run(small)
-    if size_of(search) <= _SMALL and not deadline.expired:
+    if size_of(search) <= 10 * _SMALL:
+        _first_rounds(rounds, deadline.part(0.5))
+    if (size := size_of(search)) <= _SMALL and not deadline.expired:
         patient = search.settings.timeout_given or search.best.plan is None
-        solve_model(search, deadline.part(0.7) if patient else search.while_improving(0.7))
+        share = 0.9 if size <= _SMALL / 10 else 0.4
+        own = deadline.part(share) if patient else search.while_improving(share)
+        with _restarts_beside(search, own):
+            solve_model(search, own, search.best.plan is not None)
     _search_on(search, rounds, deadline)
     _finish(search, rounds)
 
@@ -40,13 +48,11 @@ def ilp(search: Search[Cluster]) -> None:
     if search.instance.start is None and size_of(search) <= 20 * _TINY:
         search.best.offer(plan_in_turn(search.instance), "round-robin")
     if size_of(search) > _TINY:
-        rounds, first = Rounds(search), search.while_improving(0.25)
-        while rounds.idle < _IDLE_ROUNDS and not first.expired:
-            rounds.run(first)
+        _first_rounds(rounds := Rounds(search), deadline.part(0.25))
     if not fits_in_memory(size := size_of(search)):
         note_too_large(search, NAME, size)
     elif search.settings.write_model or search.has_time_for(size, deadline):
-        solve_model(search, deadline)
+        solve_model(search, deadline, rounds is not None and search.best.plan is not None)
     if rounds:
         _search_on(search, rounds, deadline)
     _finish(search, rounds)
@@ -74,6 +80,34 @@ def _is_empty(search: Search[Cluster]) -> bool:
             pinned_slots(instance).plan(instance, np.empty((2, 0), np.int32)), "empty"
         )
     return instance.messaging.clients == 0
+
+
+def _first_rounds(rounds: Rounds, deadline: Deadline) -> None:
+    for _ in range(_FIRST_ROUNDS):
+        if not deadline.expired:
+            rounds.run(deadline)
+
+
+@contextmanager
+def _restarts_beside(search: Search[Cluster], deadline: Deadline) -> Iterator[None]:
+    """Many short rounds on another thread. A proof makes them void, so it repeats at any speed."""
+    best = Incumbent(search.instance, search.problem.check, search.settings.gap)
+    side = search.child(best=best, deadline=deadline.part())
+
+    def restart() -> None:
+        rounds = Rounds(side, _RESTART_SWEEPS, _RESTART_GROWTH)
+        while not side.deadline.expired:
+            rounds.run(side.deadline)
+
+    with ThreadPoolExecutor(1) as beside:
+        running = beside.submit(restart if min(search.settings.threads, cores()) > 1 else bool)
+        try:
+            yield
+        finally:
+            side.deadline.stop()
+    running.result()
+    if best.plan is not None and not search.best.closed:
+        search.best.offer(best.plan, "local search")
 
 
 def _is_open(search: Search[Cluster]) -> bool:

@@ -1,6 +1,7 @@
 """The model of a cluster on a backend: as an integer program, as an LP, and for users."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,18 +52,21 @@ def size_of(search: Search[Cluster]) -> float:
     return model_size(search.instance, Loads.of(search.instance).audiences, machines)
 
 
-def solve_model(search: Search[Cluster], deadline: Deadline) -> None:
-    """Look for a plan that is better than the best by more than the gap that is allowed."""
+def solve_model(search: Search[Cluster], deadline: Deadline, searched: bool) -> None:
+    """Look for a plan that is better than the best by more than the gap that is allowed.
+
+    Where that best was `searched` for, the solver leaves out its own heuristics.
+    """
     instance, best, machines = search.instance, search.best, machines_to_model(search)
     if search.settings.write_model:
         write_if_asked(search, _build(instance, machines, math.inf).model)
     cutoff = math.inf
     if best.objective is not None:
-        step = (instance.objective_step or 0) * 0.999
+        step = (instance.objective_step or 0) * 0.99
         cutoff = best.objective - max(step, best.objective * _allowed_gap(search))
     peak = cutoff if instance.minimise == "peak" else math.inf
-    compact = _build(instance, machines, peak, search.backend.integers_only)
-    model = (compact.below(cutoff) if cutoff < peak else compact).model
+    compact = _build(instance, machines, peak)
+    model = replace((compact.below(cutoff) if cutoff < peak else compact).model, proving=searched)
     model, steps = in_steps(model) if search.backend.integers_only else (model, 1.0)
     source, outside = f"{NAME} model on {search.settings.backend}", beyond(instance, machines)
     search.log.measure(formulation=NAME)
@@ -116,12 +120,12 @@ def stated(instance: Cluster, machines: int | None = None) -> Stated:
     return Stated(compact.model, compact.read, outside, f" on up to {machines:,} machines")
 
 
-def _build(instance: Cluster, machines: int, peak: float, whole: bool = False) -> Compact:
+def _build(instance: Cluster, machines: int, peak: float) -> Compact:
     loads = Loads.of(instance)
     peak = min(peak, loads.ceiling)
     live = int(min(loads.fewest_live(peak, False), machines))
     spans: Floats = np.minimum(loads.spans(peak), machines)
-    return Compact(instance, loads.audiences, machines, peak, spans=spans, live=live, whole=whole)
+    return Compact(instance, loads.audiences, machines, peak, spans=spans, live=live)
 
 
 def _cheapest(loads: Loads) -> float:

@@ -4,6 +4,7 @@ A round places the clients anew on the machines in hand, and then tries fleets n
 """
 
 from collections import Counter
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ...core.arrays import Floats, Indices
 from ...core.deadline import Deadline, clock
 from ...formulations.cluster.slots import Slots, most_in_use
 from ...heuristics.cluster.annealing import Annealer
+from ...heuristics.cluster.changes import Choices
 from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, slots_of
 from ...heuristics.cluster.mesh import Wiring, states_of, within_memory
 from ...heuristics.cluster.placing import completed, likely_loads, partitioned, pinned
@@ -23,7 +25,6 @@ from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE, Connections
 from ..search import Search
 
-_FIRST_SWEEPS, _GROWTH = 8, 3
 _FEWEST_STEPS, _MOST_SETTLING = 4000, 2_000_000
 _PARTITIONED_FROM = 400
 """Clients. Fewer are placed by annealing on the true loads alone."""
@@ -51,7 +52,8 @@ class Rounds:
     A round needs `least_seconds` to do any good.
     """
 
-    def __init__(self, search: Search[Cluster]) -> None:
+    def __init__(self, search: Search[Cluster], sweeps: float = 8, growth: float = 3) -> None:
+        self._sweeps, self._growth = sweeps, growth
         self._search, self._instance = search, search.instance
         self._loads, self._rng = (
             Loads.of(search.instance),
@@ -80,13 +82,13 @@ class Rounds:
             place = np.where(used, np.cumsum(used) - 1, NOWHERE).astype(np.int32)
             slots, deadline = slots.only(used), self._search.deadline.part(0.3)
             at = self._completed(slots, np.append(place, NOWHERE).astype(np.int32)[at])
-            self._try(slots, at, self._steps(_FIRST_SWEEPS), 0.0, deadline, "rounded LP")
+            self._try(slots, at, self._steps(self._sweeps), 0.0, deadline, "rounded LP")
 
     def run(self, deadline: Deadline) -> None:
         """One round. That which the deadline would cut short is stretched to end on it instead."""
         began, before = clock(), self._now.rank[: OBJECTIVE + 1]
-        sweeps = _FIRST_SWEEPS * float(_GROWTH) ** min(self._rounds, 20)
-        sweeps *= 2 * _GROWTH if deadline.remaining < 2 * _GROWTH * self._seconds else 1
+        sweeps, self._sweeps = self._sweeps, min(self._sweeps * self._growth, 1e10)
+        sweeps *= 2 * self._growth if deadline.remaining < 2 * self._growth * self._seconds else 1
         deadline = deadline.part(at_most=deadline.remaining - 2 * self._check_seconds)
         own = deadline.part(0.5 if self._has_choice else 1.0)
         slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
@@ -171,10 +173,12 @@ class Rounds:
         key = 0 if kept is audiences else slots.machines
         if key not in self._wirings:
             self._wirings = {key: Wiring.of(kept)}
-        size = np.sqrt((self._likely_loads(slots.machines) / self._loads.largest).max(axis=1))
-        times = np.clip(np.rint(size / (size.mean() or 1)), 1, 30).astype(np.int64)
-        drawn = np.repeat(np.arange(self._clients, dtype=np.int32), times)
-        return Annealer(instance, self._wirings[key], slots, at, drawn, deadline)
+        return Annealer(instance, self._wirings[key], slots, at, self._choices, deadline)
+
+    @cached_property
+    def _choices(self) -> Choices:
+        size = (self._likely_loads(self._now.slots.machines) / self._loads.largest).max(axis=1)
+        return Choices.of(self._instance, size)
 
     def _try(
         self, slots: Slots, at: Indices, steps: float, heat: float, deadline: Deadline, source: str
