@@ -100,7 +100,7 @@ class Loads:
         """
         _, _, _, covered, uncovered = self._spanning
         further = self._spans(peak) - 1
-        return further @ covered, self.audiences.uncovered.sum(axis=0) + further @ uncovered
+        return further @ covered, self._heard + further @ uncovered
 
     def fewest_live(self, peak: float, failed: bool) -> float:
         """The fewest machines with clients that can carry the load, or infinity if none can.
@@ -149,6 +149,10 @@ class Loads:
                 break
         return needed
 
+    @cached_property
+    def _heard(self) -> Floats:
+        return self.audiences.uncovered.sum(axis=0)
+
     @property
     def ceiling(self) -> float:
         return min(self.instance.fleet.full * CEILING, 1e100)
@@ -194,9 +198,11 @@ class Loads:
 
     def _largest_shares(self) -> Sparse:
         own = self.audiences
-        entries = own.rows.tocoo()
-        share = entries.data / np.maximum(own.row_size, 1)[entries.row]
+        groups = np.flatnonzero(own.row_size)
+        entries = own.rows[groups].tocoo()
+        share = entries.data / own.row_size[groups[entries.row]]
         order = np.argsort(-share, kind="stable")
-        audience, client = own.of_row[entries.row[order]], entries.col[order]
+        audience, client = own.of_row[groups[entries.row[order]]], entries.col[order]
         first = np.unique(audience * own.clients + client, return_index=True)[1]
-        return csr_array((share[order][first], (audience[first], client[first])), own.senders.shape)
+        entries = share[order][first], (audience[first], client[first])
+        return own.plain.maximum(csr_array(entries, own.senders.shape))

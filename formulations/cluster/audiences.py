@@ -94,16 +94,25 @@ class Audiences:
         rows = np.flatnonzero(self.row_size == 0)
         if len(rows) == len(self.row_size):
             return self.rows
-        shape = len(self), len(self.row_size)
-        return csr_array((np.ones(len(rows)), (self.of_row[rows], rows)), shape) @ self.rows
+        own, sizes = self.rows[rows], np.zeros(len(self), np.int64)
+        sizes[self.of_row[rows]] = np.diff(own.indptr)
+        return csr_array(
+            (own.data, own.indices, offsets(sizes).astype(own.indptr.dtype)), self.senders.shape
+        )
 
     @cached_property
     def shares(self) -> Sparse:
-        """For each audience, the sum of each client's shares of its groups, and 1 if it is plain."""
-        if not self.row_size.any():
-            return self.rows
-        entries = 1 / np.maximum(self.row_size, 1), np.arange(len(self.row_size)), self.row_start
-        return csr_array(entries, (len(self), len(self.row_size))) @ self.rows
+        """For each audience, a client's share of each of its groups, and 1 if it is plain.
+
+        A client can so have several entries, which count as their sum.
+        """
+        rows, size = self.rows, np.maximum(self.row_size, 1)
+        data = (
+            rows.data / np.repeat(size, np.diff(rows.indptr))
+            if size.max(initial=1) > 1
+            else rows.data
+        )
+        return csr_array((data, rows.indices, rows.indptr[self.row_start]), self.senders.shape)
 
     @staticmethod
     def by(group: np.ndarray, pairs: Floats, groups: int) -> Floats:

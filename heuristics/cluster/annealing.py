@@ -16,11 +16,10 @@ from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.deadline import Deadline, Pace
 from ...core.kernels import bare_kernel, inner_kernel
 from ...core.machine import require_bytes
-from ...core.slices import slices
 from ...formulations.cluster.slots import Slots
 from ...problems.cluster.instance import Cluster
 from .changes import Choices, exchange, propose
-from .mesh import Mesh, Wiring, connect_all, states_of
+from .mesh import Mesh, Wiring, fill, states_of
 from .score import (
     EXCESS,
     FAULTS,
@@ -74,10 +73,7 @@ class Annealer:
         self.at, self.score, clients = at.copy(), np.full(EXCESS + 1, np.inf), at.shape[1]
         stale = np.zeros(clients + 1, np.int32), np.zeros(clients, np.bool_)
         self._record = _Record(self.at, self.score, *stale, np.zeros(256))
-        self.ready = False
-        for first, last in slices(wiring.start + np.arange(clients + 1), deadline):
-            connect_all(wiring, self._mesh, at, first, last)
-            self.ready = last == clients
+        self.ready = fill(wiring, self._mesh, at, deadline)
         if self.ready:
             rate(wiring, self._mesh, self._goal, 0, self._shares, self.score)
 
@@ -98,19 +94,16 @@ class Annealer:
             now = self._run(weights, self._unbounded, power, quantile, rivals, *stage)
             price *= 1.15 + progress**4 if now[OVER] else 0.87
 
-    def settle(self, steps: float, deadline: Deadline, seed: int) -> None:
-        """Break ties, without a worse objective: first for fewer moves, then for even loads."""
-        for measure in (MOVED, NORM) if self.score[MOVED] else (NORM,):
-            power = 3 * (measure == NORM)
-            connect_all(self._wiring, self._mesh, self.at, 0, self.at.shape[1])
+    def lower(self, measure: int, steps: float, deadline: Deadline, seed: int) -> None:
+        """Break ties, without a worse objective: for fewer `MOVED`, or for an even `NORM`."""
+        caps, weights, power = self._unbounded, np.zeros(len(self.score)), 3 * (measure == NORM)
+        if self.ready:
             rate(self._wiring, self._mesh, self._goal, power, self._shares, self.score)
-            caps, weights = self._unbounded, np.zeros(len(self.score))
-            caps[[OVER, OBJECTIVE, MOVED]] = self.score[[OVER, OBJECTIVE, MOVED]] * _SAME
-            weights[measure], caps[MOVED] = 1.0, caps[MOVED] + 3 * (measure == MOVED)
-            for progress, stage in self._stages(steps / 2, deadline.part(0.6), seed):
-                quantile = 0.05 * (1 - progress) * (steps > 100 * self.at.shape[1])
-                rivals = len(self._mesh.uses) // 2 + 1
-                self._run(weights, caps, power, quantile, rivals, *stage)
+        caps[[OVER, OBJECTIVE, MOVED]] = self.score[[OVER, OBJECTIVE, MOVED]] * _SAME
+        weights[measure], caps[MOVED] = 1.0, caps[MOVED] + 3 * (measure == MOVED)
+        for progress, stage in self._stages(steps, deadline, seed):
+            quantile = 0.05 * (1 - progress) * (steps > 100 * self.at.shape[1])
+            self._run(weights, caps, power, quantile, len(self._mesh.uses) // 2 + 1, *stage)
 
     @property
     def _unbounded(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.deadline import Deadline
 
 _SAMPLED = 6
@@ -33,15 +33,15 @@ def contracted(
     net_start: Ints, member: Indices, weight: Floats, size: Floats, kind: Indices, most_nets: int
 ) -> Hypergraph:
     """Repeated members are merged. Of the nets with two or more, the heaviest are kept."""
-    ones = np.ones(len(member), np.bool_)
-    pins: Any = csr_array((ones, member, net_start), (len(weight), len(size)), copy=True)
-    pins.sum_duplicates()
-    kept = np.flatnonzero((np.diff(pins.indptr) > 1) & (weight > 0))
-    if len(kept) > most_nets:
-        kept = np.sort(kept[np.argsort(-weight[kept], kind="stable")[:most_nets]])
-    by_net = pins[kept]
-    by_vertex = by_net.tocsc()
-    return Hypergraph(*_lists(by_net), weight[kept], *_lists(by_vertex), size, kind)
+    wanted = (np.diff(net_start) > 1) & (weight > 0)
+    if wanted.sum() > most_nets:
+        wanted[np.argsort(-weight * wanted, kind="stable")[most_nets:]] = False
+    sizes, member = _distinct(net_start, member, wanted, len(size))
+    net_start, ones = offsets(sizes[sizes > 0]), np.ones(len(member), np.bool_)
+    shape = len(net_start) - 1, len(size)
+    by_vertex: Any = csr_array((ones, member, net_start.astype(np.int32)), shape).tocsc()
+    lists = by_vertex.indptr.astype(np.int64), by_vertex.indices.astype(np.int32, copy=False)
+    return Hypergraph(net_start, member, weight[sizes > 0], *lists, size, kind)
 
 
 def coarser(
@@ -60,8 +60,22 @@ def coarser(
     return contracted(*nets, size[leads], graph.kind[leads], len(graph.weight)), number
 
 
-def _lists(matrix: Any) -> tuple[Ints, Indices]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+@njit(cache=True, nogil=True)
+def _distinct(
+    net_start: Ints, member: Indices, wanted: Flags, vertices: int
+) -> tuple[Ints, Indices]:
+    """The different members of each wanted net, if it has two or more, and their numbers."""
+    sizes, kept = np.zeros(len(wanted), np.int64), np.empty(len(member), np.int32)
+    last_in, count = np.full(vertices, -1, np.int32), 0
+    for e in range(len(wanted)):
+        first = count
+        for v in member[net_start[e] : net_start[e + wanted[e]]]:
+            kept[count] = v
+            count += last_in[v] != e
+            last_in[v] = e
+        count = count if count > first + 1 else first
+        sizes[e] = count - first
+    return sizes, kept[:count]
 
 
 @njit(cache=True, nogil=True)

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Flags, Floats, Indices, Ints
+from ...core.deadline import Deadline
 from ...core.kernels import bare_kernel, inner_kernel
+from ...core.slices import slices
 from ...formulations.cluster.audiences import CONNECTED, IN, OUT, Audiences
 from ...formulations.cluster.slots import Slots
 from ...problems.cluster.instance import Cluster
@@ -34,6 +36,7 @@ class Wiring(NamedTuple):
     copies: Indices
     member_start: Ints
     member: Indices
+    member_copies: Indices
     row_size: Floats
     row_audience: Indices
     row_start: Ints
@@ -49,7 +52,11 @@ class Wiring(NamedTuple):
 
     @classmethod
     def of(cls, audiences: Audiences) -> "Wiring":
-        rows, senders, by_client = audiences.rows, audiences.senders, audiences.rows.tocsc()
+        rows, senders, by_client = (
+            audiences.rows,
+            audiences.senders,
+            audiences.rows.astype(np.int32).tocsc(),
+        )
         sending = np.argsort(senders.indices, kind="stable")
         return cls(
             audiences.own,
@@ -58,6 +65,7 @@ class Wiring(NamedTuple):
             by_client.data.astype(np.int32),
             rows.indptr.astype(np.int64),
             rows.indices.astype(np.int32, copy=False),
+            rows.data.astype(np.int32),
             audiences.row_size,
             audiences.of_row.astype(np.int32),
             audiences.row_start,
@@ -153,35 +161,59 @@ def within_memory(audiences: Audiences, states: int, machines: int) -> Audiences
 _IN, _OUT = IN[0], OUT[0]
 
 
-@bare_kernel(nogil=True)
-def connect_all(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) -> None:
+def fill(wiring: Wiring, mesh: Mesh, at: Indices, deadline: Deadline) -> bool:
+    """Put a whole placement into an empty mesh, if there is time. Going by rows spares the cache."""
+    for first, last in slices(wiring.member_start, deadline):
+        _count_rows(wiring, mesh, at, first, last)
+    for first, last in slices(np.arange(at.shape[1] + 1), deadline):
+        _add_clients(wiring, mesh, at, first, last)
+    mesh.uses[:] = np.bincount(at[at != NOWHERE], minlength=len(mesh.uses))
+    return mesh.at[0, -1] != NOWHERE
+
+
+@bare_kernel(nogil=True, error_model="numpy")
+def _count_rows(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) -> None:
+    for state in range(len(mesh.count)):
+        for row in range(first, last):
+            for pin in range(wiring.member_start[row], wiring.member_start[row + 1]):
+                client = wiring.member[pin]
+                machine = _place(mesh, state, at[0, client], at[1, client])
+                _recount(wiring, mesh, state, NOWHERE, row, machine, wiring.member_copies[pin])
+
+
+@bare_kernel(nogil=True, error_model="numpy")
+def _add_clients(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) -> None:
     for client in range(first, last):
-        connect(wiring, mesh, client, np.int64(at[0, client]), np.int64(at[1, client]))
+        machine, backup = at[0, client], at[1, client]
+        for state in range(len(mesh.count)):
+            _carry(wiring, mesh, state, client, _place(mesh, state, machine, backup), 1.0)
+        _seat(mesh, client, machine, backup)
 
 
 @inner_kernel()
 def connect(wiring: Wiring, mesh: Mesh, client: int, machine: int, backup: int) -> None:
-    """Give a client this machine and backup, in place of any that it has."""
-    old, old_backup = np.int64(mesh.at[0, client]), np.int64(mesh.at[1, client])
+    """Give a client this machine and backup, in place of those that it has."""
+    old, old_backup = mesh.at[0, client], mesh.at[1, client]
     for state in range(len(mesh.count)):
         source, target = _place(mesh, state, old, old_backup), _place(mesh, state, machine, backup)
         if source != target:
             _shift(wiring, mesh, state, client, source, target)
-    for slot in (old, old_backup):
-        mesh.uses[slot] -= slot != NOWHERE
-    for slot in (machine, backup):
-        mesh.uses[slot] += slot != NOWHERE
-    mesh.at[0, client], mesh.at[1, client] = machine, backup
-    _note_away(mesh, client, mesh.home[client] != NOWHERE and machine != mesh.home[client])
+    mesh.uses[old] -= 1
+    mesh.uses[machine] += 1
+    mesh.uses[old_backup] -= old_backup != NOWHERE
+    mesh.uses[backup] += backup != NOWHERE
+    _seat(mesh, client, machine, backup)
 
 
 @inner_kernel()
 def _place(mesh: Mesh, state: int, machine: int, backup: int) -> int:
-    return backup if machine != NOWHERE and mesh.unit[machine] + 1 == state else machine
+    return np.int64(backup if mesh.unit[machine] + 1 == state else machine)
 
 
 @inner_kernel()
-def _note_away(mesh: Mesh, client: int, away: bool) -> None:
+def _seat(mesh: Mesh, client: int, machine: int, backup: int) -> None:
+    mesh.at[0, client], mesh.at[1, client] = machine, backup
+    away = mesh.home[client] != NOWHERE and machine != mesh.home[client]
     place, size = mesh.away_place[client], int(mesh.sums[AWAY])
     if away == (place >= 0):
         return
@@ -197,21 +229,11 @@ def _note_away(mesh: Mesh, client: int, away: bool) -> None:
 
 @inner_kernel()
 def _shift(wiring: Wiring, mesh: Mesh, state: int, client: int, source: int, target: int) -> None:
-    """While its subscriptions move, the client publishes nothing."""
-    if source != NOWHERE:
-        _carry(wiring, mesh, state, client, source, -1.0)
-    count = mesh.count[state]
+    _carry(wiring, mesh, state, client, source, -1.0)
     for pin in range(wiring.start[client], wiring.start[client + 1]):
-        row, copies = wiring.row[pin], wiring.copies[pin]
-        plain = wiring.row_size[row] == 0
-        if source != NOWHERE and plain and count[row, source] > 1:
-            count[row, source] -= 1
-        elif source != NOWHERE:
-            _recount(wiring, mesh, state, client, row, source, -copies)
-        if plain and count[row, target] > 0:
-            count[row, target] += 1
-        else:
-            _recount(wiring, mesh, state, client, row, target, copies)
+        row, copies = wiring.row[pin], np.int64(wiring.copies[pin])
+        _recount(wiring, mesh, state, client, row, source, -copies)
+        _recount(wiring, mesh, state, client, row, target, copies)
     _carry(wiring, mesh, state, client, target, 1.0)
 
 
@@ -233,10 +255,15 @@ def _recount(
     """Change a count, and with it the forwarding to that machine.
 
     A machine receives F times an audience's covered traffic, less F times its own clients' part.
+    The `client` that moves publishes nothing. While a mesh is filled there is none, and nobody does.
     """
+    count = mesh.count[state, row, machine]
+    if count > 0 and count + change > 0 and wiring.row_size[row] == 0:
+        mesh.count[state, row, machine] = count + change
+        return
     audience, amounts = wiring.row_audience[row], mesh.amounts[state]
     before = _wanted(wiring, mesh, state, audience, machine)
-    mesh.count[state, row, machine] += change
+    mesh.count[state, row, machine] = count + change
     more = _wanted(wiring, mesh, state, audience, machine) - before
     if more == 0:
         return
@@ -244,10 +271,11 @@ def _recount(
     for unit in range(2):
         amounts[machine, _IN + 2 * unit] += more * wiring.covered[audience, unit]
         amounts[machine, WANTED + unit] += more * wiring.uncovered[audience, unit]
-    for entry in range(wiring.sender_start[audience], wiring.sender_start[audience + 1]):
+    first, last = wiring.sender_start[audience], wiring.sender_start[audience + 1]
+    for entry in range(first, first if client == NOWHERE else last):
         sender = wiring.sender[entry]
         source = _place(mesh, state, mesh.at[0, sender], mesh.at[1, sender])
-        if sender != client and source != NOWHERE:
+        if sender != client:
             here, far = source == machine, mesh.zone[source] != mesh.zone[machine]
             _send(wiring, mesh, state, entry, source, more * here, more * (not here), more * far)
 

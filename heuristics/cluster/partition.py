@@ -64,7 +64,7 @@ def partition(
     rng: np.random.Generator,
 ) -> Indices:
     """Each vertex's block. ``allowed[kind]`` flags its blocks, and their `room` may be exceeded."""
-    levels, numbers, coarsening = [graph], [], deadline.part(0.35)
+    levels, numbers, coarsening = [graph], [], deadline.part(0.5)
     while len(levels[-1].size) > _COARSEST * len(room) and not coarsening.expired:
         largest = min(8 * levels[-1].size.mean(), room.mean() / 20)
         coarse, number = coarser(levels[-1], largest, coarsening, int(rng.integers(2**31)))

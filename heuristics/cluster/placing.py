@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from scipy.sparse import hstack
 
 from ...core.arrays import Floats, Indices, Ints, ranks_within
 from ...core.deadline import Deadline
@@ -12,7 +13,7 @@ from ...problems.cluster.plan import NOWHERE
 from .hypergraph import contracted
 from .partition import MOST_COUNTS, partition
 
-_WINDOW = 128
+_WINDOW = 32
 """The machines that are compared for one client."""
 _FAR = 1.3
 """A machine in another zone than the client's counts as so much fuller, where that has a price."""
@@ -59,6 +60,8 @@ def likely_loads(instance: Cluster, audiences: Audiences, machines: int) -> Floa
 
 def completed(instance: Cluster, slots: Slots, loads: Floats, at: Indices) -> Indices:
     """Clients without a machine or a backup get one, the largest first, where most room is left."""
+    if not instance.survive and at[0].min(initial=0) != NOWHERE:
+        return at
     room, unit, at = instance.fleet.room[slots.kind], slots.units(instance), at.copy()
     shares = loads / np.minimum(room, 1e200).mean(axis=0)
     order = np.argsort(-shares.max(axis=1), kind="stable")
@@ -129,7 +132,10 @@ def partitioned(
     holds = (room / room.mean(axis=0))[:, filled >= filled.max() / 2].min(axis=1)
     spare = 1 / max(filled.max(), 1e-3) * min(fleet.full, 1e3) if instance.tariff.forwarded else 0
     holds *= size.sum() / holds.sum() * max(spare, _IMBALANCE if filled.max() != 1 else 1)
-    traffic, nets = audiences.covered + audiences.uncovered, audiences.shares + audiences.senders
+    traffic, nets = (
+        audiences.covered + audiences.uncovered,
+        hstack([audiences.shares, audiences.senders], format="csr"),
+    )
     weight = traffic @ (fleet.counted[IN] + fleet.counted[OUT]) @ emphasis
     if instance.tariff.forwarded or instance.tariff.crossing or not weight.any():
         weight = traffic[:, int(bool(instance.tariff.crossing))]
@@ -140,7 +146,7 @@ def partitioned(
     kinds, kind = np.unique(kind, return_inverse=True)
     kinds = kinds[:, None]
     allowed = (kinds < 0) | (kinds == np.arange(machines)) | (kinds == machines + slots.zone)
-    lists = nets.indptr.astype(np.int64), nets.indices.astype(np.int32, copy=False)
+    lists = nets.indptr.astype(np.int64), (nets.indices % len(size)).astype(np.int32, copy=False)
     graph = contracted(*lists, weight, size, kind.astype(np.int32), MOST_COUNTS // (machines + 15))
     block = partition(graph, holds, allowed, sweeps, deadline, rng)
     at[0] = np.where(at[0] == NOWHERE, block, at[0])

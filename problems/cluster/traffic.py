@@ -16,7 +16,7 @@ No sum here has a negative term, so a small load stays exact beside a large one.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from ...core.arrays import Floats, Indices, Ints, totals
 from .messaging import Messaging, Sparse
@@ -65,18 +65,21 @@ def traffic(
     messaging: Messaging, size: Floats | None, machine: Indices, machines: int
 ) -> tuple[Flow, Flow]:
     """In messages and in bytes. A client whose `machine` is −1 has no part in it."""
-    placed = np.flatnonzero(machine >= 0).astype(np.int32)
-    on = csr_array((np.ones(len(placed)), (placed, machine[placed])), (len(machine), machines))
-    plain, share, published = messaging.plain @ on, _shares(messaging, on), messaging.published @ on
-    wanted, live = _wanted(plain, share, messaging.queue_topic), np.bincount(on.indices) > 0
-    entry = np.pad(live, (0, machines - len(live))) / max(live.sum(), 1)
+    plain, share, published = (
+        by_machine(own, machine, machines)
+        for own in (messaging.plain, messaging.members, messaging.published)
+    )
+    share.data /= np.repeat(messaging.members.sum(axis=1), np.diff(share.indptr))
+    wanted = _wanted(plain, share, messaging.queue_topic)
+    live = np.bincount(machine[machine >= 0], minlength=machines) > 0
+    entry, sources = live / max(live.sum(), 1), published.T.tocsr()
 
     def flow(weight: Floats) -> Flow:
         rate, uncovered = messaging.rate * weight, messaging.uncovered * weight
         return Flow(
             published=weight @ published + uncovered.sum() * entry,
             delivered=rate @ plain + rate[messaging.queue_topic] @ share,
-            routes=_without_diagonal((diags_array(weight) @ published).T.tocsr() @ wanted),
+            routes=_without_diagonal(sources @ diags_array(weight) @ wanted),
             entry=entry,
             wanted=uncovered @ wanted,
         )
@@ -92,16 +95,18 @@ def bytes_of_clients(messaging: Messaging, size: Floats) -> Floats:
     return size @ messaging.published + data @ messaging.plain + in_groups
 
 
-def _shares(messaging: Messaging, on: Sparse) -> Sparse:
-    """q, with a row for each queue."""
-    share = messaging.members @ on
-    share.data /= np.repeat(messaging.members.sum(axis=1), np.diff(share.indptr))
-    return share
+def by_machine(by_client: Sparse, machine: Indices | Ints, machines: int) -> Sparse:
+    """The sums of the columns of each machine's clients."""
+    column = np.where(machine < 0, machines, machine).astype(by_client.indices.dtype)
+    entries = by_client.data, column[by_client.indices], by_client.indptr
+    return csr_array(entries, (by_client.shape[0], machines + 1)) @ eye_array(
+        machines + 1, machines, format="csr"
+    )
 
 
 def _wanted(plain: Sparse, share: Sparse, queue_topic: Indices) -> Sparse:
     """F, with a row for each topic. The product is taken as a sum of logarithms."""
-    wanted = plain.sign()
+    wanted = csr_array((np.ones(plain.nnz), plain.indices, plain.indptr), plain.shape)
     if share.nnz == 0:
         return wanted
     entries = share.tocoo()

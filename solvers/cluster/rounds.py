@@ -20,7 +20,7 @@ from ...heuristics.cluster.changes import Choices
 from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, slots_of
 from ...heuristics.cluster.mesh import Wiring, states_of, within_memory
 from ...heuristics.cluster.placing import completed, likely_loads, partitioned, pinned
-from ...heuristics.cluster.score import FAULTS, OBJECTIVE, OVER, PEAK, RANKED
+from ...heuristics.cluster.score import FAULTS, MOVED, NORM, OBJECTIVE, OVER, PEAK, RANKED
 from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE, Connections
 from ..search import Search
@@ -73,7 +73,7 @@ class Rounds:
         checked = search.best.check_seconds
         search.best.offer(slots.plan(self._instance, at), "by size")
         self._check_seconds = search.best.check_seconds - checked
-        self.least_seconds = 4 * self._check_seconds
+        self.least_seconds = 3 * self._check_seconds
 
     def begin_from(self, slots: Slots, at: Indices) -> None:
         """Mend and improve a placement, such as a rounded LP's, on the machines that it uses."""
@@ -89,7 +89,7 @@ class Rounds:
         began, before = clock(), self._now.rank[: OBJECTIVE + 1]
         sweeps, self._sweeps = self._sweeps, min(self._sweeps * self._growth, 1e10)
         sweeps *= 2 * self._growth if deadline.remaining < 2 * self._growth * self._seconds else 1
-        deadline = deadline.part(at_most=deadline.remaining - 2 * self._check_seconds)
+        deadline = deadline.part(at_most=deadline.remaining - 1.5 * self._check_seconds)
         own = deadline.part(0.5 if self._has_choice else 1.0)
         slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
         heat = float(np.interp(np.log10(steps / self._clients), (1.5, 3.3), (0, 1)))
@@ -115,11 +115,13 @@ class Rounds:
         slots = matched(
             instance, slots_of(instance, plan, usage.kind)._replace(zone=usage.zone), at
         )
-        annealer = self._annealer(slots, at, deadline)
-        if annealer.ready:
-            steps = min(max(3000 * self._clients, 3 * _FEWEST_STEPS), _MOST_SETTLING)
-            annealer.settle(steps, deadline, self._seed())
-        self._search.best.offer(slots.plan(instance, annealer.at), "fewer moves, even loads", True)
+        steps = min(max(1500 * self._clients, _FEWEST_STEPS), _MOST_SETTLING)
+        deadline = deadline.part(at_most=deadline.remaining - self._check_seconds)
+        for measure in (NORM,) if instance.start is None else (MOVED, NORM):
+            own = deadline.part(1.0 if measure == NORM else 0.6)
+            (annealer := self._annealer(slots, at, own)).lower(measure, steps, own, self._seed())
+            at = annealer.at
+        self._search.best.offer(slots.plan(instance, at), "fewer moves, even loads", True)
 
     @property
     def least_peak(self) -> float:
@@ -162,7 +164,7 @@ class Rounds:
     def _partitioned(self, slots: Slots, sweeps: float, deadline: Deadline) -> Indices:
         instance, loads = self._instance, self._likely_loads(slots.machines)
         by_zone = bool(instance.tariff.crossing) and self._rounds % 2 == 0
-        share = deadline.part(0.85 if instance.tariff.forwarded and self._rounds else 0.5)
+        share = deadline.part(0.85 if instance.tariff.forwarded and self._rounds else 0.65)
         audiences = self._loads.audiences
         at = partitioned(instance, audiences, slots, loads, sweeps, by_zone, share, self._rng)
         return self._completed(slots, at)
