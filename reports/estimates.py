@@ -19,7 +19,7 @@ CONFIDENCE = 0.95
 NARROW = 0.002
 """A certified range needs no samples if it is no wider than this, or than its lower end."""
 
-_UNLIKE_THEIR_SAMPLES = ("wtco", "sa")
+_UNLIKE_THEIR_SAMPLES = ("wtco", "sa", "cluster")
 """Their gaps grow with the size of the instance."""
 _REMARKS = {
     "feasible": "samples without a proof, where the interval reaches up to the bound",

@@ -30,7 +30,7 @@ _ROUNDING = 1e-13
 def model(instance: Instance[Any], **options: Any) -> "UserModel":
     """The instance's exact model, without presolve or symmetry breaking.
 
-    For ``mcss``, the option `machines` is the most that a plan can use.
+    For ``mcss`` and ``cluster``, the option `machines` is the most that a plan can use.
     """
     require_instance(instance, "model")
     instance.require_answers()

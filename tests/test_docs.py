@@ -35,7 +35,7 @@ def test_links_lead_somewhere():
             )
 
 
-@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "wtco", "sa"])
+@pytest.mark.parametrize("problem", ["mcss", "maxdatarcvd", "b3m", "wtco", "sa", "cluster"])
 def test_the_worked_example(problem):
     """Each row of its table starts with a method and ends with that method's objective."""
     section = (ROOT / "docs" / f"{problem}.md").read_text().split("## Worked example")[1]

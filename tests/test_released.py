@@ -5,7 +5,6 @@ import json
 import pytest
 
 import pubsubopt
-from pubsubopt.problems.registry import PROBLEMS
 from support.surface import RECORD, surface
 
 FORMAT_1 = RECORD.parent / "format-1"
@@ -17,7 +16,7 @@ def test_no_public_name_argument_flag_or_method_is_lost():
         assert set(facts.split(" | ")) <= set(now[key].split(" | ")), key
 
 
-@pytest.mark.parametrize("name", [*PROBLEMS, "mcss-units-parquet"])
+@pytest.mark.parametrize("name", sorted(path.name for path in FORMAT_1.iterdir()))
 def test_folders_in_format_1_open_whole(name):
     instance, plan = pubsubopt.load(FORMAT_1 / name / "instance"), FORMAT_1 / name / "plan"
     recorded, verdict = (

@@ -3,7 +3,8 @@
 F falls on a machine only as its subscribers leave: by no more than a member's share of its groups,
 and for n plain subscribers only when all n have gone, so each is credited with one part in n. With
 those credits each client has a largest *relief* for each machine, and only `max_moves` clients, and
-those of closed machines, can give theirs. The traffic of unknown publishers is left out.
+those of closed machines, can give theirs. Of the traffic of unknown publishers,
+only what a machine wants counts, as coming in there.
 """
 
 import numpy as np
@@ -102,6 +103,7 @@ def _least_peak(
         from_afar, from_here = (
             np.bincount(own.of_sender, it, len(own)) for it in (into * ~local, out * local)
         )
+        from_afar += own.uncovered @ counts[IN]
         carried = own.own @ counts * here + np.bincount(sender, out * copies * local, own.clients)
         reliefs = carried + np.where(here, from_afar @ credit, from_here @ credit)
         load = _less_reliefs(float(carried.sum() + from_afar @ wants), reliefs, moves)

@@ -2,8 +2,8 @@
 
 The energy is a p-norm of the machines' shares where the loads are to be low or even, with p rising
 until it is nearly the peak. Where traffic is to be low, it is the objective plus a price for the
-excess over the limits. The temperature is a falling quantile of the latest steps uphill, so it needs
-no scale.
+excess over the limits. The temperature is a falling quantile of the latest steps uphill, so it
+needs no scale.
 """
 
 import math
@@ -50,7 +50,7 @@ class _Record(NamedTuple):
 
 
 class Annealer:
-    """`at` is the best placement so far, with its `score`. It is `ready` once the mesh is filled."""
+    """`at` is the best placement so far, with its `score` if the mesh got `ready` in time."""
 
     def __init__(
         self,

@@ -26,16 +26,29 @@ class Nearby(NamedTuple):
     peak: float
 
 
-def first_fleet(loads: Loads) -> Slots:
-    """All that there are, or those in service, or else as few as the load could fit."""
+def promising_kinds(loads: Loads) -> list[tuple[int, float]]:
+    """Each type with the least rent of a fleet of it alone. Those that could do so come first."""
     instance, fleet = loads.instance, loads.instance.fleet
-    count, kind = loads.fewest_machines, 0
+    if not fleet.types:
+        return [(0, 0.0)]
+    kinds = fleet.worthwhile
+    counts, room = _fewest_of(loads, kinds), fleet.room[kinds] * loads.ceiling
+    overload = np.maximum((loads.alone.max(axis=0) / room).max(axis=1), 1)
+    rent = counts * fleet.price[kinds]
+    order = np.lexsort((rent, counts > most_in_use(instance), overload))
+    return [(int(kinds[at]), rent[at] if overload[at] == 1 else np.inf) for at in order]
+
+
+def _fewest_of(loads: Loads, kinds: Ints) -> Floats:
+    room = loads.instance.fleet.room[kinds] * loads.ceiling
+    return np.maximum(np.ceil((loads.unavoidable / room).max(axis=1)), loads.fewest_machines)
+
+
+def first_fleet(loads: Loads, kind: int = 0) -> Slots:
+    """All that there are, or those in service, or else as few as the load could fit."""
+    instance, fleet, count = loads.instance, loads.instance.fleet, loads.fewest_machines
     if fleet.types:
-        room = fleet.room * loads.ceiling
-        counts = np.maximum(np.ceil((loads.unavoidable / room).max(axis=1)), count)
-        overload = np.maximum((loads.alone.max(axis=0) / room).max(axis=1), 1)
-        kind = int(np.lexsort((counts * fleet.price, counts > most_in_use(instance), overload))[0])
-        count = int(min(counts[kind], most_in_use(instance)))
+        count = int(min(_fewest_of(loads, np.array([kind]))[0], most_in_use(instance)))
     if fleet.listed is not None:
         return pinned_slots(instance).grown(fleet, fleet.listed)
     if instance.minimise == "peak" or (instance.minimise == "forwarded" and fleet.most < np.inf):
@@ -53,26 +66,36 @@ def slots_of(instance: Cluster, plan: Connections, kind: Ints) -> Slots:
 
 
 def nearby(
-    instance: Cluster, slots: Slots, load: Floats, peak: float, rng: np.random.Generator
+    loads: Loads, slots: Slots, load: Floats, peak: float, kinds: Ints, rng: np.random.Generator
 ) -> Iterator[Nearby]:
     """Random fleets: some machines go, the emptier first, and others come until the load may fit.
 
     `load` has each machine's load against each limit, and `peak` is that of the placement.
     """
-    fleet, need = instance.fleet, load.sum(axis=0)
+    instance, fleet, total = loads.instance, loads.instance.fleet, load.sum(axis=0)
+    forwarding, uneven = np.maximum(total - loads.unavoidable, 0), 1.0
     if peak > fleet.full:
-        need = need * max(peak / max(_guess(instance, slots, need), 1e-100), 1) ** 0.5
+        uneven = max(peak / max(_spread(instance, slots, total), 1e-100), 1) ** 0.5
+
+    def guess(other: Slots) -> float:
+        """Fewer machines forward less."""
+        part = (
+            min((other.machines - 1) / max(slots.machines - 1, 1), 1) ** 0.5
+            if other.machines
+            else 0
+        )
+        return uneven * _spread(instance, other, loads.unavoidable + part * forwarding)
+
     fullness = (load / fleet.room[slots.kind]).max(axis=1)
     held, most = np.isin(slots.known, pinned_slots(instance).known), most_in_use(instance)
-    kinds = fleet.worthwhile
     while True:
-        many = int(slots.machines ** rng.random())
+        many = round(slots.machines ** min(1.2 * rng.random(), 1))
         leaving, noise = rng.choice([0, 1, 1, 2, many]), rng.choice([0.1, 3]) * fullness.mean()
         order = np.argsort(fullness + noise * rng.random(slots.machines))
         kept = _without(instance, slots, order[~held[order]], leaving)
         new, kind, aim = slots.only(kept), rng.choice(kinds), rng.uniform(0.85, 1.15)
         while new.machines < most:
-            lacking = _guess(instance, new, need) / (aim * min(fleet.full, 1e100))
+            lacking = guess(new) / (aim * min(fleet.full, 1e100))
             if lacking <= 1 and new.machines >= fewest_in_use(instance) and rng.random() < 0.8:
                 break
             more = int(np.clip(new.machines * min(lacking - 1, 2) / 2, 1, most - new.machines))
@@ -81,7 +104,7 @@ def nearby(
             )
         if new.machines >= fewest_in_use(instance) and _is_even(instance, new):
             place = np.where(kept, np.cumsum(kept) - 1, NOWHERE).astype(np.int32)
-            yield Nearby(new, place, fleet.price[new.kind].sum(), _guess(instance, new, need))
+            yield Nearby(new, place, fleet.price[new.kind].sum(), guess(new))
         else:
             yield Nearby(slots, np.arange(slots.machines, dtype=np.int32), np.inf, np.inf)
 
@@ -121,7 +144,7 @@ def _without(instance: Cluster, slots: Slots, order: Ints, leaving: int) -> np.n
     return kept
 
 
-def _guess(instance: Cluster, slots: Slots, need: Floats) -> float:
+def _spread(instance: Cluster, slots: Slots, need: Floats) -> float:
     """The peak if the load were spread perfectly over what is left after the worst failure."""
     room = np.minimum(instance.fleet.room[slots.kind], 1e12 * need + 1e-100)
     left = room.sum(axis=0)

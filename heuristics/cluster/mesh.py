@@ -90,8 +90,8 @@ class Mesh(NamedTuple):
         For each state: the subscriptions by row and machine, the sum of F by audience and zone, and
         each machine's amounts without those of the uncovered traffic.
     sums
-        The covered messages that are `FORWARDED`, the bytes `CROSSING` zones, the `MOVES` that count,
-        and the number of clients `AWAY` from home. The list `away` has those, at `away_place`.
+        The covered messages that are `FORWARDED`, the bytes `CROSSING` zones, the `MOVES` that
+        count, and the clients `AWAY` from home. The list `away` has those, at `away_place`.
     home, counts
         Each client's slot in the start, and whether leaving it counts. A `home` past the last slot
         is a machine that is not at hand.
@@ -147,7 +147,7 @@ def states_of(instance: Cluster, slots: Slots) -> int:
 
 
 def within_memory(audiences: Audiences, states: int, machines: int) -> Audiences:
-    """Where the counts would be too many, only the audiences with the most to share are followed."""
+    """Where the counts would be too many, only the audiences with most to share are followed."""
     if states * machines * len(audiences.row_size) <= MOST_COUNTS:
         return audiences
     traffic = audiences.covered + audiences.uncovered
@@ -162,7 +162,7 @@ _IN, _OUT = IN[0], OUT[0]
 
 
 def fill(wiring: Wiring, mesh: Mesh, at: Indices, deadline: Deadline) -> bool:
-    """Put a whole placement into an empty mesh, if there is time. Going by rows spares the cache."""
+    """Put a placement into an empty mesh, if there is time. Going by rows spares the cache."""
     for first, last in slices(wiring.member_start, deadline):
         _count_rows(wiring, mesh, at, first, last)
     for first, last in slices(np.arange(at.shape[1] + 1), deadline):
@@ -255,7 +255,7 @@ def _recount(
     """Change a count, and with it the forwarding to that machine.
 
     A machine receives F times an audience's covered traffic, less F times its own clients' part.
-    The `client` that moves publishes nothing. While a mesh is filled there is none, and nobody does.
+    The `client` that moves publishes nothing. While a mesh is filled, nobody does.
     """
     count = mesh.count[state, row, machine]
     if count > 0 and count + change > 0 and wiring.row_size[row] == 0:

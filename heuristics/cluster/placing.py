@@ -91,7 +91,7 @@ def _deal(
     wish: Ints,
     zone: Ints,
 ) -> None:
-    """`carried` has the loads with each unit down. A client goes to no unit that is `down` for it."""
+    """`carried` has the loads with each unit down. No client goes to the unit `down` for it."""
     machine = 0
     for client in order:
         now, least, tried = carried[max(down[client], 0)], np.inf, 0
@@ -120,7 +120,7 @@ def partitioned(
     deadline: Deadline,
     rng: np.random.Generator,
 ) -> Indices:
-    """Each audience is a net of its clients, and a client's size is its share of the tightest limits.
+    """Each audience is a net of its clients, whose sizes are shares of the tightest limits.
 
     With `by_zone`, a client stays in its own zone if that has machines.
     """

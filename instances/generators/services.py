@@ -38,7 +38,7 @@ def generate(
     require_bytes(_BYTES_PER_PAIR * (pairs + topics), f"{pairs:,} subscriptions")
     seat = rng.permutation(clients)  # team t has the clients seat[t], seat[t + teams], ...
 
-    def of_team(team: Ints, count: int) -> Ints:
+    def of_team(team: np.ndarray, count: int) -> Ints:
         return team + teams * rng.integers(0, (count - 1 - team) // teams + 1)
 
     team = np.arange(pairs) // per_subscriber % teams

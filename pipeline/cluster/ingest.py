@@ -116,8 +116,8 @@ def _clients(rates: Rates, options: Options) -> tuple[Clients, Table]:
     if len(further) and options.default_rate is None and not quiet:
         raise clients.subscriptions.error(
             int(unrated[0]),
-            f"topic {further[0].as_py()!r} has no rate in {rates.read.path}. --default-rate R gives "
-            f"a rate to such topics ({len(further):,} in all)",
+            f"topic {further[0].as_py()!r} has no rate in {rates.read.path}. --default-rate R "
+            f"gives a rate to such topics ({len(further):,} in all)",
         )
     rate = np.r_[rates.topics.amounts("rate"), np.full(len(further), options.default_rate or 0.0)]
     data = as_arrow({"topic": pa.concat_arrays([_ids(rates), further]), "rate": from_numpy(rate)})

@@ -1,4 +1,4 @@
-"""What `ingest` tells of a cluster: its size, and each server's load by the formula and as measured."""
+"""What `ingest` tells of a cluster: its size, and each server's predicted and measured load."""
 
 import numpy as np
 import pyarrow as pa

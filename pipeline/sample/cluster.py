@@ -23,7 +23,7 @@ from .folding import fold
 _FEWEST_MACHINES = 4
 
 
-def sample_clients(instance: Any, size: int, seeds: Sequence[int]) -> list[Cluster]:
+def sample_clients(instance: Any, size: int, seeds: Sequence[int]) -> list[Any]:
     whole: Cluster = getattr(instance, "on_driver", instance)
     require_enough(size, whole.messaging.clients)
     if size == whole.messaging.clients:
@@ -40,7 +40,7 @@ def _sample(whole: Cluster, size: int, seed: int) -> Cluster:
     pins = len(np.unique(whole.pin[drawn][whole.pin[drawn] >= 0]))
     fewest = min(machines, max(_FEWEST_MACHINES, fleet.zone_count, fleet.fewest, pins))
     fewer = machines if fleet.listed is not None else max(round(share * machines), fewest)
-    given = dict(whole.settings()) | ({TYPES: whole.types} if fleet.types else {})
+    given: dict[str, Any] = dict(whole.settings()) | ({TYPES: whole.types} if fleet.types else {})
     given |= {"machines": fewer} if "machines" in given else {}
     if CONNECTIONS in given:
         given[CONNECTIONS] = math.ceil(given[CONNECTIONS] * share * machines / fewer)

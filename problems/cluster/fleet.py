@@ -145,7 +145,9 @@ class Fleet:
         known = self.numbers(names)
         zone = np.where(known < 0, stated, np.append(self.zone, 0)[known])
         count = np.bincount(zone[zone >= 0], minlength=self.zone_count)
-        for at in sorted(np.flatnonzero(zone < 0), key=lambda at: (len(names[at]), names[at])):
+        for at in sorted(
+            np.flatnonzero(zone < 0).tolist(), key=lambda at: (len(names[at]), names[at])
+        ):
             zone[at] = np.argmin(count)
             count[zone[at]] += 1
         return zone
@@ -155,13 +157,13 @@ class Fleet:
         new, zone = np.flatnonzero(self.numbers(names) < 0), self.zones_of(names, stated)
         return replace(
             self,
-            names=(*self.names, *(names[at] for at in new)),
+            names=(*self.names, *(names[at] for at in new.tolist())),
             zone=np.r_[self.zone, zone[new]],
             closed=np.r_[self.closed, np.full(len(new), self.listed is not None)],
         )
 
     def draining(self, drained: list[int]) -> "Fleet":
-        """A drained machine is one of the `most`, so no new one takes its place in a fixed fleet."""
+        """A drained machine is one of the `most`, so in a fixed fleet none takes its place."""
         closed = self.closed.copy()
         closed[drained] = True
         left = max(self.most, len(self.names)) - int(closed.sum())

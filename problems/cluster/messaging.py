@@ -200,11 +200,11 @@ def _publications(
     published.data[published.data < SMALLEST_AMOUNT] = 0
     covered = totals(of_entry, published.data, len(rate))
     if (row := first_of((covered > rate * (1 + TOLERANCE))[topic])) is not None:
-        name, sent, whole = table.ids("topic")[row].as_py(), covered[topic[row]], rate[topic[row]]
+        name, at = table.ids("topic")[row].as_py(), int(topic[row])
         raise table.error(
             row,
-            f"the publishers of {name!r} send {show(sent)} in all, which is more than its rate of "
-            f"{show(whole)} in the topics table",
+            f"the publishers of {name!r} send {show(covered[at])} in all, which is more than its "
+            f"rate of {show(rate[at])} in the topics table",
         )
     rest = np.where(rate - covered > TOLERANCE * rate, rate - covered, 0.0)
     sharers = totals(of_entry, unrated, len(rate))

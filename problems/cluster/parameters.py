@@ -61,4 +61,6 @@ def framed(size: Floats, topic_ids: pa.Array, framing: float | str) -> Floats:
 
 
 def _digits(number: Floats, base: int) -> Floats:
-    return 1.0 + np.searchsorted(float(base) ** np.arange(1, 16), number, side="right")
+    return np.searchsorted(float(base) ** np.arange(16), np.maximum(number, 1), "right").astype(
+        float
+    )

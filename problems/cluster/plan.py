@@ -1,4 +1,4 @@
-"""A plan: each client's machine and backup. And the plan that is in service, to count moves from."""
+"""A plan: each client's machine and backup. And the plan in service, to count moves from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

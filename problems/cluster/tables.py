@@ -67,7 +67,10 @@ def _loads(usage: Usage) -> pa.Table:
         "share": column(usage.load / room),
     }
     if instance.survive:
-        failures = ["" if down == NO_FAILURE else usage.failure(down) for down in usage.down.flat]
+        failures = [
+            "" if down == NO_FAILURE else usage.failure(down)
+            for down in usage.down.ravel().tolist()
+        ]
         columns["worst_load"] = from_numpy((usage.worst * factor).ravel())
         columns["worst_share"] = column(usage.worst / room)
         columns["worst_failure"] = text_column(failures)

@@ -117,7 +117,9 @@ def _is_open(search: Search[Cluster]) -> bool:
 
 def _has_ties(instance: Cluster) -> bool:
     """Whether many plans are equally good, and differ in their moves or in how even they are."""
-    tariff = instance.tariff
+    tariff, start = instance.tariff, instance.start
+    if start is not None and start.max_moves == 0 and not instance.fleet.closed.any():
+        return False
     return instance.start is not None or bool(
         tariff.rent and not tariff.forwarded + tariff.crossing
     )

@@ -10,7 +10,7 @@ from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import Connections
 from ..search import Search
 
-_GROWTH = 1.05
+_MANY, _PATIENCE = 20, 4
 
 
 def round_robin(search: Search[Cluster]) -> None:
@@ -18,16 +18,24 @@ def round_robin(search: Search[Cluster]) -> None:
 
 
 def plan_in_turn(instance: Cluster) -> Connections:
-    """On all of a fixed fleet. Rented machines are added until the limits hold, or none would help."""
-    fleet, pinned = instance.fleet, pinned_slots(instance)
-    most, lowest = most_in_use(instance), math.inf
+    """On all of a fixed fleet. Rented machines are added until the limits hold.
+
+    More machines also forward more. Once they no longer help, the lowest peak is the answer.
+    """
+    fleet, pinned, most = instance.fleet, pinned_slots(instance), most_in_use(instance)
     count = min(Loads.of(instance).fewest_machines, most) if fleet.most == math.inf else most
+    best, lowest = None, math.inf
     while True:
         slots = pinned.grown(fleet, max(count - pinned.machines, 0))
         plan = slots.plan(instance, in_turn(instance, slots))
         verdict = check_connections(instance, plan)
         peak = verdict.metrics.get("peak", 0)
-        if verdict.valid or count >= most or (count > 100 and peak >= lowest):
+        if verdict.valid:
             return plan
-        lowest = min(lowest, peak)
-        count = min(int(count * (_GROWTH if count < 100 else max(_GROWTH, min(peak, 2)))) + 1, most)
+        if best is None or peak < 0.99 * lowest:
+            best, lowest = plan, peak
+        if count >= min(most, 2 * len(best.names) + _PATIENCE):
+            return best
+        count = min(
+            count + 1 + int(count * min(max(peak - 1, 0.1), 1) / 2) * (count >= _MANY), most
+        )

@@ -12,12 +12,19 @@ import numpy as np
 
 from ...bounds.cluster.loads import Loads
 from ...bounds.cluster.quick import least_traffic_cost
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Floats, Indices, Ints
 from ...core.deadline import Deadline, clock
 from ...formulations.cluster.slots import Slots, most_in_use
 from ...heuristics.cluster.annealing import Annealer
 from ...heuristics.cluster.changes import Choices
-from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, slots_of
+from ...heuristics.cluster.fleets import (
+    Nearby,
+    first_fleet,
+    matched,
+    nearby,
+    promising_kinds,
+    slots_of,
+)
 from ...heuristics.cluster.mesh import Wiring, states_of, within_memory
 from ...heuristics.cluster.placing import completed, likely_loads, partitioned, pinned
 from ...heuristics.cluster.score import FAULTS, MOVED, NORM, OBJECTIVE, OVER, PEAK, RANKED
@@ -25,7 +32,7 @@ from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE, Connections
 from ..search import Search
 
-_FEWEST_STEPS, _MOST_SETTLING = 4000, 2_000_000
+_FEWEST_STEPS, _MOST_SETTLING = 4000, 500_000
 _PARTITIONED_FROM = 400
 """Clients. Fewer are placed by annealing on the true loads alone."""
 _MISSES, _FLEETS_DRAWN = 3, 40
@@ -67,11 +74,10 @@ class Rounds:
             start is None or start.max_moves is None
         )
         self._rounds, self._seconds, self.idle = 0, 0.0, 0
-        slots = first_fleet(self._loads)
-        at = self._completed(slots, self._from_start(slots))
-        self._now = _Placed(slots, at, np.full(PEAK + 1, np.inf))
+        kinds = promising_kinds(self._loads)
+        self._now, self._untried_kinds = self._dealt(kinds[0][0]), kinds if kinds[1:] else []
         checked = search.best.check_seconds
-        search.best.offer(slots.plan(self._instance, at), "by size")
+        search.best.offer(self._now.slots.plan(self._instance, self._now.at), "by size")
         self._check_seconds = search.best.check_seconds - checked
         self.least_seconds = 3 * self._check_seconds
 
@@ -90,21 +96,9 @@ class Rounds:
         sweeps, self._sweeps = self._sweeps, min(self._sweeps * self._growth, 1e10)
         sweeps *= 2 * self._growth if deadline.remaining < 2 * self._growth * self._seconds else 1
         deadline = deadline.part(at_most=deadline.remaining - 1.5 * self._check_seconds)
-        own = deadline.part(0.5 if self._has_choice else 1.0)
-        slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
-        heat = float(np.interp(np.log10(steps / self._clients), (1.5, 3.3), (0, 1)))
-        if self._anew and slots.machines > 1:
-            at, heat = self._partitioned(slots, sweeps, own), min(heat, 0.3)
-        self._try(slots, at, steps, heat, own, "local search")
-        misses = 0
-        while self._has_choice and misses < _MISSES and not deadline.expired:
-            if (other := self._other_fleet()) is None:
-                break
-            at = self._completed(other.slots, np.append(other.place, NOWHERE)[self._now.at])
-            better = self._try(
-                other.slots, at, steps, heat / 2, deadline.part(0.5), "other machines"
-            )
-            misses = 0 if better else misses + 1
+        if self._untried_kinds:
+            self._try_each_kind(sweeps, deadline.part(0.7))
+        self._descend(sweeps, self._instance.fleet.worthwhile, deadline)
         self._rounds, self._seconds = self._rounds + 1, clock() - began
         self.idle = 0 if self._now.rank[: OBJECTIVE + 1] < before else self.idle + 1
 
@@ -134,6 +128,40 @@ class Rounds:
         fleet, machines = self._instance.fleet, self._now.slots.machines
         all_there = machines >= max(most_in_use(self._instance), np.count_nonzero(~fleet.closed))
         return bool(self._instance.tariff.rent or fleet.spread or not all_there)
+
+    def _try_each_kind(self, sweeps: float, deadline: Deadline) -> None:
+        """A mix should be no worse than the best fleet of one type."""
+        kinds, self._untried_kinds, best = self._untried_kinds, [], self._now
+        for done, (kind, least_rent) in enumerate(kinds):
+            if not deadline.expired and least_rent < (
+                best.score[OBJECTIVE] if best.valid else np.inf
+            ):
+                self._now = self._dealt(kind)
+                self._descend(sweeps, np.array([kind]), deadline.part(2 / (len(kinds) - done + 1)))
+                best = min(best, self._now, key=lambda placed: placed.rank)
+        self._now = best
+
+    def _dealt(self, kind: int) -> _Placed:
+        slots = first_fleet(self._loads, kind)
+        at = self._completed(slots, self._from_start(slots))
+        return _Placed(slots, at, np.full(PEAK + 1, np.inf))
+
+    def _descend(self, sweeps: float, kinds: Ints, deadline: Deadline) -> None:
+        own = deadline.part(0.5 if self._has_choice else 1.0)
+        slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
+        heat = float(np.interp(np.log10(steps / self._clients), (1.5, 3.3), (0, 1)))
+        if self._anew and slots.machines > 1:
+            at, heat = self._partitioned(slots, sweeps, own), min(heat, 0.3)
+        self._try(slots, at, steps, heat, own, "local search")
+        misses = 0
+        while self._has_choice and misses < _MISSES and not deadline.expired:
+            if (other := self._other_fleet(kinds)) is None:
+                break
+            at = self._completed(other.slots, np.append(other.place, NOWHERE)[self._now.at])
+            better = self._try(
+                other.slots, at, steps, heat / 2, deadline.part(0.5), "other machines"
+            )
+            misses = 0 if better else misses + 1
 
     def _steps(self, sweeps: float) -> float:
         """After a partition, annealing has the most to do where the loads are to be even."""
@@ -214,7 +242,7 @@ class Rounds:
         place = np.append(np.cumsum(used) - 1, NOWHERE).astype(np.int32)
         return _Placed(slots, place[found.at], score)
 
-    def _other_fleet(self) -> Nearby | None:
+    def _other_fleet(self, kinds: Ints) -> Nearby | None:
         """Of some near the one in hand, the least tried, and then the cheapest that may fit."""
         instance, now = self._instance, self._now
         fleet, tariff = instance.fleet, instance.tariff
@@ -233,7 +261,7 @@ class Rounds:
             return self._tried[key(own.slots)], max(own.peak, fits), own.rent
 
         peak = float(usage.shares.max())
-        drawn = islice(nearby(instance, now.slots, load, peak, self._rng), _FLEETS_DRAWN)
+        drawn = islice(nearby(self._loads, now.slots, load, peak, kinds, self._rng), _FLEETS_DRAWN)
         others = [
             own
             for own in drawn

@@ -36,10 +36,17 @@ def _run(unstarted: Cluster, faults: list[str], search: Search[Cluster]) -> None
     if search.log.infeasibility is None:
         if before.valid:
             search.best.offer(plan, "start")
+        if search.best.objective is not None and _is_only_plan(search.instance):
+            search.best.prove(search.best.objective, "limit on moves")
         search.run_method()
     if (after := search.best.verdict) is not None:
         figures = {"objective": plain(after.objective), "valid": True, **_figures(after)}
         search.log.measure(after=figures)
+
+
+def _is_only_plan(instance: Cluster) -> bool:
+    """Whether a valid start leaves no choice."""
+    return instance.start is not None and instance.start.max_moves == 0 and not instance.survive
 
 
 def _figures(verdict: Verdict) -> dict[str, Any]:

@@ -124,10 +124,16 @@ def test_the_drawn_nodes_keep_their_links():
     assert kept < listed and len(kept) == 12 * 11 / 2
 
 
+def count_subscribers(whole):
+    if whole.problem == "cluster":
+        return whole.messaging.clients
+    return len(whole.interests) if whole.problem == "sa" else whole.workload.subscribers
+
+
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_sample_of_everyone_is_the_instance(name):
     whole = pubsubopt.example(name)
-    everyone = len(whole.interests) if name == "sa" else whole.workload.subscribers
+    everyone = count_subscribers(whole)
     drawn = pubsubopt.sample(whole, everyone)
     assert drawn.describe() == whole.describe() and drawn.settings() == whole.settings()
     with pytest.raises(pubsubopt.InputError, match=f"more than the {everyone} there are"):
@@ -138,7 +144,7 @@ def test_a_sample_of_everyone_is_the_instance(name):
 def test_any_sample_can_be_saved_and_read_again(problem, tmp_path):
     for seed in range(24):
         whole = random_instance(problem, seed, RATE_KINDS[seed % 4])
-        everyone = len(whole.interests) if problem == "sa" else whole.workload.subscribers
+        everyone = count_subscribers(whole)
         if everyone:
             drawn = pubsubopt.sample(whole, 1 + seed % everyone, seed=seed)
             pubsubopt.save(drawn, tmp_path / "sample")

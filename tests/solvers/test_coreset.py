@@ -28,7 +28,10 @@ def checked(instance, result):
 
 def test_it_runs_only_by_name():
     assert not any("coreset" in methods_of(problem) for problem in PROBLEMS)
-    assert {p for p in PROBLEMS if find_problem(p).methods[-1].name != "coreset"} == {"wtco"}
+    assert {p for p in PROBLEMS if find_problem(p).methods[-1].name != "coreset"} == {
+        "wtco",
+        "cluster",
+    }
     with pytest.raises(pubsubopt.InputError, match="dcmaw"):
         pubsubopt.solve(pubsubopt.example("wtco"), "coreset")
     with pytest.raises(pubsubopt.InputError, match="--start needs auto or ilp"):

@@ -176,7 +176,7 @@ class Formula:
 
 
 def _choices(count, known, most):
-    """So many machines: known ones by their names, and others by numbers in the order of first use."""
+    """So many machines: known ones by name, and others by numbers in the order of first use."""
     if count == 0:
         yield ()
         return

@@ -29,6 +29,10 @@ class Trial(NamedTuple):
 
 
 def assert_sound(instance, result, best):
+    unsettled = result.method in ("lp", "round-robin") and result.status in ("unknown", "violated")
+    if instance.problem == "cluster" and unsettled:  # it takes a search to tell if any plan fits
+        assert best is None or result.bound <= best * (1 + 1e-12)
+        return
     if best is None:
         assert result.status == "infeasible"
         return
