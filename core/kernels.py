@@ -27,7 +27,9 @@ def bare_kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., 
 def inner_kernel() -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """A bare kernel for inlining. With no way in from Python, it compiles sooner."""
     options: dict[str, Any] = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
-    return njit(**options, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    decorator: Any = njit
+    return decorator(**options)
 
 
 AHEAD = 48

@@ -10,7 +10,7 @@ only what a machine wants counts, as coming in there.
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...core.arrays import Flags, Floats, Indices
+from ...core.arrays import Flags, Floats, Ints
 from ...formulations.cluster.audiences import IN, OUT, Audiences
 from ...problems.cluster.messaging import Sparse
 from .loads import Loads
@@ -42,7 +42,7 @@ def moves_bound(loads: Loads) -> float:
 
 
 def _wanted_and_credits(
-    own: Audiences, on: Sparse, home: Indices, stays: Flags, moves: int
+    own: Audiences, on: Sparse, home: Ints, stays: Flags, moves: int
 ) -> tuple[Sparse, Sparse]:
     """By audience and machine, a lower limit of F among the clients that stay: its largest factor.
     And by audience and client, the most by which that falls when the client leaves."""
@@ -62,7 +62,7 @@ def _wanted_and_credits(
     return wanted, csr_array((credits, (own.of_row[row], client)), own.senders.shape)
 
 
-def _copies(own: Audiences, wanted: Sparse, home: Indices, stays: Flags) -> Floats:
+def _copies(own: Audiences, wanted: Sparse, home: Ints, stays: Flags) -> Floats:
     """For each publication of a client that stays, the sum of F over the other machines."""
     sender, copies = own.senders.indices, np.zeros(own.senders.nnz)
     if len(kept := np.flatnonzero(stays[sender])):
@@ -77,7 +77,7 @@ def _less_reliefs(load: float, reliefs: Floats, moves: int) -> float:
 
 
 def _least_forwarded(
-    own: Audiences, wanted: Sparse, credit: Sparse, home: Indices, stays: Flags, moves: int
+    own: Audiences, wanted: Sparse, credit: Sparse, home: Ints, stays: Flags, moves: int
 ) -> float:
     sender = own.senders.indices
     sent = own.sent[:, 0] * _copies(own, wanted, home, stays)
@@ -107,5 +107,5 @@ def _least_peak(
         carried = own.own @ counts * here + np.bincount(sender, out * copies * local, own.clients)
         reliefs = carried + np.where(here, from_afar @ credit, from_here @ credit)
         load = _less_reliefs(float(carried.sum() + from_afar @ wants), reliefs, moves)
-        peak = max(peak, load / room[machine, limit])
+        peak = max(peak, float(load / room[machine, limit]))
     return peak

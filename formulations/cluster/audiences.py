@@ -171,6 +171,6 @@ def _rows(given: Messaging, topics: Ints) -> tuple[Sparse, Ints, Floats]:
     )
     order, rows = np.argsort(audience, kind="stable"), given.plain[plain].sign()
     if len(queues):
-        rows = vstack([rows, members], format="csr")[order]
+        rows = csr_array(vstack([rows, members]))[order]
     size = np.r_[np.zeros(len(plain)), members.sum(axis=1)][order]
     return rows, offsets(np.bincount(audience, minlength=len(topics))), size

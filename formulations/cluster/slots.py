@@ -32,6 +32,16 @@ class Slots(NamedTuple):
     def only(self, kept: Flags | Ints) -> "Slots":
         return Slots(*(column[kept] for column in self))
 
+    @property
+    def key(self) -> bytes:
+        """The same for the same machines in any order."""
+        return np.stack(self)[:, np.lexsort(self)].tobytes()
+
+    def in_use(self, at: Indices) -> "tuple[Slots, Indices]":
+        """Less the machines that a placement leaves empty, with the placement on the rest."""
+        used = np.isin(np.arange(self.machines), at)
+        return self.only(used), np.append(np.cumsum(used) - 1, NOWHERE).astype(np.int32)[at]
+
     def joined(self, other: "Slots") -> "Slots":
         return Slots(*(np.r_[own, more] for own, more in zip(self, other, strict=True)))
 

@@ -69,7 +69,7 @@ class Annealer:
         require_bytes(100 * states * slots.machines, f"the failures of {slots.machines:,} machines")
         self._wiring, self._mesh = wiring, Mesh.empty(instance, wiring, slots)
         self._choices = choices
-        self._shares = np.zeros((len(self._mesh.count), slots.machines, len(fleet.limits)))
+        self._shares = np.zeros((len(self._mesh.counts), slots.machines, len(fleet.limits)))
         self.at, self.score, clients = at.copy(), np.full(EXCESS + 1, np.inf), at.shape[1]
         stale = np.zeros(clients + 1, np.int32), np.zeros(clients, np.bool_)
         self._record = _Record(self.at, self.score, *stale, np.zeros(256))

@@ -50,7 +50,7 @@ def propose(wiring: Wiring, mesh: Mesh, choices: Choices, shares: Floats) -> int
     """
     client, luck, machines = _client(mesh, choices, shares), np.random.random(), len(mesh.uses)
     source, target = mesh.at[0, client], _target(wiring, mesh, client)
-    if len(mesh.count) > 1 and np.random.random() < 0.35:
+    if len(mesh.counts) > 1 and np.random.random() < 0.35:
         return _add(mesh, choices, 0, client, source, target)
     if luck < 0.1 and mesh.away_place[client] >= 0 and mesh.home[client] < machines:
         target = mesh.home[client]
@@ -87,7 +87,7 @@ def _below(count: int) -> int:
 def _client(mesh: Mesh, choices: Choices, shares: Floats) -> int:
     """One that is away from home, or of some random ones that on the fullest machine."""
     if mesh.sums[AWAY] and np.random.random() < 0.4:
-        return mesh.away[_below(int(mesh.sums[AWAY]))]
+        return int(mesh.away[_below(int(mesh.sums[AWAY]))])
     chosen, highest = 0, -1.0
     for _ in range(1 + _below(choices.rivals)):
         client = choices.drawn[_below(len(choices.drawn))]
@@ -97,7 +97,7 @@ def _client(mesh: Mesh, choices: Choices, shares: Floats) -> int:
             if backup != NOWHERE:
                 share = max(share, shares[mesh.unit[machine] + 1, backup, limit])
             if share > highest:
-                chosen, highest = client, share
+                chosen, highest = int(client), share
     return chosen
 
 
@@ -130,7 +130,7 @@ def _partner(mesh: Mesh, choices: Choices, client: int, machine: int, alike: boo
     for _ in range(min(3 * len(mesh.uses), 300)):
         other = choices.drawn[first + _below(span)]
         if mesh.at[0, other] == machine:
-            return other
+            return int(other)
     return client
 
 
@@ -142,7 +142,7 @@ def _gather(wiring: Wiring, mesh: Mesh, choices: Choices, client: int, target: i
         return 0
     row = wiring.row[wiring.start[client] + _below(own)]
     first, last = wiring.member_start[row], wiring.member_start[row + 1]
-    if last - first > _LONGEST_ROW or mesh.count[0, row, source] > _MOST_MOVED:
+    if last - first > _LONGEST_ROW or mesh.counts[0, row, source] > _MOST_MOVED:
         return 0
     for pin in range(first, last):
         other = wiring.member[pin]

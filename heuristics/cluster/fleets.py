@@ -10,7 +10,7 @@ from ...bounds.cluster.loads import Loads
 from ...core.arrays import Floats, Indices, Ints
 from ...formulations.cluster.slots import NEW, Slots, fewest_in_use, most_in_use, pinned_slots
 from ...problems.cluster.instance import Cluster
-from ...problems.cluster.plan import NOWHERE, Connections
+from ...problems.cluster.plan import NOWHERE
 
 _PLENTY = 1000
 """Machines, where there is no other reason to stop at a number."""
@@ -36,7 +36,7 @@ def promising_kinds(loads: Loads) -> list[tuple[int, float]]:
     overload = np.maximum((loads.alone.max(axis=0) / room).max(axis=1), 1)
     rent = counts * fleet.price[kinds]
     order = np.lexsort((rent, counts > most_in_use(instance), overload))
-    return [(int(kinds[at]), rent[at] if overload[at] == 1 else np.inf) for at in order]
+    return [(int(kinds[at]), float(rent[at]) if overload[at] == 1 else np.inf) for at in order]
 
 
 def _fewest_of(loads: Loads, kinds: Ints) -> Floats:
@@ -59,10 +59,6 @@ def first_fleet(loads: Loads, kind: int = 0) -> Slots:
         slots = staying if _is_even(instance, staying) else slots
     count = min(max(count, int(open_)), most_in_use(instance))
     return slots.grown(fleet, count - slots.machines, kind)
-
-
-def slots_of(instance: Cluster, plan: Connections, kind: Ints) -> Slots:
-    return Slots(instance.fleet.numbers(plan.names), plan.zone, kind)
 
 
 def nearby(
@@ -156,4 +152,4 @@ def _spread(instance: Cluster, slots: Slots, need: Floats) -> float:
 
 def _is_even(instance: Cluster, slots: Slots) -> bool:
     count = np.bincount(slots.zone, minlength=instance.fleet.zone_count)
-    return not instance.fleet.spread or np.ptp(count) <= 1
+    return not instance.fleet.spread or bool(np.ptp(count) <= 1)

@@ -86,13 +86,13 @@ class Mesh(NamedTuple):
 
     Attributes
     ----------
-    count, reach, amounts
+    counts, reach, amounts
         For each state: the subscriptions by row and machine, the sum of F by audience and zone, and
         each machine's amounts without those of the uncovered traffic.
     sums
         The covered messages that are `FORWARDED`, the bytes `CROSSING` zones, the `MOVES` that
         count, and the clients `AWAY` from home. The list `away` has those, at `away_place`.
-    home, counts
+    home, charged
         Each client's slot in the start, and whether leaving it counts. A `home` past the last slot
         is a machine that is not at hand.
     weight
@@ -100,7 +100,7 @@ class Mesh(NamedTuple):
     """
 
     at: Indices
-    count: Indices
+    counts: Indices
     reach: Floats
     amounts: Floats
     uses: Ints
@@ -108,7 +108,7 @@ class Mesh(NamedTuple):
     away: Indices
     away_place: Indices
     home: Indices
-    counts: Flags
+    charged: Flags
     client_zone: Ints
     zone: Ints
     unit: Ints
@@ -125,7 +125,7 @@ class Mesh(NamedTuple):
         zone = slots.zone if instance.tariff.crossing else np.zeros(machines, np.int64)
         return cls(
             at=np.full((2, clients), NOWHERE, np.int32),
-            count=np.zeros((states, len(wiring.row_size), machines), np.int32),
+            counts=np.zeros((states, len(wiring.row_size), machines), np.int32),
             reach=np.zeros((states, len(wiring.uncovered), zone.max() + 1)),
             amounts=np.zeros((states, machines, WANTED + 2)),
             uses=np.zeros(machines, np.int64),
@@ -133,7 +133,7 @@ class Mesh(NamedTuple):
             away=np.empty(clients, np.int32),
             away_place=np.full(clients, -1, np.int32),
             home=home,
-            counts=~np.append(fleet.closed, True)[known],
+            charged=~np.append(fleet.closed, True)[known],
             client_zone=instance.client_zone,
             zone=zone,
             unit=unit,
@@ -173,7 +173,7 @@ def fill(wiring: Wiring, mesh: Mesh, at: Indices, deadline: Deadline) -> bool:
 
 @bare_kernel(nogil=True, error_model="numpy")
 def _count_rows(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) -> None:
-    for state in range(len(mesh.count)):
+    for state in range(len(mesh.counts)):
         for row in range(first, last):
             for pin in range(wiring.member_start[row], wiring.member_start[row + 1]):
                 client = wiring.member[pin]
@@ -185,7 +185,7 @@ def _count_rows(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) 
 def _add_clients(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int) -> None:
     for client in range(first, last):
         machine, backup = at[0, client], at[1, client]
-        for state in range(len(mesh.count)):
+        for state in range(len(mesh.counts)):
             _carry(wiring, mesh, state, client, _place(mesh, state, machine, backup), 1.0)
         _seat(mesh, client, machine, backup)
 
@@ -194,7 +194,7 @@ def _add_clients(wiring: Wiring, mesh: Mesh, at: Indices, first: int, last: int)
 def connect(wiring: Wiring, mesh: Mesh, client: int, machine: int, backup: int) -> None:
     """Give a client this machine and backup, in place of those that it has."""
     old, old_backup = mesh.at[0, client], mesh.at[1, client]
-    for state in range(len(mesh.count)):
+    for state in range(len(mesh.counts)):
         source, target = _place(mesh, state, old, old_backup), _place(mesh, state, machine, backup)
         if source != target:
             _shift(wiring, mesh, state, client, source, target)
@@ -207,7 +207,7 @@ def connect(wiring: Wiring, mesh: Mesh, client: int, machine: int, backup: int) 
 
 @inner_kernel()
 def _place(mesh: Mesh, state: int, machine: int, backup: int) -> int:
-    return np.int64(backup if mesh.unit[machine] + 1 == state else machine)
+    return int(backup if mesh.unit[machine] + 1 == state else machine)
 
 
 @inner_kernel()
@@ -224,7 +224,7 @@ def _seat(mesh: Mesh, client: int, machine: int, backup: int) -> None:
         mesh.away[place], mesh.away_place[last] = last, place
         mesh.away_place[client] = -1
     mesh.sums[AWAY] += 1 if away else -1
-    mesh.sums[MOVES] += mesh.counts[client] * (1 if away else -1)
+    mesh.sums[MOVES] += mesh.charged[client] * (1 if away else -1)
 
 
 @inner_kernel()
@@ -242,7 +242,7 @@ def _wanted(wiring: Wiring, mesh: Mesh, state: int, audience: int, machine: int)
     """F = 1 − Π (1 − q), where q is 1 for any plain subscriber."""
     missed = 1.0
     for row in range(wiring.row_start[audience], wiring.row_start[audience + 1]):
-        here, size = mesh.count[state, row, machine], wiring.row_size[row]
+        here, size = mesh.counts[state, row, machine], wiring.row_size[row]
         if here > 0:
             missed = missed * (1 - here / size) if size > 0 else 0.0
     return 1 - missed
@@ -257,13 +257,13 @@ def _recount(
     A machine receives F times an audience's covered traffic, less F times its own clients' part.
     The `client` that moves publishes nothing. While a mesh is filled, nobody does.
     """
-    count = mesh.count[state, row, machine]
+    count = mesh.counts[state, row, machine]
     if count > 0 and count + change > 0 and wiring.row_size[row] == 0:
-        mesh.count[state, row, machine] = count + change
+        mesh.counts[state, row, machine] = count + change
         return
     audience, amounts = wiring.row_audience[row], mesh.amounts[state]
     before = _wanted(wiring, mesh, state, audience, machine)
-    mesh.count[state, row, machine] = count + change
+    mesh.counts[state, row, machine] = count + change
     more = _wanted(wiring, mesh, state, audience, machine) - before
     if more == 0:
         return

@@ -43,7 +43,7 @@ class _Blocks(NamedTuple):
     """Rows are padded to whole `LANES`. ``barred[kind]`` is 0 for the blocks that are allowed."""
 
     block: Indices
-    count: Singles
+    counts: Singles
     excess: Singles
     price: Singles
     barred: Singles
@@ -106,7 +106,7 @@ def _anneal(
         return
     blocks, vertices = _blocks(graph, block, room, allowed, rng), len(block)
     room, stiffness = room / graph.size.mean(), _STIFFNESS / float(np.mean(blocks.size**2))
-    per_step = blocks.count.shape[1] / LANES * (len(graph.net) / vertices + 10)
+    per_step = blocks.counts.shape[1] / LANES * (len(graph.net) / vertices + 10)
     total = sweeps * vertices
     steps = int(min(max(total / _STAGES, min(vertices, total / 30)), _LARGEST_STAGE / per_step)) + 1
     done, pace = 0, Pace(deadline.part(0.95))
@@ -140,7 +140,7 @@ def _blocks(
     scale = len(block) / (graph.weight @ np.minimum(members, len(room)))
     return _Blocks(
         block=block,
-        count=count,
+        counts=count,
         excess=np.zeros(width, np.float32),
         price=np.zeros(width, np.float32),
         barred=barred,
@@ -178,7 +178,7 @@ def _sweep(
         at.excess[own] -= size
         for pin in range(graph.start[v + 1], graph.start[min(v + 2, vertices)] * (width > LANES)):
             for lane in range(0, width, LANES):
-                prefetch(at.count, graph.net[pin] * width + lane)
+                prefetch(at.counts, graph.net[pin] * width + lane)
         for lane in range(0, width, LANES):
             over = load(at.excess, lane) + each(size / 2)
             cost = each(size) * positive(load(at.price, lane) + each(stiffness) * over)
@@ -188,7 +188,7 @@ def _sweep(
             for pin in range(graph.start[v], graph.start[v + 1]):
                 e = np.uint32(graph.net[pin])
                 soft = softness * at.softness[e]
-                others = load(at.count, np.int64(e) * width + lane) - itself + each(soft)
+                others = load(at.counts, np.int64(e) * width + lane) - itself + each(soft)
                 cost = cost + each(at.weight[e] * soft) / (others * (others + each(1.0)))
             store(at.cost, lane, cost)
         best, least = own, at.cost[own]
@@ -199,8 +199,8 @@ def _sweep(
         if best != own:
             at.block[v] = best
             for pin in range(graph.start[v], graph.start[v + 1]):
-                at.count[graph.net[pin], own] -= 1
-                at.count[graph.net[pin], best] += 1
+                at.counts[graph.net[pin], own] -= 1
+                at.counts[graph.net[pin], best] += 1
         v, until_pricing = v + 1 if v + 1 < vertices else 0, until_pricing - 1
         if until_pricing == 0:
             until_pricing = period

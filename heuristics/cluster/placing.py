@@ -2,7 +2,7 @@
 
 import numpy as np
 from numba import njit
-from scipy.sparse import hstack
+from scipy.sparse import csr_array, hstack
 
 from ...core.arrays import Floats, Indices, Ints, ranks_within
 from ...core.deadline import Deadline
@@ -134,7 +134,7 @@ def partitioned(
     holds *= size.sum() / holds.sum() * max(spare, _IMBALANCE if filled.max() != 1 else 1)
     traffic, nets = (
         audiences.covered + audiences.uncovered,
-        hstack([audiences.shares, audiences.senders], format="csr"),
+        csr_array(hstack([audiences.shares, audiences.senders], format="csr")),
     )
     weight = traffic @ (fleet.counted[IN] + fleet.counted[OUT]) @ emphasis
     if instance.tariff.forwarded or instance.tariff.crossing or not weight.any():

@@ -75,9 +75,9 @@ def on_accounts(social: Callable[..., Any]) -> Callable[..., Cluster]:
 
 
 def _ones(row: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> Sparse:
-    return csr_array(
-        (np.ones(len(row)), (row.astype(np.int32), column.astype(np.int32))), shape
-    ).sign()
+    matrix = csr_array((np.ones(len(row)), (row.astype(np.int32), column.astype(np.int32))), shape)
+    matrix.data[:] = 1
+    return matrix
 
 
 def _cluster(

@@ -102,10 +102,10 @@ def _folded(whole: Messaging, drawn: Ints, rng: np.random.Generator) -> Messagin
         rate=whole.rate[kept],
         size=None if whole.size is None else whole.size[kept],
         client_ids=ids,
-        plain=folding @ whole.plain[:, drawn],
-        members=csr_array(joining, (len(leaders), members.shape[0])) @ members,
+        plain=(folding @ whole.plain[:, drawn]).sorted_indices(),
+        members=(csr_array(joining, (len(leaders), members.shape[0])) @ members).sorted_indices(),
         queue_topic=number[whole.queue_topic[leading]].astype(np.int32),
         queue_ids=whole.queue_ids.take(from_numpy(leading)),
-        published=published,
+        published=published.sorted_indices(),
         uncovered=whole.uncovered[kept],
     )

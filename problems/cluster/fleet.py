@@ -7,15 +7,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ...core.arrays import Flags, Floats, Ints, first_of
+from ...core.arrow import with_nulls
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ..ids import unique_ids
 from ..parameters import SMALLEST_AMOUNT, TYPES, UNLIMITED
 from ..registry import parse_parameters
 from ..units import Units
-from .messaging import optional_ids
+from .messaging import as_arrow, optional_ids
 
 CONNECTIONS = "max_connections"
 COUNTED = {
@@ -180,14 +182,27 @@ def _rent(given: Mapping[str, Any]) -> float:
     return Units(given).monthly("vm_price") if "vm_price" in given else given.get("vm_cost", 0)
 
 
+def plain_cells(table: Table) -> pa.Table:
+    """The table of machines in the same types from any source, with null for an empty cell."""
+    columns = {}
+    for column in (it for it in MACHINES if it.name in table.data.column_names):
+        if column.kind == "number":
+            columns[column.name] = with_nulls(table.optional_amounts(column.name))
+        else:
+            cells = [None if it != it else it for it in table.data[column.name].to_pylist()]
+            texts = [None if cell in (None, "") else str(cell) for cell in cells]
+            columns[column.name] = pa.array(texts, pa.string())
+    return as_arrow(columns)
+
+
 def _own_limits(table: Table) -> list[dict[str, Any]]:
     """An empty cell leaves the limit to the parameter."""
-    names = [name for name in COUNTED if name in table.data.column_names]
-    columns = {name: table.data[name].to_pylist() for name in names}
+    columns = plain_cells(table).to_pydict()
+    names = [name for name in COUNTED if name in columns]
     rows = [{name: columns[name][row] for name in names} for row in range(len(table))]
     return [
         parse_parameters(
-            {name: cell for name, cell in cells.items() if str(cell) not in ("None", "", "nan")},
+            {name: cell for name, cell in cells.items() if cell is not None},
             table.where(row),
         )
         for row, cells in enumerate(rows)

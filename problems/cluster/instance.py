@@ -1,6 +1,5 @@
 """An instance of the cluster problem."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,23 +11,23 @@ import pyarrow as pa
 from ...core.arrays import Floats, Ints, first_of
 from ...core.arrow import text_column
 from ...core.errors import InputError
-from ...core.numbers import LARGEST_EXACT, common_unit, is_whole
+from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables
 from ...core.table import Column, Table
 from ...core.text import show
 from ..base import Instance, Schema, TableSource
 from ..parameters import TYPES
 from ..replan.baseline import MoveLimits
-from ..units import BYTE_LIMITS, Units
-from .fleet import CONNECTIONS, MACHINES, Fleet
+from ..units import Units
+from .fleet import CONNECTIONS, MACHINES, Fleet, plain_cells
 from .messaging import PUBLICATIONS, SUBSCRIPTIONS, TOPICS, Messaging, as_arrow, optional_ids
 from .parameters import MONTHLY, framed, own_parameters
 from .plan import CONNECTIONS as PLAN
 from .plan import FLEET, NOWHERE, Connections, InService, read_connections
+from .steps import cost_terms, load_step
 from .tables import plan_tables
 from .usage import Usage
 
-_FINEST = 2**16
 CLIENTS = (Column("client"), Column("zone", optional=True), Column("machine", optional=True))
 
 
@@ -179,48 +178,19 @@ class Cluster(Instance[Connections]):
         return Tariff(1.0, 0.0, self.units.monthly("cross_zone_price"), fixed)
 
     @cached_property
-    def _terms(self) -> Floats | None:
-        """Each objective is a sum of whole multiples of these, if there are any such."""
-        tariff, own = self.tariff, self.messaging
-        shared = own.members.nnz or own.uncovered.any()
-        if self.minimise == "peak" or tariff.crossing or (tariff.forwarded and shared):
-            return None
-        forwarded = tariff.forwarded * own.published.data if tariff.forwarded else []
-        terms = np.r_[tariff.rent * self.fleet.price, tariff.fixed, forwarded]
-        return terms if 2 * terms.sum() * own.clients < LARGEST_EXACT else None
-
-    @cached_property
     def objective_step(self) -> float | None:
         if self.minimise == "peak":
             return self.load_step and self.load_step / float(self.fleet.room[0, 0])
-        return None if self._terms is None else common_unit(self._terms)
+        return None if (terms := cost_terms(self)) is None else common_unit(terms)
 
     @cached_property
     def load_step(self) -> float | None:
-        """Where all machines have one and the same limit: an amount that divides every load.
-
-        F is a multiple of one part in the product of the sizes of a topic's groups.
-        """
-        own, room, limit = self.messaging, self.fleet.room, self.fleet.limits[0]
-        if room.shape[1] > 1 or len(np.unique(room)) != 1 or own.uncovered.any():
-            return None
-        parts = np.ones(len(own.rate))
-        with np.errstate(over="ignore"):
-            np.multiply.at(parts, own.queue_topic, own.members.sum(axis=1))
-        if limit == CONNECTIONS or parts.max(initial=1) >= _FINEST:
-            return 1.0 if limit == CONNECTIONS else None
-        if (whole := math.lcm(*np.unique(parts).astype(int).tolist())) >= _FINEST:
-            return None
-        each = whole / parts * (self.size if limit in BYTE_LIMITS and self.size is not None else 1)
-        unit = common_unit(
-            np.r_[each * own.rate, each[own.published.tocoo().row] * own.published.data]
-        )
-        return unit and unit / whole
+        return load_step(self)
 
     @cached_property
     def whole_objective(self) -> bool:
         whole_rates = not self.tariff.forwarded or is_whole(self.messaging.published.data)
-        return self._terms is not None and is_whole(self._terms) and whole_rates
+        return (terms := cost_terms(self)) is not None and is_whole(terms) and whole_rates
 
     def show(self, limit: int, load: float) -> str:
         name = self.fleet.limits[limit]
@@ -255,7 +225,9 @@ class Cluster(Instance[Connections]):
         return {name: value for name, value in self.parameters.items() if name not in left_out}
 
     def tables_in_pieces(self) -> Tables:
-        fleet = {"machines": self.source["machines"].data} if "machines" in self.source else {}
+        fleet = (
+            {"machines": plain_cells(self.source["machines"])} if "machines" in self.source else {}
+        )
         return {**self.messaging.tables_in_pieces(), "clients": self.clients_table(), **fleet}
 
     def clients_table(self) -> pa.Table:

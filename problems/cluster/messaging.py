@@ -181,7 +181,9 @@ def _subscriptions(
         cause = f"must be a whole number from 1 to {_MOST_COPIES:,}"
         raise table.error(row, f"copies is {copies[row]:g}: {cause}")
     group_ids, group = optional_ids(table, "group")
-    grouped, line = group >= 0, topic.copy()
+    order = compute.sort_indices(group_ids)
+    grouped, line, group_ids = group >= 0, topic.copy(), group_ids.take(order)
+    group[grouped] = np.argsort(to_numpy(order))[group[grouped]]
     queues, number = np.unique(pair_keys(topic[grouped], group[grouped]), return_inverse=True)
     line[grouped] = shape[0] + number
     both = _sparse(table, "copies", copies, line, client, (shape[0] + len(queues), shape[1]))

@@ -84,8 +84,8 @@ def traffic(
             wanted=uncovered @ wanted,
         )
 
-    ones = np.ones(len(messaging.rate))
-    return flow(ones), flow(0 * ones if size is None else size)
+    nothing = Flow(0 * entry, 0 * entry, csr_array((machines, machines)), entry, 0 * entry)
+    return flow(np.ones(len(messaging.rate))), nothing if size is None else flow(size)
 
 
 def bytes_of_clients(messaging: Messaging, size: Floats) -> Floats:

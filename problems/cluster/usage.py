@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import TOLERANCE
+from ..units import BYTE_LIMITS
 from .plan import NOWHERE, Connections
 from .traffic import Flow, bytes_of_clients, traffic
 
@@ -43,12 +44,15 @@ class Usage:
     def of(cls, instance: "Cluster", plan: Connections) -> "Usage":
         zone = instance.fleet.zones_of(plan.names, plan.zone)
         unit = zone if instance.survive == "zone" else np.arange(len(zone))
-        messages, data, load = _loads(instance, plan.machine, len(zone))
+        messages, data, load = _loads(instance, instance.size, plan.machine, len(zone))
         worst, down = load.copy(), np.full(load.shape, NO_FAILURE)
         own, other = (np.append(unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
         backup = np.where(own == other, NOWHERE, plan.backup)
+        size = instance.size if {*instance.fleet.limits} & {*BYTE_LIMITS} else None
         for failing in np.unique(own[own >= 0]) if instance.survive else ():
-            then = _loads(instance, np.where(own == failing, backup, plan.machine), len(zone))[2]
+            then = _loads(
+                instance, size, np.where(own == failing, backup, plan.machine), len(zone)
+            )[2]
             down[then > worst * (1 + TOLERANCE)] = failing
             worst = np.maximum(worst, then)
         return cls(instance, plan, zone, unit, messages, data, load, worst, down)
@@ -99,13 +103,15 @@ class Usage:
         return self.data.between(self.zone) + float(of_clients)
 
     def failure(self, unit: int) -> str:
-        """As in "with zone 'a' down"."""
+        """The name of a machine or of a zone."""
         by_zone = self.instance.survive == "zone"
         return (self.instance.fleet.zones if by_zone else self.plan.names)[unit]
 
 
-def _loads(instance: "Cluster", machine: Indices, machines: int) -> tuple[Flow, Flow, Floats]:
-    messages, data = traffic(instance.messaging, instance.size, machine, machines)
+def _loads(
+    instance: "Cluster", size: Floats | None, machine: Indices, machines: int
+) -> tuple[Flow, Flow, Floats]:
+    messages, data = traffic(instance.messaging, size, machine, machines)
     clients = np.bincount(machine[machine >= 0], minlength=machines)
     amounts = np.column_stack([messages.received, messages.sent, data.received, data.sent, clients])
     return messages, data, amounts @ instance.fleet.counted

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...core.deadline import Deadline
 from ...core.machine import cores
-from ...core.model import fits_in_memory
+from ...core.model import fits_in_memory, require_room
 from ...formulations.cluster.slots import pinned_slots
 from ...problems.cluster.instance import Cluster
 from ..exact import note_too_large
 from ..incumbent import Incumbent
 from ..search import Search
-from .models import NAME, relax, size_of, solve_model
+from .models import NAME, least_size, relax, size_of, solve_model
 from .round_robin import plan_in_turn
 from .rounds import Rounds
 
@@ -44,6 +44,7 @@ def auto(search: Search[Cluster]) -> None:
 def ilp(search: Search[Cluster]) -> None:
     if _is_empty(search):
         return
+    require_room(NAME, least_size(search.instance), "auto", or_more=True)
     rounds, deadline = None, _before_settling(search)
     if search.instance.start is None and size_of(search) <= 20 * _TINY:
         search.best.offer(plan_in_turn(search.instance), "round-robin")

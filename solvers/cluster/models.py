@@ -52,6 +52,13 @@ def size_of(search: Search[Cluster]) -> float:
     return model_size(search.instance, Loads.of(search.instance).audiences, machines)
 
 
+def least_size(instance: Cluster) -> float:
+    loads = Loads.of(instance)
+    fewest = loads.fewest_machines if instance.tariff.rent else 0
+    machines = fewest or (most_in_use(instance) if instance.fleet.most < math.inf else 1)
+    return model_size(instance, loads.audiences, all_slots(instance, machines).machines)
+
+
 def solve_model(search: Search[Cluster], deadline: Deadline, searched: bool) -> None:
     """Look for a plan that is better than the best by more than the gap that is allowed.
 

@@ -4,7 +4,6 @@ A round places the clients anew on the machines in hand, and then tries fleets n
 """
 
 from collections import Counter
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,18 +14,8 @@ from ...bounds.cluster.quick import least_traffic_cost
 from ...core.arrays import Floats, Indices, Ints
 from ...core.deadline import Deadline, clock
 from ...formulations.cluster.slots import Slots, most_in_use
-from ...heuristics.cluster.annealing import Annealer
-from ...heuristics.cluster.changes import Choices
-from ...heuristics.cluster.fleets import (
-    Nearby,
-    first_fleet,
-    matched,
-    nearby,
-    promising_kinds,
-    slots_of,
-)
-from ...heuristics.cluster.mesh import Wiring, states_of, within_memory
-from ...heuristics.cluster.placing import completed, likely_loads, partitioned, pinned
+from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, promising_kinds
+from ...heuristics.cluster.placer import Placer
 from ...heuristics.cluster.score import FAULTS, MOVED, NORM, OBJECTIVE, OVER, PEAK, RANKED
 from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE, Connections
@@ -49,46 +38,38 @@ class _Placed(NamedTuple):
         return tuple(float(f"{value:.10g}") for value in self.score[:RANKED])
 
     @property
-    def valid(self) -> bool:
-        return not self.score[[FAULTS, OVER]].any()
+    def objective(self) -> float:
+        """Less its fixed part. It is infinite where the placement is not valid."""
+        return np.inf if self.score[[FAULTS, OVER]].any() else self.score[OBJECTIVE]
 
 
 class Rounds:
-    """`idle` counts the rounds since the last that found a better placement.
+    """The first round has so many `sweeps` over the clients, and each next one `growth` times more.
 
-    A round needs `least_seconds` to do any good.
+    `idle` counts the rounds since the last that found a better placement. A round needs
+    `least_seconds` to do any good.
     """
 
     def __init__(self, search: Search[Cluster], sweeps: float = 8, growth: float = 3) -> None:
-        self._sweeps, self._growth = sweeps, growth
-        self._search, self._instance = search, search.instance
-        self._loads, self._rng = (
-            Loads.of(search.instance),
-            np.random.default_rng(search.settings.seed),
-        )
-        self._wirings: dict[int, Wiring] = {}
-        self._likely: tuple[int, Floats] = 0, np.empty(0)
+        instance, start = search.instance, search.instance.start
+        self._search, self._instance, self._loads = search, instance, Loads.of(instance)
+        self._placer, self._rng = Placer(self._loads), np.random.default_rng(search.settings.seed)
+        self._sweeps, self._growth, self._rounds, self._seconds = sweeps, growth, 0, 0.0
         self._tried: Counter[bytes] = Counter()
-        self._clients, start = search.instance.messaging.clients, search.instance.start
-        self._anew = self._clients >= _PARTITIONED_FROM and (
-            start is None or start.max_moves is None
-        )
-        self._rounds, self._seconds, self.idle = 0, 0.0, 0
-        kinds = promising_kinds(self._loads)
+        self._clients, moves = instance.messaging.clients, start and start.max_moves
+        self._anew = self._clients >= _PARTITIONED_FROM and moves is None
+        if isinstance(moves, int):
+            self._clients = min(self._clients, _PARTITIONED_FROM + moves)
+        kinds, checked = promising_kinds(self._loads), search.best.check_seconds
         self._now, self._untried_kinds = self._dealt(kinds[0][0]), kinds if kinds[1:] else []
-        checked = search.best.check_seconds
-        search.best.offer(self._now.slots.plan(self._instance, self._now.at), "by size")
+        search.best.offer(self._now.slots.plan(instance, self._now.at), "by size")
         self._check_seconds = search.best.check_seconds - checked
-        self.least_seconds = 3 * self._check_seconds
+        self.idle, self.least_seconds = 0, 3 * self._check_seconds
 
-    def begin_from(self, slots: Slots, at: Indices) -> None:
-        """Mend and improve a placement, such as a rounded LP's, on the machines that it uses."""
-        used = np.isin(np.arange(slots.machines), at)
-        if used.sum() <= most_in_use(self._instance):
-            place = np.where(used, np.cumsum(used) - 1, NOWHERE).astype(np.int32)
-            slots, deadline = slots.only(used), self._search.deadline.part(0.3)
-            at = self._completed(slots, np.append(place, NOWHERE).astype(np.int32)[at])
-            self._try(slots, at, self._steps(self._sweeps), 0.0, deadline, "rounded LP")
+    @property
+    def least_peak(self) -> float:
+        """That of the best placement so far, if it breaks nothing but limits."""
+        return np.inf if self._now.score[FAULTS] else self._now.score[PEAK]
 
     def run(self, deadline: Deadline) -> None:
         """One round. That which the deadline would cut short is stretched to end on it instead."""
@@ -102,25 +83,59 @@ class Rounds:
         self._rounds, self._seconds = self._rounds + 1, clock() - began
         self.idle = 0 if self._now.rank[: OBJECTIVE + 1] < before else self.idle + 1
 
+    def begin_from(self, slots: Slots, at: Indices) -> None:
+        """Mend and improve a placement, such as a rounded LP's, on the machines that it uses."""
+        slots, at = slots.in_use(at)
+        if slots.machines <= most_in_use(self._instance):
+            at, deadline = self._placer.completed(slots, at), self._search.deadline.part(0.3)
+            self._try(slots, at, self._steps(self._sweeps), 0.0, deadline, "rounded LP")
+
     def settle(self, deadline: Deadline) -> None:
         """Among the plans as good as the best, look for fewer moves and then for even loads."""
         instance, plan = self._instance, self._search.best.plan
         at, usage = np.stack([plan.machine, plan.backup]), instance.usage(plan)
-        slots = matched(
-            instance, slots_of(instance, plan, usage.kind)._replace(zone=usage.zone), at
-        )
+        slots = Slots(instance.fleet.numbers(plan.names), usage.zone, usage.kind)
+        slots = matched(instance, slots, at)
         steps = min(max(1500 * self._clients, _FEWEST_STEPS), _MOST_SETTLING)
         deadline = deadline.part(at_most=deadline.remaining - self._check_seconds)
         for measure in (NORM,) if instance.start is None else (MOVED, NORM):
             own = deadline.part(1.0 if measure == NORM else 0.6)
-            (annealer := self._annealer(slots, at, own)).lower(measure, steps, own, self._seed())
+            annealer = self._placer.annealer(slots, at, own)
+            annealer.lower(measure, steps, own, self._seed())
             at = annealer.at
         self._search.best.offer(slots.plan(instance, at), "fewer moves, even loads", True)
 
-    @property
-    def least_peak(self) -> float:
-        """That of the best placement so far, if it breaks nothing but limits."""
-        return np.inf if self._now.score[FAULTS] else self._now.score[PEAK]
+    def _dealt(self, kind: int) -> _Placed:
+        slots = first_fleet(self._loads, kind)
+        return _Placed(slots, self._placer.dealt(slots), np.full(PEAK + 1, np.inf))
+
+    def _try_each_kind(self, sweeps: float, deadline: Deadline) -> None:
+        """A mix should be no worse than the best fleet of one type."""
+        kinds, self._untried_kinds, best = self._untried_kinds, [], self._now
+        for done, (kind, least_rent) in enumerate(kinds):
+            if least_rent < best.objective and not deadline.expired:
+                self._now = self._dealt(kind)
+                self._descend(sweeps, np.array([kind]), deadline.part(2 / (len(kinds) - done + 1)))
+                best = min(best, self._now, key=lambda placed: placed.rank)
+        self._now = best
+
+    def _descend(self, sweeps: float, kinds: Ints, deadline: Deadline) -> None:
+        tariff, own = self._instance.tariff, deadline.part(0.5 if self._has_choice else 1.0)
+        slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
+        heat = float(np.interp(np.log10(steps / self._clients), (1.5, 3.3), (0, 1)))
+        if self._anew and slots.machines > 1:
+            by_zone = bool(tariff.crossing) and self._rounds % 2 == 0
+            share, heat = own.part(0.85 if tariff.forwarded else 0.65), min(heat, 0.3)
+            at = self._placer.partitioned(slots, sweeps, by_zone, share, self._rng)
+        self._try(slots, at, steps, heat, own, "local search")
+        misses = 0
+        while self._has_choice and misses < _MISSES and not deadline.expired:
+            if (other := self._other_fleet(kinds)) is None:
+                break
+            place = np.append(other.place, NOWHERE).astype(np.int32)
+            at, own = self._placer.completed(other.slots, place[self._now.at]), deadline.part(0.5)
+            better = self._try(other.slots, at, steps, heat / 2, own, "other machines")
+            misses = 0 if better else misses + 1
 
     @property
     def _has_choice(self) -> bool:
@@ -128,40 +143,6 @@ class Rounds:
         fleet, machines = self._instance.fleet, self._now.slots.machines
         all_there = machines >= max(most_in_use(self._instance), np.count_nonzero(~fleet.closed))
         return bool(self._instance.tariff.rent or fleet.spread or not all_there)
-
-    def _try_each_kind(self, sweeps: float, deadline: Deadline) -> None:
-        """A mix should be no worse than the best fleet of one type."""
-        kinds, self._untried_kinds, best = self._untried_kinds, [], self._now
-        for done, (kind, least_rent) in enumerate(kinds):
-            if not deadline.expired and least_rent < (
-                best.score[OBJECTIVE] if best.valid else np.inf
-            ):
-                self._now = self._dealt(kind)
-                self._descend(sweeps, np.array([kind]), deadline.part(2 / (len(kinds) - done + 1)))
-                best = min(best, self._now, key=lambda placed: placed.rank)
-        self._now = best
-
-    def _dealt(self, kind: int) -> _Placed:
-        slots = first_fleet(self._loads, kind)
-        at = self._completed(slots, self._from_start(slots))
-        return _Placed(slots, at, np.full(PEAK + 1, np.inf))
-
-    def _descend(self, sweeps: float, kinds: Ints, deadline: Deadline) -> None:
-        own = deadline.part(0.5 if self._has_choice else 1.0)
-        slots, at, steps = self._now.slots, self._now.at, self._steps(sweeps)
-        heat = float(np.interp(np.log10(steps / self._clients), (1.5, 3.3), (0, 1)))
-        if self._anew and slots.machines > 1:
-            at, heat = self._partitioned(slots, sweeps, own), min(heat, 0.3)
-        self._try(slots, at, steps, heat, own, "local search")
-        misses = 0
-        while self._has_choice and misses < _MISSES and not deadline.expired:
-            if (other := self._other_fleet(kinds)) is None:
-                break
-            at = self._completed(other.slots, np.append(other.place, NOWHERE)[self._now.at])
-            better = self._try(
-                other.slots, at, steps, heat / 2, deadline.part(0.5), "other machines"
-            )
-            misses = 0 if better else misses + 1
 
     def _steps(self, sweeps: float) -> float:
         """After a partition, annealing has the most to do where the loads are to be even."""
@@ -171,61 +152,19 @@ class Rounds:
     def _seed(self) -> int:
         return int(self._rng.integers(2**31))
 
-    def _from_start(self, slots: Slots) -> Indices:
-        instance, at = self._instance, pinned(self._instance, slots)
-        if instance.start is not None:
-            plan = instance.start.plan
-            known = np.append(instance.fleet.numbers(plan.names), NOWHERE)
-            own = slots.places(instance.fleet, known[np.stack([plan.machine, plan.backup])])
-            at = np.where(at == NOWHERE, own, at)
-        return at
-
-    def _likely_loads(self, machines: int) -> Floats:
-        if not 0.8 * machines <= self._likely[0] <= 1.25 * machines:
-            self._likely = machines, likely_loads(self._instance, self._loads.audiences, machines)
-        return self._likely[1]
-
-    def _completed(self, slots: Slots, at: Indices) -> Indices:
-        loads = self._likely_loads(slots.machines)
-        return completed(self._instance, slots, loads, at.astype(np.int32))
-
-    def _partitioned(self, slots: Slots, sweeps: float, deadline: Deadline) -> Indices:
-        instance, loads = self._instance, self._likely_loads(slots.machines)
-        by_zone = bool(instance.tariff.crossing) and self._rounds % 2 == 0
-        share = deadline.part(0.85 if instance.tariff.forwarded and self._rounds else 0.65)
-        audiences = self._loads.audiences
-        at = partitioned(instance, audiences, slots, loads, sweeps, by_zone, share, self._rng)
-        return self._completed(slots, at)
-
-    def _annealer(self, slots: Slots, at: Indices, deadline: Deadline) -> Annealer:
-        instance, audiences = self._instance, self._loads.audiences
-        kept = within_memory(audiences, states_of(instance, slots), slots.machines)
-        key = 0 if kept is audiences else slots.machines
-        if key not in self._wirings:
-            self._wirings = {key: Wiring.of(kept)}
-        return Annealer(instance, self._wirings[key], slots, at, self._choices, deadline)
-
-    @cached_property
-    def _choices(self) -> Choices:
-        size = (self._likely_loads(self._now.slots.machines) / self._loads.largest).max(axis=1)
-        return Choices.of(self._instance, size)
-
     def _try(
         self, slots: Slots, at: Indices, steps: float, heat: float, deadline: Deadline, source: str
     ) -> bool:
         """Anneal, and keep the result if it is better than the placement in hand."""
-        instance, best = self._instance, self._search.best
+        instance = self._instance
         slots = matched(instance, slots, at) if self._anew else slots
-        annealer = self._annealer(slots, at, deadline)
+        annealer = self._placer.annealer(slots, at, deadline)
         annealer.improve(steps, heat, deadline, self._seed())
         found = _Placed(slots, annealer.at, annealer.score)
-        if annealer.ready and not (
-            found.rank < self._now.rank or (found.valid and instance.fleet.types)
-        ):
-            return False
-        if found.valid or not annealer.ready:
+        may_lead = found.rank < self._now.rank or bool(instance.fleet.types)
+        if (may_lead and found.objective < np.inf) or not annealer.ready:
             plan = slots.plan(instance, found.at)
-            if (verdict := best.offer(plan, source)).valid:
+            if (verdict := self._search.best.offer(plan, source)).valid:
                 found = self._as_checked(found, plan, verdict.objective)
         better = found.rank < self._now.rank
         self._now = found if better else self._now
@@ -237,38 +176,28 @@ class Rounds:
         score[[FAULTS, OVER, OBJECTIVE]] = 0, 0, objective - self._instance.tariff.fixed
         if not self._instance.tariff.rent:
             return found._replace(score=score)
-        used = np.isin(np.arange(found.slots.machines), found.at)
-        slots = found.slots.only(used)._replace(kind=self._instance.usage(plan).kind)
-        place = np.append(np.cumsum(used) - 1, NOWHERE).astype(np.int32)
-        return _Placed(slots, place[found.at], score)
+        slots, at = found.slots.in_use(found.at)
+        return _Placed(slots._replace(kind=self._instance.usage(plan).kind), at, score)
 
     def _other_fleet(self, kinds: Ints) -> Nearby | None:
         """Of some near the one in hand, the least tried, and then the cheapest that may fit."""
-        instance, now = self._instance, self._now
-        fleet, tariff = instance.fleet, instance.tariff
+        instance, now, tariff = self._instance, self._now, self._instance.tariff
         usage = instance.usage(now.slots.plan(instance, now.at))
-        load = np.zeros((now.slots.machines, len(fleet.limits)))
+        load = np.zeros((now.slots.machines, len(instance.fleet.limits)))
         load[np.isin(np.arange(len(load)), now.at)] = usage.load
-        budget = np.inf
-        if now.valid and tariff.rent:
-            budget = now.score[OBJECTIVE] + tariff.fixed - least_traffic_cost(self._loads)
-
-        def key(slots: Slots) -> bytes:
-            return np.sort(np.rec.fromarrays(slots)).tobytes()
-
-        def rank(own: Nearby) -> tuple[float, ...]:
-            fits = tariff.rent * (0.98 if now.valid else 0.9)
-            return self._tried[key(own.slots)], max(own.peak, fits), own.rent
-
-        peak = float(usage.shares.max())
-        drawn = islice(nearby(self._loads, now.slots, load, peak, kinds, self._rng), _FLEETS_DRAWN)
-        others = [
-            own
-            for own in drawn
-            if own.rent < budget * (1 - 1e-9) and key(own.slots) != key(now.slots)
-        ]
-        if others := [own for own in others if own.slots.machines >= self._loads.fewest_machines]:
-            chosen = min(others, key=rank)
-            self._tried[key(chosen.slots)] += 1
-            return chosen
-        return None
+        budget = now.objective + tariff.fixed - least_traffic_cost(self._loads)
+        budget, fits = (budget * (1 - 1e-9), 0.98) if tariff.rent else (np.inf, 0.0)
+        drawn = nearby(self._loads, now.slots, load, float(usage.shares.max()), kinds, self._rng)
+        others = {
+            own.slots.key: own
+            for own in islice(drawn, _FLEETS_DRAWN)
+            if own.rent < budget and own.slots.machines >= self._loads.fewest_machines
+        }
+        others.pop(now.slots.key, None)
+        if not others:
+            return None
+        key = min(
+            others, key=lambda it: (self._tried[it], max(others[it].peak, fits), others[it].rent)
+        )
+        self._tried[key] += 1
+        return others[key]

@@ -8,6 +8,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.core.deadline import Deadline
+from pubsubopt.problems.registry import PROBLEMS
 from pubsubopt.solvers.backends import process
 from pubsubopt.solvers.backends.choice import BACKENDS
 from pubsubopt.solvers.check import read_plan
@@ -255,7 +256,8 @@ def test_every_other_method_and_problem_refuses_by_name(method):
     instance, name = pubsubopt.example(f"{method.problem}-tiny"), method.name
     for terms in ({"max_moves": 1}, {"drain": "m1"}):
         with pytest.raises(
-            pubsubopt.InputError, match=name if method.problem in PLACING else method.problem
+            pubsubopt.InputError,
+            match=name if PROBLEMS[method.problem].counts_moves else method.problem,
         ):
             pubsubopt.solve(instance, name, start=as_tables(SPREAD), **terms)
 
