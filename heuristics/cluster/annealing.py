@@ -2,8 +2,8 @@
 
 The energy is a p-norm of the machines' shares where the loads are to be low or even, with p rising
 until it is nearly the peak. Where traffic is to be low, it is the objective plus a price for the
-excess over the limits. The temperature is a falling quantile of the latest steps uphill, so it needs
-no scale.
+excess over the limits. The temperature is a falling quantile of the latest steps uphill, so it
+needs no scale.
 """
 
 import math
@@ -16,11 +16,10 @@ from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.deadline import Deadline, Pace
 from ...core.kernels import bare_kernel, inner_kernel
 from ...core.machine import require_bytes
-from ...core.slices import slices
 from ...formulations.cluster.slots import Slots
 from ...problems.cluster.instance import Cluster
-from .changes import MOST_MOVED, Choices, exchange, propose
-from .mesh import Mesh, Wiring, connect_all, states_of
+from .changes import Choices, exchange, propose
+from .mesh import Mesh, Wiring, fill, states_of
 from .score import (
     EXCESS,
     FAULTS,
@@ -33,9 +32,9 @@ from .score import (
     rate,
 )
 
-_COLDEST, _HOTTEST = 0.002, 0.35
+_COLDEST, _HOTTEST = 0.002, 0.25
 """Quantiles of the steps uphill."""
-_POWERS = (2, 7.5)
+_POWERS = (1, 7.5)
 _STAGES, _SHORTEST_STAGE, _LARGEST_STAGE = 200, 250, 3_000_000
 _SAME = 1 + 1e-10
 
@@ -51,7 +50,7 @@ class _Record(NamedTuple):
 
 
 class Annealer:
-    """`at` is the best placement so far, with its `score`. It is `ready` once the mesh is filled."""
+    """`at` is the best placement so far, with its `score` if the mesh got `ready` in time."""
 
     def __init__(
         self,
@@ -59,27 +58,22 @@ class Annealer:
         wiring: Wiring,
         slots: Slots,
         at: Indices,
-        drawn: Indices,
+        choices: Choices,
         deadline: Deadline,
     ) -> None:
-        fleet, tariff, start = instance.fleet, instance.tariff, instance.start
-        max_moves = math.inf if start is None or start.max_moves is None else float(start.max_moves)
+        fleet, tariff = instance.fleet, instance.tariff
         fewest = slots.machines if fleet.spread else fleet.fewest
         prices = float(instance.minimise == "peak"), tariff.rent, tariff.forwarded, tariff.crossing
-        self._goal = Goal(*prices, fleet.full, max_moves, fewest)
+        self._goal = Goal(*prices, fleet.full, choices.max_moves, fewest)
         states = states_of(instance, slots)
         require_bytes(100 * states * slots.machines, f"the failures of {slots.machines:,} machines")
         self._wiring, self._mesh = wiring, Mesh.empty(instance, wiring, slots)
-        moves = np.empty((MOST_MOVED, 3), np.int64)
-        self._choices = Choices(drawn, instance.pin >= 0, moves, 1, max_moves)
-        self._shares = np.zeros((len(self._mesh.count), slots.machines, len(fleet.limits)))
+        self._choices = choices
+        self._shares = np.zeros((len(self._mesh.counts), slots.machines, len(fleet.limits)))
         self.at, self.score, clients = at.copy(), np.full(EXCESS + 1, np.inf), at.shape[1]
         stale = np.zeros(clients + 1, np.int32), np.zeros(clients, np.bool_)
         self._record = _Record(self.at, self.score, *stale, np.zeros(256))
-        self.ready = False
-        for first, last in slices(wiring.start + np.arange(clients + 1), deadline):
-            connect_all(wiring, self._mesh, at, first, last)
-            self.ready = last == clients
+        self.ready = fill(wiring, self._mesh, at, deadline)
         if self.ready:
             rate(wiring, self._mesh, self._goal, 0, self._shares, self.score)
 
@@ -100,19 +94,16 @@ class Annealer:
             now = self._run(weights, self._unbounded, power, quantile, rivals, *stage)
             price *= 1.15 + progress**4 if now[OVER] else 0.87
 
-    def settle(self, steps: float, deadline: Deadline, seed: int) -> None:
-        """Break ties, without a worse objective: first for fewer moves, then for even loads."""
-        for measure in (MOVED, NORM) if self.score[MOVED] else (NORM,):
-            power = 3 * (measure == NORM)
-            connect_all(self._wiring, self._mesh, self.at, 0, self.at.shape[1])
+    def lower(self, measure: int, steps: float, deadline: Deadline, seed: int) -> None:
+        """Break ties, without a worse objective: for fewer `MOVED`, or for an even `NORM`."""
+        caps, weights, power = self._unbounded, np.zeros(len(self.score)), 3 * (measure == NORM)
+        if self.ready:
             rate(self._wiring, self._mesh, self._goal, power, self._shares, self.score)
-            caps, weights = self._unbounded, np.zeros(len(self.score))
-            caps[[OVER, OBJECTIVE, MOVED]] = self.score[[OVER, OBJECTIVE, MOVED]] * _SAME
-            weights[measure], caps[MOVED] = 1.0, caps[MOVED] + 3 * (measure == MOVED)
-            for progress, stage in self._stages(steps / 2, deadline.part(0.6), seed):
-                quantile = 0.05 * (1 - progress) * (steps > 100 * self.at.shape[1])
-                rivals = len(self._mesh.uses) // 2 + 1
-                self._run(weights, caps, power, quantile, rivals, *stage)
+        caps[[OVER, OBJECTIVE, MOVED]] = self.score[[OVER, OBJECTIVE, MOVED]] * _SAME
+        weights[measure], caps[MOVED] = 1.0, caps[MOVED] + 3 * (measure == MOVED)
+        for progress, stage in self._stages(steps, deadline, seed):
+            quantile = 0.05 * (1 - progress) * (steps > 100 * self.at.shape[1])
+            self._run(weights, caps, power, quantile, len(self._mesh.uses) // 2 + 1, *stage)
 
     @property
     def _unbounded(self) -> Floats:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...core.arrays import Floats, Ints, first_of
 from ...core.arrow import text_column
 from ...core.errors import InputError
-from ...core.numbers import LARGEST_EXACT, common_unit, is_whole
+from ...core.numbers import common_unit, is_whole
 from ...core.pieces import Tables
 from ...core.table import Column, Table
 from ...core.text import show
@@ -19,11 +19,12 @@ from ..base import Instance, Schema, TableSource
 from ..parameters import TYPES
 from ..replan.baseline import MoveLimits
 from ..units import Units
-from .fleet import CONNECTIONS, MACHINES, Fleet
+from .fleet import CONNECTIONS, MACHINES, Fleet, plain_cells
 from .messaging import PUBLICATIONS, SUBSCRIPTIONS, TOPICS, Messaging, as_arrow, optional_ids
 from .parameters import MONTHLY, framed, own_parameters
 from .plan import CONNECTIONS as PLAN
 from .plan import FLEET, NOWHERE, Connections, InService, read_connections
+from .steps import cost_terms, load_step
 from .tables import plan_tables
 from .usage import Usage
 
@@ -177,24 +178,19 @@ class Cluster(Instance[Connections]):
         return Tariff(1.0, 0.0, self.units.monthly("cross_zone_price"), fixed)
 
     @cached_property
-    def _terms(self) -> Floats | None:
-        """Each objective is a sum of whole multiples of these, if there are any such."""
-        tariff, own = self.tariff, self.messaging
-        shared = own.members.nnz or own.uncovered.any()
-        if self.minimise == "peak" or tariff.crossing or (tariff.forwarded and shared):
-            return None
-        forwarded = tariff.forwarded * own.published.data if tariff.forwarded else []
-        terms = np.r_[tariff.rent * self.fleet.price, tariff.fixed, forwarded]
-        return terms if 2 * terms.sum() * own.clients < LARGEST_EXACT else None
+    def objective_step(self) -> float | None:
+        if self.minimise == "peak":
+            return self.load_step and self.load_step / float(self.fleet.room[0, 0])
+        return None if (terms := cost_terms(self)) is None else common_unit(terms)
 
     @cached_property
-    def objective_step(self) -> float | None:
-        return None if self._terms is None else common_unit(self._terms)
+    def load_step(self) -> float | None:
+        return load_step(self)
 
     @cached_property
     def whole_objective(self) -> bool:
         whole_rates = not self.tariff.forwarded or is_whole(self.messaging.published.data)
-        return self._terms is not None and is_whole(self._terms) and whole_rates
+        return (terms := cost_terms(self)) is not None and is_whole(terms) and whole_rates
 
     def show(self, limit: int, load: float) -> str:
         name = self.fleet.limits[limit]
@@ -229,7 +225,9 @@ class Cluster(Instance[Connections]):
         return {name: value for name, value in self.parameters.items() if name not in left_out}
 
     def tables_in_pieces(self) -> Tables:
-        fleet = {"machines": self.source["machines"].data} if "machines" in self.source else {}
+        fleet = (
+            {"machines": plain_cells(self.source["machines"])} if "machines" in self.source else {}
+        )
         return {**self.messaging.tables_in_pieces(), "clients": self.clients_table(), **fleet}
 
     def clients_table(self) -> pa.Table:

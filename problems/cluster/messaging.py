@@ -181,7 +181,9 @@ def _subscriptions(
         cause = f"must be a whole number from 1 to {_MOST_COPIES:,}"
         raise table.error(row, f"copies is {copies[row]:g}: {cause}")
     group_ids, group = optional_ids(table, "group")
-    grouped, line = group >= 0, topic.copy()
+    order = compute.sort_indices(group_ids)
+    grouped, line, group_ids = group >= 0, topic.copy(), group_ids.take(order)
+    group[grouped] = np.argsort(to_numpy(order))[group[grouped]]
     queues, number = np.unique(pair_keys(topic[grouped], group[grouped]), return_inverse=True)
     line[grouped] = shape[0] + number
     both = _sparse(table, "copies", copies, line, client, (shape[0] + len(queues), shape[1]))
@@ -200,11 +202,11 @@ def _publications(
     published.data[published.data < SMALLEST_AMOUNT] = 0
     covered = totals(of_entry, published.data, len(rate))
     if (row := first_of((covered > rate * (1 + TOLERANCE))[topic])) is not None:
-        name, sent, whole = table.ids("topic")[row].as_py(), covered[topic[row]], rate[topic[row]]
+        name, at = table.ids("topic")[row].as_py(), int(topic[row])
         raise table.error(
             row,
-            f"the publishers of {name!r} send {show(sent)} in all, which is more than its rate of "
-            f"{show(whole)} in the topics table",
+            f"the publishers of {name!r} send {show(covered[at])} in all, which is more than its "
+            f"rate of {show(rate[at])} in the topics table",
         )
     rest = np.where(rate - covered > TOLERANCE * rate, rate - covered, 0.0)
     sharers = totals(of_entry, unrated, len(rate))
