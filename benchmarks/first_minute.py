@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -16,7 +15,6 @@ from pubsubopt.problems.registry import PROBLEMS
 LOGS = Path(pubsubopt.__file__).parent / "instances" / "logs"
 DEMO = ["--problem", "mcss", "--tau", 120, "--capacity", 700, "--vm-cost", 36]
 DEMO += ["--traffic-cost", 0.01]
-RUNS = 3
 
 
 def cold(*arguments: object) -> tuple[dict, float, int]:
@@ -28,10 +26,11 @@ def cold(*arguments: object) -> tuple[dict, float, int]:
 
 
 def row(name: str, *arguments: object) -> list[object]:
-    results, seconds, compiled = zip(*(cold(*arguments) for _ in range(RUNS)), strict=True)
-    warm = [run_command(*arguments, "--json")[1] for _ in range(1 + RUNS)][1:]
-    outcome = results[0].get("status") or results[0]["methods"][-1]["status"]
-    return [name, f"{median(seconds):.1f} s", f"{median(warm):.1f} s", max(compiled), outcome]
+    result, seconds, compiled = cold(*arguments)
+    run_command(*arguments)  # fills the cache
+    warm = run_command(*arguments)[1]
+    outcome = result.get("status") or result["methods"][-1]["status"]
+    return [name, f"{seconds:.1f} s", f"{warm:.1f} s", compiled, outcome]
 
 
 def rows() -> Iterator[list[object]]:

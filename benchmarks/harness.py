@@ -23,7 +23,7 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 MOST_MEMORY = 21e9
 
-os.environ["PUBSUBOPT_COMPILE"] = "always"  # or the small examples would warm no kernel
+os.environ.setdefault("PUBSUBOPT_COMPILE", "always")  # or the small examples would warm no kernel
 
 
 def compile_kernels(problem: str) -> None:
