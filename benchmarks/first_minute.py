@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 from harness import print_table, run_command, run_parts
@@ -17,7 +18,7 @@ DEMO = ["--problem", "mcss", "--tau", 120, "--capacity", 700, "--vm-cost", 36]
 DEMO += ["--traffic-cost", 0.01]
 
 
-def cold(*arguments: object) -> tuple[dict, float, int]:
+def cold(*arguments: object) -> tuple[Any, float, int]:
     """The result, the seconds, and the number of kernels that were compiled."""
     with TemporaryDirectory() as cache:
         with patch.dict(os.environ, NUMBA_CACHE_DIR=cache, PUBSUBOPT_COMPILE=""):
@@ -29,7 +30,7 @@ def row(name: str, *arguments: object) -> list[object]:
     result, seconds, compiled = cold(*arguments)
     run_command(*arguments)  # fills the cache
     warm = run_command(*arguments)[1]
-    outcome = result.get("status") or result["methods"][-1]["status"]
+    outcome = (result[0]["methods"][-1] if arguments[0] == "gap" else result)["status"]
     return [name, f"{seconds:.1f} s", f"{warm:.1f} s", compiled, outcome]
 
 
