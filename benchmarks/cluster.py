@@ -31,7 +31,7 @@ def nats() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run_command(
             *("ingest", "--problem", "cluster", "--from", "nats", "--period", "30s"),
-            *("--subscriptions", NATS / "*z" / "*.json", "--publications", NATS / "published.csv"),
+            *("--subscriptions", NATS, "--publications", NATS / "published.csv"),
             *("--rate-column", "count", "--bytes-column", "bytes"),
             *("--out", f"{folder}/nats", "--plan-out", f"{folder}/today"),
         )

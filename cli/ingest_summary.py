@@ -14,7 +14,7 @@ from ..pipeline.report import (
     Report,
     Unmatched,
 )
-from ..reports.wording import figure
+from ..reports.wording import counted, percent
 
 _NAMED = 5
 _REMARKS = {
@@ -127,11 +127,15 @@ def _about_cluster(report: ClusterReport) -> Iterator[str]:
         span = report.period or 1
         yield f"Today's messages in plus out, {'a second' if report.period else 'in the period'}:"
         for own in report.servers:
-            figures = {"predicted": own.predicted, "measured": own.measured}
-            told = [f"{name} {figure(it / span)}" for name, it in figures.items() if it is not None]
-            yield f"  {own.machine}: {own.clients:,} clients, {', '.join(told)}"
-    if report.snapshots == 1:
-        yield "  With one varz of each server, its counters are scaled to the predicted total."
+            told = f"predicted {own.predicted / span:,.1f} ({percent(own.predicted_share)})"
+            if own.measured is not None or own.measured_share is not None:
+                told += ", measured" + (
+                    "" if own.measured is None else f" {own.measured / span:,.1f}"
+                )
+                told += "" if own.measured_share is None else f" ({percent(own.measured_share)})"
+            yield f"  {own.machine}: {counted(own.clients, 'client')}, {told}"
+    if any(own.since_start and own.measured is not None for own in report.servers):
+        yield "  One varz gives the mean since the server started, so compare the shares above all."
     if report.plan_out:
         yield f"Wrote today's placement to {report.plan_out}."
 

@@ -70,7 +70,8 @@ def read_publications(options: Options) -> tuple[Rates, Table]:
     """Each publisher's rate on each topic. A topic has their sum, and the mean of their sizes."""
     assert options.publications is not None
     publisher = Role("publisher", "--publisher-column", options.publisher_column, 0)
-    rows, read = _from_rows(_open_rows(options.publications, options, publisher), options)
+    source = _open_rows(options.publications, options, publisher)
+    rows, read = _from_rows(source, options)
     (ids, topic), rate = number_ids(rows.ids("topic")), rows.amounts("rate")
     summed = replace(options, merge_rates=Merge.SUM)
     columns = {"topic": ids, "rate": from_numpy(_merged(rate, topic, len(ids), summed))}
@@ -139,6 +140,7 @@ def _open_rows(path: AnyPath, options: Options, *before: Role) -> Source:
         Role("size", "--size-column", options.size_column, optional=True),
         Role("required", optional=True),
     ]
+    roles += [Role("machine", optional=True)] if before else []
     if options.bytes_column:
         roles[2] = Role("bytes", "--bytes-column", options.bytes_column)
     source = open_source(path, [*before, *roles], options.dialect)
@@ -175,6 +177,8 @@ def _from_rows(source: Source, options: Options) -> tuple[Table, RatesRead]:
         columns["size"] = with_nulls(
             _merged_sizes(size[rows.sound], rate, topic, len(first), options)
         )
+    if "machine" in source.columns:
+        columns["machine"] = table.data["machine"].take(from_numpy(first))
     if "required" in source.columns:
         marks = np.bincount(topic, table.optional_flags("required"), len(first))
         columns["required"] = pa.array(marks > 0)

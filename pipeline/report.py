@@ -117,27 +117,27 @@ class BrokerReport(Report):
 class Server:
     """Messages in plus out in a period: as the formula has them, and by the server's own counters.
 
-    From one snapshot, `measured` is the server's share of all that was `counted`, times the sum
-    that is `predicted`.
+    A share is of all servers' messages. From one snapshot, `measured` is the mean `since_start`.
     """
 
     machine: str
     clients: int
     predicted: float
+    predicted_share: float
     measured: float | None
-    counted: int | None
+    measured_share: float | None
+    since_start: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterReport(Report):
-    """`snapshots` is 2 where the servers' counters were read twice, and 0 where there are none."""
+    """What ``--problem cluster`` adds. `servers` has today's machines, where those are known."""
 
     clients: int
     publishers: int
     groups: int
     plan_out: str | None
     servers: list[Server]
-    snapshots: int
     unmatched_filters: list[Unmatched]
     notes: list[str]
 

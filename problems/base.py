@@ -174,6 +174,11 @@ class Instance(ABC, Generic[Plan]):
         """Whether every objective is a whole number, so that a proof must meet it exactly."""
 
     @property
+    def reads_machines_table(self) -> bool:
+        """Whether its fleet is that of the table ``machines``, if the folder has one."""
+        return "machines" in self.schema and "machines" not in self.parameters
+
+    @property
     def notes(self) -> list[str]:
         """What reading the input did that its owner should know."""
         return []

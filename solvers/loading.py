@@ -104,7 +104,7 @@ def from_folder(
     if "catalogue" in stored:
         stored["catalogue"] = str(Path(folder, stored["catalogue"]).absolute())
     instance = with_parameters(build, given, stored, defaults)
-    if "machines" not in kind.schema or "machines" in instance.parameters:
+    if not getattr(instance, "first", instance).reads_machines_table:
         _account_for_fleet(folder, instance, {**(defaults or {}), **given})
     return instance
 
@@ -114,13 +114,12 @@ def _account_for_fleet(folder: str, instance: Instance[Any], given: Mapping[str,
     if (fleet := find_table(parse_path(folder), "machines")) is None:
         return
     own = [name for name in ("machines", "vm", *LIMITS) if name in instance.parameters]
-    planner = instance.problem if "machines" in instance.schema else "maxdatarcvd"
     own = own[:1] if "machines" in own else own
     if own and all(given.get(name) is None for name in own):
         raise InputError(
             f"{fleet}: this fleet would be ignored, as {instance.problem} takes its machines from "
             f"{own[0]} in {SETTINGS}. To confirm that, give {flag(own[0])} outright, or remove the "
-            f"table. To plan for the table's fleet, use --problem {planner} without machines"
+            "table. To plan for the table's fleet, use --problem maxdatarcvd without machines"
         )
     log.warning("%s is not used by this %s solve.", fleet, instance.problem)
 

@@ -32,6 +32,9 @@ SYNONYMS = {
 TELLING = ("subscriber", "topic", "filter", "rate", "time", "machine", "size")
 """The columns whose names mark a line as a header, whatever the table."""
 
+_MACHINE = "node|host|pin(nedto)?"
+"""These mean a machine only in a table that has one: an overlay's nodes are subscribers."""
+
 _UNIT = "(?:in)?(?:[kmg]i?b|bits|[mu]s|sec|seconds|usd|eur|pct|percent)"
 
 
@@ -66,6 +69,8 @@ def find_column(
     matches = exact or [
         at for at, header in enumerate(found) if means(header, name) and plain(header) not in beside
     ]
+    if not matches and name == "machine":
+        matches = [at for at, header in enumerate(found) if re.fullmatch(_MACHINE, plain(header))]
     if len(matches) > 1:
         both = " and ".join(repr(found[at]) for at in matches)
         raise InputError(f"{source}: the columns {both} each could be {name!r}{advice}")

@@ -66,9 +66,10 @@ class Node(NamedTuple):
 
 
 def read_documents(path: AnyPath, advice: str) -> list[Node]:
-    """Those of a file or folder. The `advice` says how to fetch them."""
+    """Those of a file or folder, less any CSV beside them. The `advice` says how to fetch them."""
     decoder, hint = json.JSONDecoder(), f". {advice}"
-    found = [Node(it, file) for file in parts(path) for it in _documents(file, decoder, hint)]
+    files = [file for file in parts(path) if file.suffix != ".csv"] or parts(path)
+    found = [Node(it, file) for file in files for it in _documents(file, decoder, hint)]
     if not found:
         raise InputError(f"{path}: is empty{hint}")
     return found

@@ -6,9 +6,15 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from ...core.arrays import Indices
+from ...core.arrow import compute, from_numpy
 from ...core.errors import InputError, unknown_name
+from ...core.table import Table
 from ...instances.paths import AnyPath
+from ...problems.ids import number_ids
 from ..options import Options
 from ..report import Input
 from .wildcards import Syntax, match
@@ -52,10 +58,11 @@ class Connection(NamedTuple):
 
 
 class Counters(NamedTuple):
-    """A server's messages in plus out: over so many `seconds`, or since it started."""
+    """A server's messages in plus out: between two snapshots, or else `since_start`."""
 
     messages: int
-    seconds: float | None
+    seconds: float
+    since_start: bool
 
 
 Matches = Mapping[Filter, Indices]
@@ -119,3 +126,16 @@ def choose(kind: str, given: str | None, found: Collection[str], path: AnyPath) 
     cause = f"has several {kind}s" if given is None else f"has nothing for the {kind} {given!r}"
     listed = ", ".join(map(repr, sorted(found)[:30]))
     raise InputError(f"{path}: {cause}. Pass --{kind} with one of {listed}")
+
+
+def today_of(table: Table, role: str) -> pa.Table:
+    """Each ``client`` of a column once, with the ``machine`` that its rows give."""
+    (ids, client), machines = number_ids(table.ids(role)), table.ids("machine", empty=True)
+    first = np.unique(client, return_index=True)[1]
+    own = machines.take(from_numpy(first))
+    differs = compute.not_equal(machines, own.take(from_numpy(client)))
+    if (row := compute.index(differs, True).as_py()) >= 0:
+        name, there = ids[client[row]].as_py(), table.where(int(first[client[row]]))
+        cause = f"client {name!r} is on another machine than at {there}. A client has one machine"
+        raise table.error(row, cause)
+    return pa.Table.from_arrays([ids, own], ["client", "machine"])

@@ -24,6 +24,7 @@ from .export import (
     Subscription,
     require_pages,
     route_by,
+    today_of,
     without_skipped,
 )
 from .wildcards import MQTT, match
@@ -39,7 +40,7 @@ def read_mqtt(options: Options, topics: list[str]) -> Export:
     found.require("subscriber", "filter")
     faults = [_fault(text) or "" for text in found.table.data["filter"].to_pylist()]
     found.refuse(np.array(list(map(bool, faults)), np.bool_), faults.__getitem__)
-    columns = found.kept(options.skip_malformed).data.to_pydict()
+    columns = (table := found.kept(options.skip_malformed)).data.to_pydict()
     rows: list[tuple[str, str]] = list(zip(columns["subscriber"], columns["filter"], strict=True))
     if not rows:
         raise InputError(f"{path}: has no subscriptions")
@@ -53,7 +54,10 @@ def read_mqtt(options: Options, topics: list[str]) -> Export:
     export = Export(subscriptions, route_by(MQTT, subscriptions, topics), read)
     if options.problem != "cluster":
         return export
-    nodes = dict(zip(columns["subscriber"], columns.get("machine", ()), strict=False)) | nodes
+    if any(columns.get("group", ())):
+        raise InputError(f"{path}: has a column of groups. Write those as $share/GROUP/FILTER")
+    if "machine" in columns:
+        nodes = dict(zip(*today_of(table, "subscriber").to_pydict().values(), strict=True))
     filters: dict[str, list[tuple[str, str]]] = {client: [] for client in nodes}
     for client, text in dict.fromkeys(rows):
         group, pattern = _shared(queues.get(text, text))
@@ -125,7 +129,8 @@ def _tabled(options: Options) -> Rows:
         Role("subscriber", "--subscriber-column", options.subscriber_column, 0),
         Role("filter", "--topic-column", options.topic_column, 1),
     ]
-    roles += [Role("machine", optional=True)] if options.problem == "cluster" else []
+    if options.problem == "cluster":
+        roles += [Role("machine", optional=True), Role("group", optional=True)]
     return Rows(open_source(options.subscriptions, roles, options.dialect))
 
 

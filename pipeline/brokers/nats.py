@@ -113,8 +113,10 @@ def _counters(varz: list[Node]) -> Counters:
         for page in varz
     )
     if later and later[-1][0] > first[0] and later[-1][1] >= first[1]:
-        return Counters(later[-1][1] - first[1], (later[-1][0] - first[0]) / 1e6)
-    return Counters([first, *later][-1][1], None)
+        return Counters(later[-1][1] - first[1], (later[-1][0] - first[0]) / 1e6, False)
+    now, messages = [first, *later][-1]
+    started = max(parse_instant(page.text("start")) for page in varz)
+    return Counters(messages, max(now - started, 1) / 1e6, True)
 
 
 def _require_agreement(

@@ -1,21 +1,21 @@
 """Whole clients with their subscriptions, from a broker's export or from a table."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Indices
-from ...core.arrow import compute, from_numpy, text_column, with_nulls
+from ...core.arrow import from_numpy, text_column, with_nulls
 from ...core.table import Table
 from ...instances.text.rows import Rows
 from ...instances.text.source import Role, open_source
 from ...problems.cluster.messaging import as_arrow, optional_ids
-from ...problems.ids import number_ids
+from ...problems.ids import positions
 from ...problems.workload import pair_keys
-from ..brokers.export import Connection, Counters, Export, Filter
+from ..brokers.export import Connection, Counters, Export, Filter, today_of
 from ..brokers.wildcards import require_room
 from ..options import Options, Overlap
 from ..report import Input, Unmatched
@@ -116,7 +116,7 @@ def from_table(options: Options) -> Clients:
     columns |= {} if copies is None else {"copies": with_nulls(copies[rows.sound])}
     data = as_arrow(columns)
     today = (
-        _today(table)
+        today_of(table, "subscriber")
         if "machine" in columns
         else as_arrow(dict.fromkeys(("client", "machine"), text_column([])))
     )
@@ -124,16 +124,16 @@ def from_table(options: Options) -> Clients:
         turned = columns | {"subscriber": columns["topic"], "topic": columns["subscriber"]}
         data = pa.concat_tables([data, as_arrow(turned)])
     both = Table(data, table.source, lambda row: table.where(row % len(table)))
-    return Clients(both, today, Input(**rows.summary))
+    unread = [it for it in rows.source.layout.names or () if it not in rows.source.columns.values()]
+    notes = [f"columns that are not read: {', '.join(map(repr, unread))}"] if unread else []
+    return Clients(both, today, Input(**rows.summary), notes=notes)
 
 
-def _today(table: Table) -> pa.Table:
-    (ids, client), machines = number_ids(table.ids("subscriber")), table.ids("machine", empty=True)
-    first = np.unique(client, return_index=True)[1]
-    own = machines.take(from_numpy(first))
-    differs = compute.not_equal(machines, own.take(from_numpy(client)))
-    if (row := compute.index(differs, True).as_py()) >= 0:
-        name, there = ids[client[row]].as_py(), table.where(int(first[client[row]]))
-        cause = f"client {name!r} is on another machine than at {there}. A client has one machine"
-        raise table.error(row, cause)
-    return as_arrow({"client": ids, "machine": own})
+def with_publishers(clients: Clients, publications: Table | None) -> Clients:
+    """A column machine of the publications places those whom the subscriptions do not."""
+    if publications is None or "machine" not in publications.data.column_names:
+        return clients
+    own = today_of(publications, "publisher")
+    known = clients.today.cast(own.schema)
+    new = np.flatnonzero(positions(own["client"], known["client"].combine_chunks()) < 0)
+    return replace(clients, today=pa.concat_tables([known, own.take(from_numpy(new))]))

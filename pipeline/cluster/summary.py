@@ -6,21 +6,22 @@ import pyarrow as pa
 from ...core.arrow import compute
 from ...core.numbers import plain
 from ...problems.cluster.messaging import Messaging
+from ...problems.cluster.plan import by_number
 from ...problems.cluster.traffic import traffic
 from ...problems.ids import positions
 from ..options import Options
 from ..rates import Rates, total_rate
-from ..report import ClusterReport, Server
+from ..report import ClusterReport, Input, Server
 from .clients import Clients
 
 
 def report_on(
-    options: Options, messaging: Messaging, clients: Clients, rates: Rates
+    options: Options, messaging: Messaging, clients: Clients, rates: Rates, senders: Input | None
 ) -> ClusterReport:
     heard = np.diff(messaging.plain.indptr) + np.bincount(
         messaging.queue_topic, minlength=len(messaging.rate)
     )
-    read = {"subscriptions": clients.read}
+    read = {"subscriptions": clients.read} | ({"publications": senders} if senders else {})
     if source := options.given("events rates publications"):
         read[source.removeprefix("--")] = rates.read
     servers, notes = _servers(messaging, clients, rates.period), list(clients.notes)
@@ -29,12 +30,14 @@ def report_on(
         name = messaging.client_id(
             int(np.argmin(positions(pa.chunked_array([messaging.client_ids]), placed)))
         )
-        notes.append(f"clients on no machine today, such as {name!r}: {absent:,}")
+        notes.append(
+            f"clients on no machine today, such as {name!r}: {absent:,}. Today's loads leave out "
+            "their traffic. A column machine in the publications places a publisher"
+        )
     if messaging.uncovered.any():
         notes.append(
             "messages with no known publisher are taken to enter evenly through all machines"
         )
-    timed = [each.seconds is not None for each in clients.counters.values()]
     return ClusterReport(
         out=str(options.out),
         pairs=messaging.plain.nnz + messaging.members.nnz,
@@ -51,30 +54,32 @@ def report_on(
         groups=len(compute.unique(messaging.queue_ids)),
         plan_out=options.plan_out and str(options.plan_out),
         servers=servers,
-        snapshots=0 if not timed else 2 if all(timed) and rates.period else 1,
         unmatched_filters=clients.unmatched,
         notes=notes,
     )
 
 
 def _servers(messaging: Messaging, clients: Clients, period: float | None) -> list[Server]:
-    ids, today = clients.machines
-    names, counters = list(dict.fromkeys([*ids.to_pylist(), *clients.counters])), clients.counters
+    (ids, today), counters = clients.machines, clients.counters
+    names = list(dict.fromkeys([*ids.to_pylist(), *counters]))
     machine = np.pad(today, (0, messaging.clients - len(today)), constant_values=-1)
     flow = traffic(messaging, None, machine, len(names))[0]
-    predicted = dict(zip(names, (flow.received + flow.sent).tolist(), strict=True))
-    connected = np.bincount(today[today >= 0], minlength=len(names)).tolist()
-    measured = {name: own.messages / (own.seconds or 1) for name, own in counters.items()}
-    scale = period
-    if period is None or any(own.seconds is None for own in counters.values()):
-        measured = {name: float(own.messages) for name, own in counters.items()}
-        scale = sum(predicted[name] for name in counters) / (sum(measured.values()) or 1)
+    predicted, connected = (
+        flow.received + flow.sent,
+        np.bincount(machine + 1, minlength=len(names) + 1),
+    )
+    rate = {name: own.messages / own.seconds for name, own in counters.items()}
+    total = sum(rate.values()) if len(rate) == len(names) else 0
     servers = [
-        Server(name, count, predicted[name], None, None)
-        if name not in counters
-        else Server(
-            name, count, predicted[name], measured[name] * (scale or 0), counters[name].messages
+        Server(
+            machine=name,
+            clients=int(connected[at + 1]),
+            predicted=float(predicted[at]),
+            predicted_share=float(predicted[at] / (predicted.sum() or 1)),
+            measured=rate[name] * period if period and name in rate else None,
+            measured_share=rate[name] / total if total else None,
+            since_start=name in counters and counters[name].since_start,
         )
-        for name, count in zip(names, connected, strict=True)
+        for at, name in enumerate(names)
     ]
-    return sorted(servers, key=lambda each: (len(each.machine), each.machine))
+    return sorted(servers, key=lambda each: by_number(each.machine))

@@ -35,6 +35,7 @@ MACHINES = (
     Column("machine"),
     Column("zone", optional=True),
     *(Column(n, "number" if n in ("capacity", CONNECTIONS) else "id", True) for n in COUNTED),
+    *(Column(refused, optional=True) for refused in ("vm", "vm_price")),
 )
 
 

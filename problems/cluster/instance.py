@@ -24,11 +24,17 @@ from .messaging import PUBLICATIONS, SUBSCRIPTIONS, TOPICS, Messaging, as_arrow,
 from .parameters import MONTHLY, framed, own_parameters
 from .plan import CONNECTIONS as PLAN
 from .plan import FLEET, NOWHERE, Connections, InService, read_connections
+from .refusals import require_sense
 from .steps import cost_terms, load_step
 from .tables import plan_tables
 from .usage import Usage
 
-CLIENTS = (Column("client"), Column("zone", optional=True), Column("machine", optional=True))
+CLIENTS = (
+    Column("client"),
+    Column("zone", optional=True),
+    Column("machine", optional=True),
+    Column("backup", optional=True),
+)
 
 
 class Tariff(NamedTuple):
@@ -85,9 +91,7 @@ class Cluster(Instance[Connections]):
 
     @classmethod
     def from_tables(cls, table: TableSource, parameters: Mapping[str, Any]) -> Self:
-        """The parameter `machines`, where given, wins over the table of that name."""
-        names = ["clients"] if "machines" in parameters else ["clients", "machines"]
-        source = {name: found for name in names if (found := table(name)) is not None}
+        source = {name: it for name in ("clients", "machines") if (it := table(name)) is not None}
         own_parameters(parameters, "machines" in source)  # fails before a large workload is read
         return cls.of(Messaging.from_tables(table), source, parameters)
 
@@ -100,7 +104,7 @@ class Cluster(Instance[Connections]):
         zones, pins = zones.to_pylist(), pins.to_pylist()
         types = given.get(TYPES, {})
         fleet = Fleet.of(own | {TYPES: types}, source.get("machines"), zones)
-        _require_zones(fleet, own)
+        require_sense(source, fleet, own, zones)
         if fleet.listed is not None and (at := first_of(fleet.numbers(pins) < 0)) is not None:
             cause = f"machine {pins[at]!r} is not in {source['machines'].source}"
             raise listed.error(int(np.argmax(pin == at)), cause)
@@ -127,6 +131,9 @@ class Cluster(Instance[Connections]):
         if moves.flag and self.fleet.types:
             raise InputError(f"{moves.flag} needs the type of the machines, and not --vm mixed")
         plan, faults = self.read_plan(tables)
+        if self.fleet.listed and plan.names and (self.fleet.numbers(plan.names) < 0).all():
+            cause = f"has none of the start's machines, such as {plan.names[0]!r}"
+            raise InputError(f"{self.source['machines'].source}: {cause}")
         fleet = self.fleet.knowing(plan.names, plan.zone)
         fleet = fleet.draining(moves.drained(list(fleet.names)))
         home = np.append(fleet.numbers(plan.names), NOWHERE)[plan.machine]
@@ -145,6 +152,10 @@ class Cluster(Instance[Connections]):
         if kept is None or kept.instance is not self:
             kept = vars(plan)["usage"] = Usage.of(self, replace(plan))
         return kept
+
+    @property
+    def reads_machines_table(self) -> bool:
+        return True
 
     @property
     def minimise(self) -> str:
@@ -212,6 +223,8 @@ class Cluster(Instance[Connections]):
                 f"{own.uncovered.sum() / own.rate.sum():.1%} of the messages have no known "
                 "publisher, and are taken to enter evenly through all machines in use"
             )
+        if (self.pin >= 0).any() and (client := first_of((self.pin >= 0) & own.idle)) is not None:
+            notes.append(f"client {own.client_id(client)!r} is pinned, and has no known traffic")
         if self.fleet.zones and (far := self.zone_ids[len(self.fleet.zones) :]):
             notes.append(f"zones with clients and no machines: {len(far):,}, such as {far[0]!r}")
         return notes
@@ -259,11 +272,3 @@ class Cluster(Instance[Connections]):
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Connections, list[str]]:
         return read_connections(tables, self.messaging.client_ids, self.fleet, bool(self.survive))
-
-
-def _require_zones(fleet: Fleet, own: Mapping[str, Any]) -> None:
-    needs = "survive zone" if own.get("survive") == "zone" else own.get("cross_zone_price")
-    if needs and not fleet.zones:
-        name = needs if isinstance(needs, str) else "cross_zone_price"
-        source = "--zones, as 3 or a,b,c" if fleet.listed is None else "the machines table a zone"
-        raise InputError(f"{name} needs the zones of the machines: give {source}")

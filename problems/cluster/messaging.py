@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from ...core.arrays import Floats, Indices, first_of, totals
+from ...core.arrays import Flags, Floats, Indices, first_of, totals
 from ...core.arrow import compute, from_numpy, to_numpy, with_nulls
 from ...core.numbers import TOLERANCE
 from ...core.pieces import Pieces, row_blocks
@@ -109,6 +109,14 @@ class Messaging:
     def clients(self) -> int:
         return len(self.client_ids)
 
+    @property
+    def idle(self) -> Flags:
+        """The clients that neither subscribe nor publish."""
+        idle = np.ones(self.clients, np.bool_)
+        for matrix in (self.plain, self.members, self.published):
+            idle[matrix.indices] = False
+        return idle
+
     def topic_id(self, topic: int) -> str:
         return self.topic_ids[topic].as_py()
 
@@ -181,6 +189,10 @@ def _subscriptions(
         cause = f"must be a whole number from 1 to {_MOST_COPIES:,}"
         raise table.error(row, f"copies is {copies[row]:g}: {cause}")
     group_ids, group = optional_ids(table, "group")
+    for at, name in enumerate(group_ids.to_pylist()):
+        if name.lower() in ("-", "null", "nan", "n/a", "\\n"):
+            cause = f"group is {name!r}. For a subscription without a group, leave the cell empty"
+            raise table.error(int(np.argmax(group == at)), cause)
     order = compute.sort_indices(group_ids)
     grouped, line, group_ids = group >= 0, topic.copy(), group_ids.take(order)
     group[grouped] = np.argsort(to_numpy(order))[group[grouped]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.numbers import plain
 from .fleet import CONNECTIONS
+from .plan import NOWHERE
 from .usage import NO_FAILURE, Usage
 
 
@@ -27,6 +28,8 @@ def metrics_of(usage: Usage) -> dict[str, Any]:
         metrics["busiest_messages_per_second"] = plain(messages.max(initial=0) / period)
         if fleet.zones and instance.size is not None:
             metrics["bytes_between_zones_per_second"] = plain(usage.crossing / period)
+    if fleet.spread and (guessed := usage.guessed_zones):
+        metrics["zones_assumed"] = guessed
     if instance.monthly:
         items = {"machines": usage.rent, **instance.client_traffic_cost}
         items["cross_zone"] = instance.units.monthly("cross_zone_price") * usage.crossing
@@ -40,6 +43,8 @@ def _use_of_limits(usage: Usage) -> dict[str, Any]:
     instance, fleet, shares = usage.instance, usage.instance.fleet, usage.shares
     machine, limit = divmod(int(shares.argmax()), len(fleet.limits))
     down, metrics = int(usage.down[machine, limit]), {}
+    if instance.survive and usage.plan.backup.min() == NOWHERE:
+        return {}  # the failures' loads are not known
     if instance.survive:
         metrics["worst_failure"] = None if down == NO_FAILURE else usage.failure(down)
     if fleet.full == math.inf:
@@ -53,8 +58,9 @@ def _use_of_limits(usage: Usage) -> dict[str, Any]:
     metrics["binding_limit"], metrics["limits"] = fleet.limits[limit], {}
     for at, name in enumerate(fleet.limits):
         if (room := usage.room[shares[:, at].argmax(), at]) < np.inf:
+            where = "" if (usage.room[:, at] == room).all() else " on the fullest machine"
             metrics["limits"][name] = {
-                "allows": instance.show(at, room if room > 1e-100 else 0),
+                "allows": instance.show(at, room if room > 1e-100 else 0) + where,
                 "machines_filled": float(usual[:, at].sum()),
                 "fullest": float(shares[:, at].max()),
             }

@@ -33,7 +33,7 @@ def own_parameters(given: Mapping[str, Any], has_table: bool) -> dict[str, Any]:
     costs = {} if monthly or "vm" in given else {"vm_cost": 1, "traffic_cost": 0}
     defaults |= costs if given.get("minimise", defaults["minimise"]) == "cost" else {}
     names = ("minimise", *costs, *COUNTED, *TIMING, *MONTHLY, *_OTHERS)
-    names += () if has_table else ("machines", "zones")
+    names += ("machines",) if has_table else ("machines", "zones")
     names += ("vm", "catalogue") if "vm" in given else ()
     own = defaults | {name: given[name] for name in names if name in given}
     if renting and not own.keys() & {*COUNTED, "vm"}:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import TOLERANCE
+from ...core.text import listing
 from ..units import BYTE_LIMITS
 from .plan import NOWHERE, Connections
 from .traffic import Flow, bytes_of_clients, traffic
@@ -101,6 +102,13 @@ class Usage:
         away = (theirs >= 0) & (machine >= 0) & (theirs != np.append(self.zone, 0)[machine])
         of_clients = bytes_of_clients(instance.messaging, instance.size)[away].sum()
         return self.data.between(self.zone) + float(of_clients)
+
+    @property
+    def guessed_zones(self) -> str:
+        """In words, the zones of the machines for which the plan states none."""
+        names, zones = self.plan.names, self.instance.fleet.zones
+        unstated = np.flatnonzero(self.plan.zone < 0).tolist()
+        return listing([f"{names[at]} in {zones[self.zone[at]]}" for at in unstated])
 
     def failure(self, unit: int) -> str:
         """The name of a machine or of a zone."""

@@ -68,11 +68,12 @@ def gap_block(table: Row, marked: int) -> Table:
         ]
         for row in table["methods"]
     ]
-    theirs = "does not apply" if paper is None else f"is {bound_figure(table, paper)}"
+    theirs = f", and that of the problem's paper is {bound_figure(table, paper)}"
+    theirs = "" if paper is None else theirs
     caption = (
         "A bound is a figure that no plan can beat. "
-        f"Ours is {bound_figure(table, table['bound'])} ({table['bound_source']}), "
-        f"and that of the problem's paper {theirs}. Ours is {RESTS_ON[table['bound_rests_on']]}."
+        f"Ours is {bound_figure(table, table['bound'])} ({table['bound_source']}){theirs}. "
+        f"Ours is {RESTS_ON[table['bound_rests_on']]}."
     )
     if table["integrality_gap"] is not None:
         caption += (

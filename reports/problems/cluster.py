@@ -129,7 +129,9 @@ def _route_chart(usage: Usage) -> Chart:
                 figure(float(f"{routes[row, column]:.3g}")),
             )
             axes.text(column, row, text, ha="center", va="center", color="white" if dark else INK)
-        caption = f"The machines forward {figure(usage.forwarded)} messages in a period."
+        period = usage.instance.parameters.get("period")
+        long = f" of {figure(period)} s" if period else ""
+        caption = f"The machines forward {figure(usage.forwarded)} messages in a period{long}."
         if usage.instance.fleet.zones:
             caption += (
                 f" Of those, {percent(usage.messages.between(zone) / usage.forwarded)} cross zones."

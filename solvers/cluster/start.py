@@ -12,6 +12,7 @@ from ...problems.base import Verdict
 from ...problems.cluster.checker import check_connections
 from ...problems.cluster.instance import Cluster
 from ..incumbent import Incumbent
+from ..log import log
 from ..search import Search
 from ..settings import Settings
 from ..start import Start, note_start
@@ -21,6 +22,8 @@ _COMPARED = ("machines", "peak", "busiest_messages", "forwarded", "growth")
 
 def read_start(instance: Cluster, tables: Mapping[str, Table], settings: Settings) -> Start:
     started, faults = instance.started(tables, settings.moves)
+    if "backup" in tables["connections"].data.column_names and not instance.survive:
+        log.warning("The start's backups are not kept without --survive.")
     return Start(
         Incumbent(started, check_connections, settings.gap), partial(_run, instance, faults)
     )
@@ -32,6 +35,8 @@ def _run(unstarted: Cluster, faults: list[str], search: Search[Cluster]) -> None
     with search.log.timing("check"):
         before = check_connections(unstarted, plan)
     note_start(search, before, faults, **_figures(before))
+    if guessed := before.metrics.get("zones_assumed"):
+        search.log.note(f"the start is taken to have {guessed}. A machines table can say otherwise")
     search.log.infeasibility = find_infeasibility(Loads.of(search.instance))
     if search.log.infeasibility is None:
         if before.valid:

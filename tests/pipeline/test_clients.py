@@ -64,9 +64,9 @@ def test_the_formula_meets_the_real_cluster_in_messages_and_on_the_wire(ingest, 
         assert load[real["machine"], "max_out"] / 8 == pytest.approx(
             float(real["tcp_out_bytes"]), rel=0.04
         )
-        assert [server["predicted"] / 30, server["measured"] / 30] == pytest.approx(
-            [messages] * 2, rel=0.005
-        )
+        assert server["predicted"] / 30 == pytest.approx(messages, rel=0.005)
+        assert server["measured_share"] == pytest.approx(server["predicted_share"], rel=0.005)
+        assert server["measured"] / 30 == pytest.approx(messages * 30.1 / 35.1, rel=0.005)
 
 
 def test_ids_survive_a_reconnect_and_a_shared_name_is_split_by_its_counters(ingest, file, tmp_path):
@@ -96,7 +96,7 @@ def test_ids_survive_a_reconnect_and_a_shared_name_is_split_by_its_counters(inge
     assert seen[0] == seen[1]
     assert set(seen[0][1]) == {("app", "a", 6), ("app#2", "a", 2), ("gone", "b", 4)}
     assert set(seen[0][0]) == {("10.0.0.7", "a"), ("10.0.0.7#2", "b"), ("app", "a"), ("app#2", "b")}
-    assert report["notes"] == ["clients on no machine today, such as 'gone': 1"]
+    assert report["notes"][0].startswith("clients on no machine today, such as 'gone': 1.")
 
 
 def test_two_snapshots_give_the_measured_rate(ingest, file, tmp_path):
@@ -153,8 +153,12 @@ def test_tables_keep_groups_and_a_second_ingest_keeps_zones_and_pins(ingest, fil
     assert rows(tmp_path, "subscriptions") == [("a", "t", "g"), ("b", "t", "g"), ("b", "u", None)]
     file("instance/clients.csv", "client,zone,machine\na,east,\nb,,\nold,,n1\nidle,,\n")
     for _ in range(2):
-        assert ingest(taken, *rates)["kept"] == ["zone in clients", "machine in clients"]
-        assert rows(tmp_path, "clients") == [("a", "east", ""), ("b", "", ""), ("old", "", "n1")]
+        assert ingest(taken, *rates)["kept"] == [
+            f"{it} in clients and disconnected" for it in ("zone", "machine")
+        ]
+        assert rows(tmp_path, "clients") == [("a", "east"), ("b", "")]
+    ingest(file("s2.csv", "client,subject,node\nold,t,n2\n"), *rates)
+    assert rows(tmp_path, "clients") == [("old", "n1")]
     file("instance/clients.csv", "client,owner\na,ops\n")
     ingest(taken, *rates, fails="its column 'owner' would be lost")
 
@@ -176,3 +180,23 @@ def test_bad_input(taken, published, flags, message, ingest, file, tmp_path, mon
     subscriptions = file("s.csv", f"subscriber,topic,machine\n{taken}")
     ingest(subscriptions, "--publications", publications, *flags, fails=message)
     assert not (tmp_path / "instance").exists()
+
+
+@pytest.mark.parametrize("beside_rates", [False, True])
+def test_publications_keep_their_counts_and_place_their_publishers(
+    beside_rates, ingest, file, tmp_path
+):
+    taken = file("s.csv", "subscriber,topic,machine,zone\na,t,n1,east\n")
+    flags = ["--publications", file("p.csv", "publisher,topic,count,node\np,t,9,n1\nq,t,1,n2\n")]
+    flags += ["--rates", file("r.csv", "topic,count\nt,10\n")] if beside_rates else []
+    report = ingest(taken, *flags, "--rate-column", "count")
+    assert [(it["machine"], it["predicted"]) for it in report["servers"]] == [("n1", 20), ("n2", 2)]
+    assert report["notes"] == ["columns that are not read: 'zone'"]
+
+
+def test_a_machines_table_is_never_passed_over(ingest, file, command, tmp_path):
+    nats(ingest, tmp_path)
+    file("instance/machines.csv", "machine,max_messages\nn1,3000/s\nn2,3000/s\nn3,\n")
+    folders = tmp_path / "instance", tmp_path / "today"
+    assert "over its max_messages of 3,000/s" in command("check", *folders, "--machines", 3)[1]
+    assert "lists 3 machines, and machines is 4" in command("check", *folders, "--machines", 4)[2]

@@ -103,7 +103,8 @@ OTHER = dict.fromkeys(PLACES, "c")
             plan(),
             "pinned to another machine, 'b'",
         ),
-        ({"survive": "machine"}, plan(), "client 'board' has no backup"),
+        ({"survive": "machine"}, plan(), "no client has a backup"),
+        ({"survive": "machine"}, plan(backups={"feed": "b"}), "client 'board' has no backup"),
         ({"survive": "machine"}, plan(backups=PLACES), "has its backup in its own machine"),
         (
             {"survive": "machine", "machines": 3, "capacity": 50},
@@ -174,6 +175,13 @@ def test_moves_are_counted_beside_a_drain():
         ({"machines": None, "capacity": None}, "needs --machines"),
         ({"survive": "zone"}, "needs the zones of the machines"),
         ({"vm": "mixed"}, "needs --minimise cost"),
+        ({"zones": "a,A"}, "differ only in case"),
+        ({"machines": FLEET | {"vm": ["a", "b"]}}, "cannot have a column vm"),
+        ({"clients": {"client": ["feed"], "backup": ["b"]}}, "cannot have a column backup"),
+        (
+            {"subscriptions": {"subscriber": ["s"], "topic": ["orders"], "group": ["-"]}},
+            "leave the cell empty",
+        ),
         ({"zones": "a,a"}, "different names"),
     ],
 )

@@ -1,0 +1,42 @@
+"""Tables and parameters that a cluster's plan would not honour as they were meant."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...core.errors import InputError
+from ...core.table import Table
+from .fleet import Fleet
+
+_UNREAD = {
+    ("clients", "backup"): "The plan chooses the backups",
+    ("machines", "vm"): "Give each machine its limits, or all of them one type with --vm",
+    ("machines", "vm_price"): "All machines of a table have the price of --vm-price",
+}
+
+
+def require_sense(
+    source: Mapping[str, Table], fleet: Fleet, own: Mapping[str, Any], client_zones: list[str]
+) -> None:
+    for (name, column), advice in _UNREAD.items():
+        if name in source and column in source[name].data.column_names:
+            raise InputError(f"{source[name].source}: cannot have a column {column}. {advice}")
+    if fleet.listed is not None and own.get("machines", fleet.listed) != fleet.listed:
+        raise InputError(
+            f"{source['machines'].source}: lists {fleet.listed:,} machines, and machines is "
+            f"{own['machines']:,}. Add or remove rows, or remove the table and with it its limits"
+        )
+    spelt: dict[str, str] = {}
+    for zone in (*fleet.zones, *client_zones):
+        if (other := spelt.setdefault(zone.casefold(), zone)) != zone:
+            raise InputError(
+                f"the zones {other!r} and {zone!r} differ only in case. Spell them alike"
+            )
+    _require_zones(fleet, own)
+
+
+def _require_zones(fleet: Fleet, own: Mapping[str, Any]) -> None:
+    needs = "survive zone" if own.get("survive") == "zone" else own.get("cross_zone_price")
+    if needs and not fleet.zones:
+        name = needs if isinstance(needs, str) else "cross_zone_price"
+        source = "--zones, as 3 or a,b,c" if fleet.listed is None else "the machines table a zone"
+        raise InputError(f"{name} needs the zones of the machines: give {source}")
