@@ -103,15 +103,15 @@ def _row(name: str, result: Result) -> dict[str, Any]:
     return {"vm": name, **figures, **{key: result.metrics.get(key) for key in measures}}
 
 
-def _rank(row: dict[str, Any]) -> tuple[bool, bool, float, int, int]:
-    """Plans by cost, by moves and by size; then the undecided; then the infeasible.
+def _rank(row: dict[str, Any]) -> tuple[bool, bool, bool, float, int, int]:
+    """Plans by cost, by moves and by size; then broken ones; the undecided; the infeasible.
 
     The order of a sum of fractions does not decide between equal costs.
     """
     cost, leaving = row["objective"] or 0, row.get("moves", 0) + row.get("pairs_stopped", 0)
     cost = cost if isinstance(cost, int) else float(f"{cost:.12g}")
-    unplanned = row["objective"] is None
-    return row["status"] == "infeasible", unplanned, cost, leaving, row["machines"] or 0
+    unplanned, broken = row["objective"] is None, row["status"] == "violated"
+    return row["status"] == "infeasible", unplanned, broken, cost, leaving, row["machines"] or 0
 
 
 def _over_all_types(best: Result, ranking: list[dict[str, Any]]) -> Result:
@@ -122,8 +122,9 @@ def _over_all_types(best: Result, ranking: list[dict[str, Any]]) -> Result:
     lowest = min(possible, key=lambda row: row["bound"] or 0)
     bound, source = lowest["bound"] or 0, f"the least over the types, at {lowest['vm']}"
     metrics["paper_bound"] = min(row.get("paper_bound") or 0 for row in possible)
-    if best.objective is None:
-        return replace(best, status="unknown", bound=bound, bound_source=source, metrics=metrics)
+    if best.objective is None or best.status == "violated":
+        best = replace(best, status="unknown" if best.objective is None else "violated", gap=None)
+        return replace(best, bound=bound, bound_source=source, metrics=metrics)
     gap = relative_gap(best.objective, bound)
     proven = all(
         row["status"] == "optimal" or (row["bound"] or 0) >= best.objective for row in possible

@@ -10,7 +10,7 @@ only what a machine wants counts, as coming in there.
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...core.arrays import Flags, Floats, Ints
+from ...core.arrays import Flags, Floats, Ints, totals
 from ...formulations.cluster.audiences import IN, OUT, Audiences
 from ...problems.cluster.messaging import Sparse
 from .loads import Loads
@@ -101,7 +101,7 @@ def _least_peak(
         into, out, local = own.sent @ counts[IN], own.sent @ counts[OUT], here[sender]
         wants = wanted[:, [machine]].toarray()[:, 0]
         from_afar, from_here = (
-            np.bincount(own.of_sender, it, len(own)) for it in (into * ~local, out * local)
+            totals(own.of_sender, it, len(own)) for it in (into * ~local, out * local)
         )
         from_afar += own.uncovered @ counts[IN]
         carried = own.own @ counts * here + np.bincount(sender, out * copies * local, own.clients)

@@ -28,14 +28,19 @@ _ORDERED = 30
 
 
 def all_slots(instance: Cluster, most: int) -> Slots:
-    """Enough for any plan on up to so many machines: the known ones, and new ones in each zone."""
+    """Enough for any plan on up to so many machines: the known ones, and new ones in each zone.
+
+    A loose machine has a slot in every zone, of which a plan uses one.
+    """
     fleet = instance.fleet
-    slots = Slots.of_known(fleet, np.flatnonzero(~fleet.closed))
+    slots = Slots.of_known(fleet, np.flatnonzero(~fleet.closed & ~fleet.loose))
     if fleet.listed is not None:
         return slots
     lacking = -(-most // fleet.zone_count) - np.bincount(slots.zone, minlength=fleet.zone_count)
     zone = np.nonzero(np.arange(lacking.max(initial=0))[:, None] < lacking)[1]
-    return slots.joined(Slots(np.full(len(zone), NEW), zone, np.zeros(len(zone), np.int64)))
+    loose, anywhere = np.nonzero(fleet.loose[:, None] & np.ones(fleet.zone_count, np.bool_))
+    known, zone = np.r_[loose, np.full(len(zone), NEW)], np.r_[anywhere, zone]
+    return slots.joined(Slots(known, zone, np.zeros(len(zone), np.int64)))
 
 
 def model_size(instance: Cluster, audiences: Audiences, machines: int) -> float:
@@ -164,6 +169,10 @@ class Compact:
         if fleet.spread:
             rows = builder.rows(fleet.zone_count, "spread", lower=0, upper=1)
             builder.add(rows[slots.zone], use)
+            loose = np.append(fleet.loose, False)[slots.known]
+            builder.add(
+                builder.rows(len(fleet.names), "one_zone", upper=1)[slots.known[loose]], use[loose]
+            )
             builder.add(rows, builder.columns("in_each_zone", 1, upper=machines), -1)
         self._typed, self._kind = use[:, None], slots.kind[:, None]
         if fleet.types:

@@ -109,6 +109,6 @@ def fewest_in_use(instance: Cluster) -> int:
     """By the parameters and the pins alone."""
     fleet, pinned = instance.fleet, pinned_slots(instance)
     least = min(instance.messaging.clients, 1) * (2 if instance.survive else 1)
-    counts = np.bincount(pinned.zone, minlength=fleet.zone_count)
+    counts = np.bincount(pinned.zone[~fleet.loose[pinned.known]], minlength=fleet.zone_count)
     even = np.maximum(counts, counts.max() - 1).sum() if fleet.spread else 0
     return int(max(fleet.fewest, least, pinned.machines, even))

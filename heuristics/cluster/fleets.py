@@ -12,8 +12,8 @@ from ...formulations.cluster.slots import NEW, Slots, fewest_in_use, most_in_use
 from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE
 
-_PLENTY = 1000
-"""Machines, where there is no other reason to stop at a number."""
+_PLENTY, _SOME = 1000, 16
+"""The machines to begin with where they cost nothing: of a fixed fleet, and rented."""
 _MOST_MATCHED = 2000
 
 
@@ -51,8 +51,10 @@ def first_fleet(loads: Loads, kind: int = 0) -> Slots:
         count = int(min(_fewest_of(loads, np.array([kind]))[0], most_in_use(instance)))
     if fleet.listed is not None:
         return pinned_slots(instance).grown(fleet, fleet.listed)
-    if instance.minimise == "peak" or (instance.minimise == "forwarded" and fleet.most < np.inf):
+    if instance.minimise != "cost" and fleet.most < np.inf:
         count = max(2 * count, _PLENTY)
+    elif instance.minimise == "peak":
+        count = max(2 * count, _SOME)
     slots, open_ = pinned_slots(instance, kind), np.count_nonzero(~fleet.closed)
     if instance.start is not None and open_ <= most_in_use(instance):
         staying = Slots.of_known(fleet, np.flatnonzero(~fleet.closed), kind)

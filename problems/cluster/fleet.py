@@ -55,6 +55,8 @@ class Fleet:
     names, zone, closed
         The machines that are known by name: from the table, a pin or a start. A closed one is
         drained, or has left the table.
+    loose
+        The pinned machines whose `zone` is only a first guess. A plan may have them in any.
     listed
         The rows of the table, which come first among the names. With None, further machines may
         have any name, and those in use are spread evenly over the `zones`.
@@ -69,6 +71,7 @@ class Fleet:
     names: tuple[str, ...]
     zone: Ints
     closed: Flags
+    loose: Flags
     listed: int | None
     fewest: int
     most: float
@@ -99,6 +102,7 @@ class Fleet:
             names=names,
             zone=zone,
             closed=np.zeros(len(names), np.bool_),
+            loose=np.zeros(len(names), np.bool_),
             listed=None if table is None else len(names),
             fewest=given.get("min_machines", 0),
             most=given.get("machines", math.inf) if table is None else len(names),
@@ -145,8 +149,8 @@ class Fleet:
 
     def zones_of(self, names: Sequence[str], stated: Ints) -> Ints:
         """A machine that is not known, nor `stated` to be in a zone, goes to the emptiest one."""
-        known = self.numbers(names)
-        zone = np.where(known < 0, stated, np.append(self.zone, 0)[known])
+        known = np.append(np.where(self.loose, -1, self.zone), -1)[self.numbers(names)]
+        zone = np.where(known < 0, stated, known)
         count = np.bincount(zone[zone >= 0], minlength=self.zone_count)
         for at in sorted(
             np.flatnonzero(zone < 0).tolist(), key=lambda at: (len(names[at]), names[at])
@@ -155,15 +159,23 @@ class Fleet:
             count[zone[at]] += 1
         return zone
 
-    def knowing(self, names: Sequence[str], stated: Ints) -> "Fleet":
-        """With these machines known too. Those that a table lacks are closed."""
-        new, zone = np.flatnonzero(self.numbers(names) < 0), self.zones_of(names, stated)
-        return replace(
+    def knowing(self, names: Sequence[str], stated: Ints | None = None) -> "Fleet":
+        """With the machines of a start, in their `stated` zones, or else with pinned ones.
+
+        Those that a table lacks are closed.
+        """
+        new = [name for name, at in zip(names, self.numbers(names), strict=True) if at < 0]
+        fleet = replace(
             self,
-            names=(*self.names, *(names[at] for at in new.tolist())),
-            zone=np.r_[self.zone, zone[new]],
+            names=(*self.names, *new),
+            zone=np.pad(self.zone, (0, len(new))),
             closed=np.r_[self.closed, np.full(len(new), self.listed is not None)],
+            loose=np.r_[self.loose, np.full(len(new), self.spread)],
         )
+        if stated is not None:
+            at = fleet.numbers(names)
+            fleet.zone[at], fleet.loose[at] = self.zones_of(names, stated), False
+        return replace(fleet, zone=fleet.zones_of(fleet.names, np.full(len(fleet.names), -1)))
 
     def draining(self, drained: list[int]) -> "Fleet":
         """A drained machine is one of the `most`, so in a fixed fleet none takes its place."""

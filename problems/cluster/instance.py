@@ -24,7 +24,7 @@ from .messaging import PUBLICATIONS, SUBSCRIPTIONS, TOPICS, Messaging, as_arrow,
 from .parameters import MONTHLY, framed, own_parameters
 from .plan import CONNECTIONS as PLAN
 from .plan import FLEET, NOWHERE, Connections, InService, read_connections
-from .refusals import require_sense
+from .refusals import require_one_spelling, require_sense
 from .steps import cost_terms, load_step
 from .tables import plan_tables
 from .usage import Usage
@@ -108,7 +108,7 @@ class Cluster(Instance[Connections]):
         if fleet.listed is not None and (at := first_of(fleet.numbers(pins) < 0)) is not None:
             cause = f"machine {pins[at]!r} is not in {source['machines'].source}"
             raise listed.error(int(np.argmax(pin == at)), cause)
-        fleet = fleet.knowing(pins, np.full(len(pins), -1))
+        fleet = fleet.knowing(pins)
         zone_ids = tuple(dict.fromkeys([*fleet.zones, *zones]))
         further = [name for name in fleet.limits if name not in ("capacity", CONNECTIONS)]
         further += ["vm_price"] if types else []
@@ -131,9 +131,7 @@ class Cluster(Instance[Connections]):
         if moves.flag and self.fleet.types:
             raise InputError(f"{moves.flag} needs the type of the machines, and not --vm mixed")
         plan, faults = self.read_plan(tables)
-        if self.fleet.listed and plan.names and (self.fleet.numbers(plan.names) < 0).all():
-            cause = f"has none of the start's machines, such as {plan.names[0]!r}"
-            raise InputError(f"{self.source['machines'].source}: {cause}")
+        require_one_spelling("machines", [*self.fleet.names, *plan.names])
         fleet = self.fleet.knowing(plan.names, plan.zone)
         fleet = fleet.draining(moves.drained(list(fleet.names)))
         home = np.append(fleet.numbers(plan.names), NOWHERE)[plan.machine]
@@ -221,7 +219,7 @@ class Cluster(Instance[Connections]):
         if own.uncovered.any():
             notes.append(
                 f"{own.uncovered.sum() / own.rate.sum():.1%} of the messages have no known "
-                "publisher, and are taken to enter evenly through all machines in use"
+                "publisher, and are taken to enter evenly through the machines with clients"
             )
         if (self.pin >= 0).any() and (client := first_of((self.pin >= 0) & own.idle)) is not None:
             notes.append(f"client {own.client_id(client)!r} is pinned, and has no known traffic")

@@ -25,13 +25,15 @@ def require_sense(
             f"{source['machines'].source}: lists {fleet.listed:,} machines, and machines is "
             f"{own['machines']:,}. Add or remove rows, or remove the table and with it its limits"
         )
-    spelt: dict[str, str] = {}
-    for zone in (*fleet.zones, *client_zones):
-        if (other := spelt.setdefault(zone.casefold(), zone)) != zone:
-            raise InputError(
-                f"the zones {other!r} and {zone!r} differ only in case. Spell them alike"
-            )
+    require_one_spelling("zones", [*fleet.zones, *client_zones])
     _require_zones(fleet, own)
+
+
+def require_one_spelling(kind: str, names: list[str]) -> None:
+    spelt: dict[str, str] = {}
+    for name in names:
+        if (other := spelt.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"the {kind} {other!r} and {name!r} differ only in case")
 
 
 def _require_zones(fleet: Fleet, own: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ from ...formulations.cluster.slots import pinned_slots
 from ...problems.cluster.instance import Cluster
 from ..exact import note_too_large
 from ..incumbent import Incumbent
+from ..result import relative_gap
 from ..search import Search
 from .models import NAME, least_size, relax, size_of, solve_model
 from .round_robin import plan_in_turn
@@ -22,6 +23,9 @@ _TINY, _SMALL = 1500, 60_000
 """Non-zeros: a model that needs no search before it, and one that is worth a try in `auto`."""
 _FIRST_ROUNDS, _IDLE_ROUNDS = 4, 3
 _RESTART_SWEEPS, _RESTART_GROWTH = 40, 1.01
+_GRACE = 0.2
+"""Seconds for a last try where there is no plan."""
+_NEARLY_PROVEN = 1e-4
 _SETTLING_SHARE = 0.1
 
 
@@ -47,7 +51,7 @@ def ilp(search: Search[Cluster]) -> None:
     require_room(NAME, least_size(search.instance), "auto", or_more=True)
     rounds, deadline = None, _before_settling(search)
     if search.instance.start is None and size_of(search) <= 20 * _TINY:
-        search.best.offer(plan_in_turn(search.instance), "round-robin")
+        search.best.offer(plan_in_turn(search.instance, deadline), "round-robin")
     if size_of(search) > _TINY:
         _first_rounds(rounds := Rounds(search), deadline.part(0.25))
     if not fits_in_memory(size := size_of(search)):
@@ -109,11 +113,13 @@ def _restarts_beside(search: Search[Cluster], deadline: Deadline) -> Iterator[No
     running.result()
     if best.plan is not None and not search.best.closed:
         search.best.offer(best.plan, "local search")
+        search.log.infeasibility = None  # a checked plan outweighs a solver's word
 
 
 def _is_open(search: Search[Cluster]) -> bool:
-    log = search.log
-    return log.infeasibility is None and not (log.solved_in_vain or search.deadline.expired)
+    log, gap = search.log, relative_gap(search.best.objective, search.best.bound)
+    settled = log.solved_in_vain and gap < _NEARLY_PROVEN
+    return log.infeasibility is None and not (settled or search.deadline.expired)
 
 
 def _has_ties(instance: Cluster) -> bool:
@@ -142,8 +148,8 @@ def _finish(search: Search[Cluster], rounds: Rounds | None) -> None:
     instance, best, whole = search.instance, search.best, search.deadline
     if search.log.infeasibility is not None:
         return
-    if best.plan is None:
-        best.offer(plan_in_turn(instance), "round-robin")
+    if best.plan is None and not (rounds and rounds.least_seconds > _GRACE):
+        best.offer(plan_in_turn(instance, Deadline(_GRACE)), "round-robin")
     if best.plan is None and rounds and rounds.least_peak < np.inf:
         search.log.note(
             f"no placement within the limits was found. The best has a peak of "

@@ -104,17 +104,17 @@ def relax(search: Search[Cluster]) -> tuple[Slots, Indices] | None:
     compact, outside = _build(instance, machines, math.inf), beyond(instance, machines)
     holds_all = outside == math.inf or not search.best.improves(outside * (1 + 1e-13))
     outcome = solve_relaxation(search, compact.model, proves=holds_all)
-    if outcome.status == "infeasible" and outside == math.inf and search.best.plan is None:
-        search.log.infeasibility = _no_plan(instance)
     return None if outcome.values is None else compact.placement(outcome.values)
 
 
 def stated(instance: Cluster, machines: int | None = None) -> Stated:
     """Where machines are rented, the default is two more than round-robin needs."""
     loads, most = Loads.of(instance), most_in_use(instance)
+    if instance.fleet.loose.any():
+        raise InputError("a model with pins and zones needs a machines table that has the zones")
     if machines is None:
         rented = instance.fleet.most == math.inf
-        machines = len(plan_in_turn(instance).names) + _SPARE if rented else most
+        machines = len(plan_in_turn(instance, Deadline()).names) + _SPARE if rented else most
     try:
         machines = min(whole_from(0)(machines), most)
     except ValueError as error:

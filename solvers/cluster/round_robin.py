@@ -3,6 +3,7 @@
 import math
 
 from ...bounds.cluster.loads import Loads
+from ...core.deadline import Deadline
 from ...formulations.cluster.slots import most_in_use, pinned_slots
 from ...heuristics.cluster.placing import in_turn
 from ...problems.cluster.checker import check_connections
@@ -14,10 +15,10 @@ _MANY, _PATIENCE = 20, 4
 
 
 def round_robin(search: Search[Cluster]) -> None:
-    search.best.report(plan_in_turn(search.instance))
+    search.best.report(plan_in_turn(search.instance, search.deadline))
 
 
-def plan_in_turn(instance: Cluster) -> Connections:
+def plan_in_turn(instance: Cluster, deadline: Deadline) -> Connections:
     """On all of a fixed fleet. Rented machines are added until the limits hold.
 
     More machines also forward more. Once they no longer help, the lowest peak is the answer.
@@ -34,7 +35,7 @@ def plan_in_turn(instance: Cluster) -> Connections:
             return plan
         if best is None or peak < 0.99 * lowest:
             best, lowest = plan, peak
-        if count >= min(most, 2 * len(best.names) + _PATIENCE):
+        if count >= min(most, 2 * len(best.names) + _PATIENCE) or deadline.expired:
             return best
         count = min(
             count + 1 + int(count * min(max(peak - 1, 0.1), 1) / 2) * (count >= _MANY), most

@@ -13,7 +13,7 @@ from ...bounds.cluster.loads import Loads
 from ...bounds.cluster.quick import least_traffic_cost
 from ...core.arrays import Floats, Indices, Ints
 from ...core.deadline import Deadline, clock
-from ...formulations.cluster.slots import Slots, most_in_use
+from ...formulations.cluster.slots import NEW, Slots, most_in_use
 from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, promising_kinds
 from ...heuristics.cluster.placer import Placer
 from ...heuristics.cluster.score import FAULTS, MOVED, NORM, OBJECTIVE, OVER, PEAK, RANKED
@@ -86,7 +86,8 @@ class Rounds:
     def begin_from(self, slots: Slots, at: Indices) -> None:
         """Mend and improve a placement, such as a rounded LP's, on the machines that it uses."""
         slots, at = slots.in_use(at)
-        if slots.machines <= most_in_use(self._instance):
+        known = slots.known[slots.known != NEW]
+        if slots.machines <= most_in_use(self._instance) and len(set(known)) == len(known):
             at, deadline = self._placer.completed(slots, at), self._search.deadline.part(0.3)
             self._try(slots, at, self._steps(self._sweeps), 0.0, deadline, "rounded LP")
 

@@ -213,3 +213,37 @@ def test_the_report_has_before_after_the_failure_and_the_routes(command, tmp_pat
         "clients moved",
     ):
         assert words in page
+
+
+def pair(**more):
+    taken = {"subscriber": ["a", "b"], "topic": ["t", "t"]}
+    topics = {"topic": ["t"], "rate": [10], "size": [1000]}
+    return pubsubopt.from_tables("cluster", topics=topics, subscriptions=taken, **more)
+
+
+def test_a_pinned_machine_can_be_in_any_zone_and_keeps_that_of_the_start():
+    clients = {"client": ["a", "b"], "zone": ["east", "west"], "machine": [None, "n2"]}
+    prices = {"vm_price": 0, "cross_zone_price": 1, "period": 1}
+    instance = pair(clients=clients, zones=2, max_connections=1, **prices)
+    result = pubsubopt.solve(instance)
+    assert (result.status, result.objective) == (
+        "optimal",
+        pytest.approx(cluster_optimum(instance)),
+    )
+    assert {"machine": "n2", "zone": "west"} in result.tables()["fleet"].to_pylist()
+    assert pubsubopt.solve(instance, start=result, max_moves=0).objective == result.objective
+
+
+def test_moves_without_a_known_publisher():
+    start = {"connections": {"client": ["a", "b"], "machine": ["m1", "m1"]}}
+    assert pubsubopt.solve(pair(machines=2), start=start, max_moves=1).objective == 25
+
+
+def test_the_best_type_is_never_one_that_round_robin_overloads(catalogue):
+    instance = pair(vm="best", catalogue=catalogue, period=1, machines=2)
+    result = pubsubopt.solve(instance, "round-robin")
+    assert result.metrics["vm"] == "mid" and pubsubopt.check(instance, result).valid
+    crossed = pubsubopt.example(
+        "cluster-tiny", vm="best", catalogue=catalogue, period=1, minimise="cost", capacity=45
+    )
+    assert pubsubopt.solve(crossed, "round-robin").status == "violated"

@@ -195,6 +195,7 @@ def cluster_optimum(instance):
         n: z for n, z, shut in zip(fleet.names, fleet.zone, fleet.closed, strict=True) if not shut
     }
     zones, size = fleet.zones or (None,), len(clients)
+    fixed = known if fleet.listed is not None else start.plan.names if start else ()
     most = None if fleet.listed is not None else fleet.most
     for chosen in _choices(size * (2 if instance.survive else 1), [*known], most):
         where, backup = (dict(zip(clients, chosen[at:], strict=False)) for at in (0, size))
@@ -212,7 +213,7 @@ def cluster_optimum(instance):
                 continue
         kinds = range(len(fleet.price))
         rows = {m: kinds if most is not None else [fleet.names.index(m)] for m in used}
-        for placed in product(*([zones[known[m]]] if m in known else zones for m in used)):
+        for placed in product(*([zones[known[m]]] if m in fixed else zones for m in used)):
             zone, counts = dict(zip(used, placed, strict=True)), [placed.count(z) for z in zones]
             if most is not None and max(counts) - min(counts) > 1:
                 continue
