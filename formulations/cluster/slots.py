@@ -52,7 +52,9 @@ class Slots(NamedTuple):
 
         A table gives more of its rows instead, as far as it has any.
         """
-        spare = shuffled(np.setdiff1d(np.flatnonzero(~fleet.closed), self.known))
+        taken = np.append(fleet.closed, True)
+        taken[self.known] = True
+        spare = shuffled(np.flatnonzero(~taken))
         if fleet.listed is not None:
             return self.joined(Slots.of_known(fleet, spare[:more]))
         order = shuffled(np.arange(fleet.zone_count))
@@ -63,7 +65,7 @@ class Slots(NamedTuple):
             zone[at], counts[emptiest] = order[emptiest], counts[emptiest] + 1
             waiting[emptiest] -= 1
         known = np.full(more, NEW)
-        for own in np.unique(zone):
+        for own in np.unique(zone) if len(spare) else ():
             places, names = np.flatnonzero(zone == own), spare[fleet.zone[spare] == own]
             known[places[: len(names)]] = names[: len(places)]
         return self.joined(Slots(known, zone, np.full(more, kind)))

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ...bounds.cluster.loads import Loads
 from ...core.arrays import Floats, Indices, Ints
-from ...formulations.cluster.slots import NEW, Slots, fewest_in_use, most_in_use, pinned_slots
+from ...formulations.cluster.slots import NEW, Slots, most_in_use, pinned_slots
 from ...problems.cluster.instance import Cluster
 from ...problems.cluster.plan import NOWHERE
 
@@ -86,6 +86,7 @@ def nearby(
 
     fullness = (load / fleet.room[slots.kind]).max(axis=1)
     held, most = np.isin(slots.known, pinned_slots(instance).known), most_in_use(instance)
+    fewest = loads.fewest_machines
     while True:
         many = round(slots.machines ** min(1.2 * rng.random(), 1))
         leaving, noise = rng.choice([0, 1, 1, 2, many]), rng.choice([0.1, 3]) * fullness.mean()
@@ -94,13 +95,13 @@ def nearby(
         new, kind, aim = slots.only(kept), rng.choice(kinds), rng.uniform(0.85, 1.15)
         while new.machines < most:
             lacking = guess(new) / (aim * min(fleet.full, 1e100))
-            if lacking <= 1 and new.machines >= fewest_in_use(instance) and rng.random() < 0.8:
+            if lacking <= 1 and new.machines >= fewest and rng.random() < 0.8:
                 break
             more = int(np.clip(new.machines * min(lacking - 1, 2) / 2, 1, most - new.machines))
             new = new.grown(
                 fleet, more, kind if rng.random() < 0.7 else rng.choice(kinds), rng.permutation
             )
-        if new.machines >= fewest_in_use(instance) and _is_even(instance, new):
+        if new.machines >= fewest and _is_even(instance, new):
             place = np.where(kept, np.cumsum(kept) - 1, NOWHERE).astype(np.int32)
             yield Nearby(new, place, fleet.price[new.kind].sum(), guess(new))
         else:

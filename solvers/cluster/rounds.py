@@ -24,7 +24,7 @@ from ..search import Search
 _FEWEST_STEPS, _MOST_SETTLING = 4000, 500_000
 _PARTITIONED_FROM = 400
 """Clients. Fewer are placed by annealing on the true loads alone."""
-_MISSES, _FLEETS_DRAWN = 3, 40
+_MISSES, _FLEETS_DRAWN, _NEAR = 3, 60, 0.03
 
 
 class _Placed(NamedTuple):
@@ -55,6 +55,7 @@ class Rounds:
         self._search, self._instance, self._loads = search, instance, Loads.of(instance)
         self._placer, self._rng = Placer(self._loads), np.random.default_rng(search.settings.seed)
         self._sweeps, self._growth, self._rounds, self._seconds = sweeps, growth, 0, 0.0
+        self._near: list[_Placed] = []  # on cheaper fleets that were only just overloaded
         self._tried: Counter[bytes] = Counter()
         self._clients, moves = instance.messaging.clients, start and start.max_moves
         self._anew = self._clients >= _PARTITIONED_FROM and moves is None
@@ -129,14 +130,22 @@ class Rounds:
             share, heat = own.part(0.85 if tariff.forwarded else 0.65), min(heat, 0.3)
             at = self._placer.partitioned(slots, sweeps, by_zone, share, self._rng)
         self._try(slots, at, steps, heat, own, "local search")
-        misses = 0
-        while self._has_choice and misses < _MISSES and not deadline.expired:
-            if (other := self._other_fleet(kinds)) is None:
+        self._near = [it for it in self._near if it.score[OBJECTIVE] < 0.999 * self._now.objective]
+        if self._near and not deadline.expired:
+            near = self._near.pop(int(np.argmin([it.score[OVER] for it in self._near])))
+            self._try(near.slots, near.at, steps, heat, deadline.part(0.5), "other machines")
+        while self._has_choice and not deadline.expired:
+            others = self._other_fleets(kinds)[: _MISSES * min(len(kinds), 2)]
+            if not any(self._try_on(other, steps, heat / 2, deadline) for other in others):
                 break
-            place = np.append(other.place, NOWHERE).astype(np.int32)
-            at, own = self._placer.completed(other.slots, place[self._now.at]), deadline.part(0.5)
-            better = self._try(other.slots, at, steps, heat / 2, own, "other machines")
-            misses = 0 if better else misses + 1
+
+    def _try_on(self, other: Nearby, steps: float, heat: float, deadline: Deadline) -> bool:
+        if deadline.expired:
+            return False
+        self._tried[other.slots.key] += 1
+        place = np.append(other.place, NOWHERE).astype(np.int32)
+        at = self._placer.completed(other.slots, place[self._now.at])
+        return self._try(other.slots, at, steps, heat, deadline.part(0.5), "other machines")
 
     @property
     def _has_choice(self) -> bool:
@@ -169,6 +178,8 @@ class Rounds:
                 found = self._as_checked(found, plan, verdict.objective)
         better = found.rank < self._now.rank
         self._now = found if better else self._now
+        if not (better or found.score[FAULTS]) and 0 < found.score[OVER] < _NEAR:
+            self._near = [*self._near[-_MISSES * 2 :], found]
         return better
 
     def _as_checked(self, found: _Placed, plan: Connections, objective: float) -> _Placed:
@@ -180,8 +191,8 @@ class Rounds:
         slots, at = found.slots.in_use(found.at)
         return _Placed(slots._replace(kind=self._instance.usage(plan).kind), at, score)
 
-    def _other_fleet(self, kinds: Ints) -> Nearby | None:
-        """Of some near the one in hand, the least tried, and then the cheapest that may fit."""
+    def _other_fleets(self, kinds: Ints) -> list[Nearby]:
+        """Some near the one in hand: the least tried first, and then the cheapest that may fit."""
         instance, now, tariff = self._instance, self._now, self._instance.tariff
         usage = instance.usage(now.slots.plan(instance, now.at))
         load = np.zeros((now.slots.machines, len(instance.fleet.limits)))
@@ -189,16 +200,7 @@ class Rounds:
         budget = now.objective + tariff.fixed - least_traffic_cost(self._loads)
         budget, fits = (budget * (1 - 1e-9), 0.98) if tariff.rent else (np.inf, 0.0)
         drawn = nearby(self._loads, now.slots, load, float(usage.shares.max()), kinds, self._rng)
-        others = {
-            own.slots.key: own
-            for own in islice(drawn, _FLEETS_DRAWN)
-            if own.rent < budget and own.slots.machines >= self._loads.fewest_machines
-        }
+        others = {own.slots.key: own for own in islice(drawn, _FLEETS_DRAWN) if own.rent < budget}
         others.pop(now.slots.key, None)
-        if not others:
-            return None
-        key = min(
-            others, key=lambda it: (self._tried[it], max(others[it].peak, fits), others[it].rent)
-        )
-        self._tried[key] += 1
-        return others[key]
+        ranks = {key: (self._tried[key], max(it.peak, fits), it.rent) for key, it in others.items()}
+        return [others[key] for key in sorted(others, key=ranks.__getitem__)]
