@@ -72,7 +72,7 @@ def _of_clients(usage: Usage) -> Iterator[str]:
     if instance.survive:
         own, other = (np.append(usage.unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
         if placed.any() and (other == NOWHERE).all():
-            yield "no client has a backup. To add them, solve with this --start and --max-moves 0"
+            yield "no client has a backup"
         else:
             yield from each(placed & (other == NOWHERE), "has no backup")
         yield from each(placed & (own == other), f"has its backup in its own {instance.survive}")

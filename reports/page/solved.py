@@ -73,7 +73,7 @@ def gap_block(table: Row, marked: int) -> Table:
     caption = (
         "A bound is a figure that no plan can beat. "
         f"Ours is {bound_figure(table, table['bound'])} ({table['bound_source']}){theirs}. "
-        f"Ours is {RESTS_ON[table['bound_rests_on']]}."
+        f"Our bound is {RESTS_ON[table['bound_rests_on']]}."
     )
     if table["integrality_gap"] is not None:
         caption += (
