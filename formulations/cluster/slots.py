@@ -52,7 +52,9 @@ class Slots(NamedTuple):
 
         A table gives more of its rows instead, as far as it has any.
         """
-        spare = shuffled(np.setdiff1d(np.flatnonzero(~fleet.closed), self.known))
+        taken = np.append(fleet.closed, True)
+        taken[self.known] = True
+        spare = shuffled(np.flatnonzero(~taken))
         if fleet.listed is not None:
             return self.joined(Slots.of_known(fleet, spare[:more]))
         order = shuffled(np.arange(fleet.zone_count))
@@ -63,7 +65,7 @@ class Slots(NamedTuple):
             zone[at], counts[emptiest] = order[emptiest], counts[emptiest] + 1
             waiting[emptiest] -= 1
         known = np.full(more, NEW)
-        for own in np.unique(zone):
+        for own in np.unique(zone) if len(spare) else ():
             places, names = np.flatnonzero(zone == own), spare[fleet.zone[spare] == own]
             known[places[: len(names)]] = names[: len(places)]
         return self.joined(Slots(known, zone, np.full(more, kind)))
@@ -109,6 +111,6 @@ def fewest_in_use(instance: Cluster) -> int:
     """By the parameters and the pins alone."""
     fleet, pinned = instance.fleet, pinned_slots(instance)
     least = min(instance.messaging.clients, 1) * (2 if instance.survive else 1)
-    counts = np.bincount(pinned.zone, minlength=fleet.zone_count)
+    counts = np.bincount(pinned.zone[~fleet.loose[pinned.known]], minlength=fleet.zone_count)
     even = np.maximum(counts, counts.max() - 1).sum() if fleet.spread else 0
     return int(max(fleet.fewest, least, pinned.machines, even))
