@@ -22,7 +22,7 @@ from .uncompiled import run_uncompiled
 _PATIENCE, _LONGEST_CALL = 6.0, 1.0
 _SMALL_BYTES, _LARGE_BYTES = 100_000, 1_000_000
 
-_compile = Dispatcher._compile_for_args
+_compile = Dispatcher._compile_for_args  # pyright: ignore[reportAttributeAccessIssue]
 _spent = 0.0
 
 
