@@ -28,16 +28,22 @@ def count_parquet(path: AnyPath, columns: Sequence[Column]) -> int:
         return file.metadata.num_rows
 
 
-def parquet_batches(path: AnyPath, columns: Sequence[Column], rows: int) -> Iterator[Table]:
-    """A file's rows, so many at a time."""
+def parquet_batches(
+    path: AnyPath, columns: Sequence[Column], rows: int, skip: int = 0
+) -> Iterator[Table]:
+    """A file's rows but for the first `skip`, up to so many at a time."""
     with open_parquet(path) as file:
         names, done = _names_in(file, path, columns), 0
         # One reader for all row groups would keep each of them in memory until the end.
         for group in range(file.num_row_groups):
+            if done + (size := file.metadata.row_group(group).num_rows) <= skip:
+                done += size
+                continue
             for batch in file.iter_batches(rows, [group], list(names.values())):
-                data = _typed(path, pa.Table.from_batches([batch]), names)
-                yield Table(data, str(path), lambda row, at=done: f"{path}, row {at + row + 1}")
-                done += len(batch)
+                first, done = max(skip, done), done + len(batch)
+                if first < done:
+                    data = _typed(path, pa.Table.from_batches([batch[first - done :]]), names)
+                    yield Table(data, str(path), lambda row, at=first: f"{path}, row {at + row + 1}")
 
 
 def write_parquet(path: AnyPath, table: pa.Table | Pieces) -> None:

@@ -1,8 +1,8 @@
 """From counts per topic and machine to a machine for each pair, without gathering any topic.
 
 A topic's selected pairs stand in one line: those of shard 0, then those of shard 1, and so on. Each
-chunk takes a stretch of that line. So all that a shard needs is how many pairs stand before its
-own, and only for the topics that are not served by one machine in full.
+chunk takes a stretch of that line. So all that a shard needs is where each stretch ends, in which
+shard and after how many of its pairs, and only for the topics that no machine serves in full.
 """
 
 from dataclasses import dataclass
@@ -39,13 +39,12 @@ class ShardedPlacement:
     served: Ints
 
 
-class _Stretches(NamedTuple):
-    """The places from `begin` to `end` in a topic's line go to `machine`."""
+class _Ends(NamedTuple):
+    """Some chunks end after so many `pairs` of their topic in this `shard`."""
 
-    topic: Ints
-    machine: Ints
-    begin: Ints
-    end: Ints
+    chunk: Ints
+    shard: Ints
+    pairs: Ints
 
 
 def count_selections(selections: Shards[Selection], topics: int) -> Ints:
@@ -61,11 +60,9 @@ def assign_pairs(
     whole &= np.bincount(chunks.topic, minlength=len(count))[chunks.topic] == 1
     home = np.full(len(count), UNSERVED, np.int32)
     home[chunks.topic[whole]] = chunks.machine[whole]
-    stretches = _stretches(chunks, np.flatnonzero(~whole))
-    split, ranges = np.unique(stretches.topic), range_count(selections.count)
-    asked = selections.regroup(partial(_ask, split, ranges), ranges)
-    before = asked.regroup(partial(_answer, len(split)), selections.count)
-    placed = selections.zip(before).map(partial(_place, home, split, stretches))
+    split, begin = chunks[~whole].stretches()
+    ends = _find_ends(selections, split.topic, begin + split.count)
+    placed = selections.map_numbered(partial(_place, home, split, ends))
     places = np.bincount(chunks.topic, chunks.count, len(count)).astype(np.int64)
     return ShardedPlacement(placed.keep(), machine_ids, np.minimum(count, places))
 
@@ -79,9 +76,15 @@ def _tally(selection: Selection) -> Tally:
     return Tally.of(selection[0].topics, _selected_counts(selection))
 
 
-def _stretches(chunks: Chunks, rows: Ints) -> _Stretches:
-    own, begin = Chunks(chunks.topic[rows], chunks.machine[rows], chunks.count[rows]).stretches()
-    return _Stretches(own.topic, own.machine, begin, begin + own.count)
+def _find_ends(selections: Shards[Selection], topic: Ints, end: Ints) -> _Ends:
+    """For each chunk. One that takes the last pair of its line ends beyond all shards."""
+    ends = _Ends(np.arange(len(end)), np.full(len(end), selections.count), np.zeros_like(end))
+    if len(end):
+        (split, rank), ranges = np.unique(topic, return_inverse=True), range_count(selections.count)
+        asked = selections.regroup(partial(_ask, split, ranges), ranges)
+        for found in asked.map_numbered(partial(_answer, rank, end, ranges)).collect():
+            ends.shard[found.chunk], ends.pairs[found.chunk] = found.shard, found.pairs
+    return ends
 
 
 def _among(topics: Indices, wanted: Ints) -> tuple[Ints, Ints]:
@@ -97,29 +100,30 @@ def _ask(split: Ints, ranges: int, selection: Selection) -> dict[int, _Counts]:
     return {number: (rank[clerk == number], pairs[clerk == number]) for number in range(ranges)}
 
 
-def _answer(split: int, asked: dict[int, _Counts]) -> dict[int, _Counts]:
-    line, answers = np.zeros(split, np.int64), {}
-    for shard, (rank, pairs) in asked.items():
-        answers[shard] = (rank, line[rank])
-        line[rank] += pairs
-    return answers
+def _answer(rank: Ints, end: Ints, ranges: int, number: int, asked: dict[int, _Counts]) -> _Ends:
+    line, found = np.zeros(rank.max() + 1, np.int64), []
+    own = np.flatnonzero(rank % ranges == number)
+    for shard, (ranks, pairs) in asked.items():
+        within = end[own] - line[rank[own]]
+        line[ranks] += pairs
+        here = (within >= 0) & (end[own] < line[rank[own]])
+        found.append((own[here], np.full(np.count_nonzero(here), shard), within[here]))
+    return _Ends(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _place(
-    home: Indices, split: Ints, stretches: _Stretches, item: tuple[Selection, dict[int, _Counts]]
+    home: Indices, split: Chunks, ends: _Ends, number: int, selection: Selection
 ) -> tuple[Shard, Indices]:
-    (shard, selected), answers = item
-    before = np.zeros(len(split), np.int64)
-    for rank, pairs in answers.values():
-        before[rank] = pairs
-    rows, topic = _among(shard.topics, stretches.topic)
-    skipped = before[np.searchsorted(split, stretches.topic[rows])]
-    left = np.maximum(stretches.end[rows] - np.maximum(stretches.begin[rows], skipped), 0)
+    (shard, selected), workload = selection, selection[0].workload()
+    rows, topic = _among(shard.topics, split.topic)
+    before, beyond = ends.shard[rows] < number, ends.shard[rows] > number
+    end = np.select([before, beyond], [0, workload.audience[topic]], ends.pairs[rows])
+    begin = np.where(np.diff(topic, prepend=-1) == 0, np.roll(end, 1), 0)
     own_home = home[shard.topics].astype(np.int64)
-    whole, workload = np.flatnonzero(own_home != UNSERVED), shard.workload()
+    whole = np.flatnonzero(own_home != UNSERVED)
     chunks = Chunks(
         np.r_[whole, topic],
-        np.r_[own_home[whole], stretches.machine[rows]],
-        np.r_[workload.audience[whole], left],
+        np.r_[own_home[whole], split.machine[rows]],
+        np.r_[workload.audience[whole], end - begin],
     )
     return shard, spread(workload, chunks, selected).machine

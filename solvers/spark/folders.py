@@ -24,6 +24,7 @@ from ...instances.text.files import parts
 from ...instances.text.names import find_columns
 from ...pipeline.raw.rows import RawRows
 from ...problems.workload import SUBSCRIPTIONS
+from .tables import ShardedTable, frame_of
 
 Location = str | os.PathLike[str]
 
@@ -69,7 +70,7 @@ class Pairs:
 
 class Folder:
     def __init__(self, spark: SparkSession, location: Location, dialect: Dialect) -> None:
-        self._spark, self.path, self._dialect = spark, parse_path(location), dialect
+        self.spark, self.path, self._dialect = spark, parse_path(location), dialect
         self.name = str(self.path)
         require_folder(self.path, "an instance")
 
@@ -85,8 +86,14 @@ class Folder:
             return None
         source = open_source(path, SUBSCRIPTIONS, self._dialect)
         scratch = TemporaryDirectory(prefix="pubsubopt")
-        rows = RawRows.read(self._spark, source, Path(scratch.name))
+        rows = RawRows.read(self.spark, source, Path(scratch.name))
         return Pairs(rows.frame, rows.place, scratch)
+
+    def parquet_files(self) -> list[Path]:
+        """Those of the subscriptions, if a task can open them without Hadoop."""
+        path = find_table(self.path, "subscriptions")
+        files = parts(path) if path is not None and path.suffix == ".parquet" else []
+        return [file.absolute() for file in files if isinstance(file, Path)]
 
 
 def named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> DataFrame:
@@ -118,17 +125,26 @@ def _texts(frame: DataFrame) -> list[str]:
     return [name for name, kind in frame.dtypes if kind == "string"]
 
 
-def _first_formula(frame: DataFrame) -> str | None:
+def _first_formula(table: DataFrame | ShardedTable) -> str | None:
+    frame = frame_of(table)
     formulas = (sql.when(sql.col(name).rlike(FORMULA), sql.col(name)) for name in _texts(frame))
     row = frame.select(sql.coalesce(*formulas)).dropna().first()
     return None if row is None else row[0]
 
 
-def _write(path: AnyPath, frame: DataFrame, format: str, escaped: bool) -> None:
+def _write(path: AnyPath, table: DataFrame | ShardedTable, format: str, escaped: bool) -> None:
+    if isinstance(table, ShardedTable) and isinstance(path, Path) and format == "parquet":
+        shared = table.write_parquet(path.absolute())
+    else:
+        _write_frame(path, frame_of(table), format, escaped)
+        shared = bool(parts(path))
+    if not shared:
+        raise InputError("the executors do not share the folder of the plan. Give --out a URI")
+
+
+def _write_frame(path: AnyPath, frame: DataFrame, format: str, escaped: bool) -> None:
     for pattern in ESCAPES if escaped else ():
         cells = {name: sql.regexp_replace(name, pattern, "$1'$2") for name in _texts(frame)}
         frame = frame.withColumns(cells)
     options = _EXACT_CSV if format == "csv" else _QUICK_PARQUET
     frame.write.format(format).options(**options).save(spark_path(path))
-    if not parts(path):
-        raise InputError("the executors do not share the folder of the plan. Give --out a URI")

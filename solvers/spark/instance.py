@@ -1,6 +1,6 @@
 """Instances on Spark. Each is `Solvable`, and writes its plans there."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from ...core.arrays import Indices
-from ...core.pieces import Pieces, whole
+from ...core.pieces import whole
 from ...instances.paths import parse_path
 from ...instances.plans import require_plan_format, write_plan
 from ...pipeline.session import plain_errors
@@ -25,6 +25,7 @@ from .assigning import ShardedPlacement
 from .checking import count_chunks
 from .folders import Location, plan_writer
 from .shards import Shards
+from .tables import ShardedTable, frame_of
 from .workload import Shard
 
 Local = TypeVar("Local", bound=Instance[Any])
@@ -52,6 +53,9 @@ class OnSpark(Generic[Local]):
         return self.on_driver.costly_metrics(plan)
 
     def plan_tables(self, plan: Any) -> dict[str, DataFrame]:
+        return {name: frame_of(table) for name, table in self._tables(plan).items()}
+
+    def _tables(self, plan: Any) -> Mapping[str, DataFrame | ShardedTable]:
         tables = whole(self.on_driver.plan_tables(plan))
         return {name: self.spark.createDataFrame(table) for name, table in tables.items()}
 
@@ -61,7 +65,7 @@ class OnSpark(Generic[Local]):
         require_plan_format(format, "spark")
         counts = ("pairs_served", "pairs_dropped", "topics_selected", "links")
         rows = max(result["metrics"].get(name, 0) for name in counts)
-        tables = partial(self.plan_tables, plan)
+        tables = partial(self._tables, plan)
         with plain_errors():
             write_plan(parse_path(out), tables, result, format, plan_writer(rows))
 
@@ -111,12 +115,13 @@ class ShardedPlacing(Sharded[Placing]):
         ids = self.on_driver.workload.topic_ids
         return joined_losses(plan.shards.map(partial(_losses, ids)).collect())
 
-    def plan_tables(self, plan: ShardedPlacement) -> dict[str, DataFrame]:
-        ids, pair = self.on_driver.workload.topic_ids, "subscriber string, topic string"
-        assigned = partial(_assigned, ids, plan.machine_ids)
-        tables = {"assignments": plan.shards.rows(assigned, f"{pair}, machine string")}
+    def _tables(self, plan: ShardedPlacement) -> dict[str, ShardedTable]:
+        ids, pair = self.on_driver.workload.topic_ids, ("subscriber", "topic")
+        assigned = plan.shards.map(partial(_assigned, ids, plan.machine_ids))
+        tables = {"assignments": ShardedTable(assigned, (*pair, "machine"))}
         if self._drops(plan):
-            tables["dropped"] = plan.shards.rows(partial(_dropped, ids), f"{pair}, rate double")
+            dropped = plan.shards.map(partial(_dropped, ids))
+            tables["dropped"] = ShardedTable(dropped, pair, ("rate",))
         return tables
 
     def _drops(self, plan: ShardedPlacement) -> bool:
@@ -140,17 +145,9 @@ def _losses(topic_ids: pa.Array, placed: _Placed) -> dict[str, Any]:
 
 
 def _assigned(topic_ids: pa.Array, machine_ids: pa.Array, placed: _Placed) -> Iterator[pa.Table]:
-    return _for_spark(assignments_table(placed[0].workload(topic_ids), placed[1], machine_ids))
+    return assignments_table(placed[0].workload(topic_ids), placed[1], machine_ids).make()
 
 
 def _dropped(topic_ids: pa.Array, placed: _Placed) -> Iterator[pa.Table]:
     for pieces in dropped_tables(placed[0].workload(topic_ids), Placement(placed[1])).values():
-        yield from _for_spark(pieces)
-
-
-def _for_spark(pieces: Pieces) -> Iterator[pa.Table]:
-    for table in pieces.make():
-        names = table.column_names
-        yield table.cast(
-            pa.schema((n, pa.float64() if n == "rate" else pa.string()) for n in names)
-        )
+        yield from pieces.make()

@@ -25,6 +25,7 @@ from ..machine_types import EachType
 from ..problem import find_problem
 from .folders import Folder, Location, Pairs, collected
 from .instance import OnSpark, Sharded, ShardedPlacing
+from .ordered import shard_in_order
 from .shards import Shards
 from .workload import Census, Shard, shard_count, shard_workload, take_census
 
@@ -43,7 +44,7 @@ class _Given:
     name = "the tables"
 
     def __init__(self, spark: SparkSession, tables: Mapping[str, Any]) -> None:
-        self._spark, self._tables = spark, tables
+        self.spark, self._tables = spark, tables
 
     def settings(self) -> dict[str, Any]:
         return {}
@@ -59,7 +60,7 @@ class _Given:
             return None
         if not isinstance(given, DataFrame):
             table = as_table("subscriptions", given, SUBSCRIPTIONS)
-            given = self._spark.createDataFrame(table.data)
+            given = self.spark.createDataFrame(table.data)
         return Pairs.of(given, "subscriptions")
 
 
@@ -134,6 +135,9 @@ def _require_arguments(spark: object, source: object, partitions: object) -> Non
 def _shard(
     tables: Folder | _Given, topics: Workload, source: str, listed: Table | None, count: int | None
 ) -> tuple[Shards[Shard], Census]:
+    files = tables.parquet_files() if isinstance(tables, Folder) and listed is None else []
+    if in_order := shard_in_order(tables.spark, files, topics, count):
+        return in_order
     if (pairs := tables.pairs()) is None:
         raise InputError(
             f"{tables.name}: the instance has no subscriptions table "
@@ -141,12 +145,11 @@ def _shard(
         )
     if (rows := pairs.frame.count()) == 0:
         raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
-    sound = sql.col("fault").isNull()
-    values = pairs.frame.select("subscriber", sql.when(sound, sql.col("topic")).alias("topic"))
+    topic = sql.when(sql.col("fault").isNull(), sql.col("topic")).alias("topic")
+    frames = {"subscriptions": pairs.frame.select("subscriber", topic)}
     if listed is not None:
-        own = values.sparkSession.createDataFrame(read_subscribers(listed))
-        values = values.unionByName(own, allowMissingColumns=True)
-    shards = shard_workload(values, topics, int(count or shard_count(rows)), pairs.scratch)
+        frames["subscribers"] = tables.spark.createDataFrame(read_subscribers(listed))
+    shards = shard_workload(frames, topics, int(count or shard_count(rows)), pairs.scratch)
     census = take_census(shards, topics)
     if census.bad_rows:
         raise _first_fault(pairs, topics.topic_ids, source)

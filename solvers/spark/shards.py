@@ -8,12 +8,13 @@ a module-level function, or a closure over arrays, and never one over a DataFram
 import gc
 import pickle
 import threading
+import uuid
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -21,10 +22,10 @@ import numba
 import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from ...core.arrow import from_numpy, to_numpy
+from ...core.arrow import compute, from_numpy, to_numpy
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
@@ -39,7 +40,7 @@ _Letter = tuple[int, int, Any]
 _ROWS = "shard long, sender long, content binary"
 
 
-def _sole(inbox: _Inbox) -> Any:
+def _sole(shard: int, inbox: _Inbox) -> Any:
     (content,) = inbox.values()
     return content
 
@@ -50,36 +51,57 @@ class Shards(Generic[Item]):
 
     _frame: DataFrame
     count: int
-    _read: Callable[[_Inbox], Item] = _sole
+    _read: Callable[[int, _Inbox], Item] = _sole
     _placed: bool = True
     _sources: tuple[object, ...] = ()
     """What must outlive this, so that a lost partition can be made again."""
 
     @staticmethod
     def build(
-        rows: DataFrame, key: str, count: int, make: Callable[[pa.Table], Other], *sources: Any
+        tables: Mapping[str, DataFrame],
+        key: str,
+        count: int,
+        make: Callable[[dict[str, pa.Table]], Other],
+        *sources: Any,
     ) -> "Shards[Other]":
-        """Share rows out by a hash of `key`, and `make` an item of each shard's rows.
+        """Share the tables' rows out by a hash of `key`, and `make` an item of each shard's rows.
 
         The rows come in no fixed order, and the item must not depend on it.
         """
+        tagged = (own.withColumn("table", sql.lit(at)) for at, own in enumerate(tables.values()))
+        rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tagged)
         shared = rows.repartition(count, key).withColumn("shard", sql.spark_partition_id())
-        return Shards(shared.mapInArrow(partial(_build, make), _ROWS), count, _sources=sources)
+        build = partial(_build, make, {name: own.columns for name, own in tables.items()})
+        return Shards(shared.mapInArrow(build, _ROWS), count, _sources=sources)
+
+    @staticmethod
+    def made(
+        spark: SparkSession, count: int, make: Callable[[int], Other | None]
+    ) -> "Shards[Other]":
+        """A task makes each item from its number alone, or leaves it out."""
+        numbers = spark.range(0, count, 1, count)
+        return Shards(numbers.mapInArrow(partial(_make, make), _ROWS), count)
 
     def map(self, function: Callable[[Item], Other]) -> "Shards[Other]":
+        return self.map_numbered(lambda _, item: function(item))
+
+    def map_numbered(self, function: Callable[[int, Item], Other]) -> "Shards[Other]":
         read = self._read
-        return replace(self, _read=lambda inbox: function(read(inbox)))  # pyright: ignore[reportReturnType]
+        return replace(self, _read=lambda shard, inbox: function(shard, read(shard, inbox)))  # pyright: ignore[reportReturnType]
 
     def keep(self) -> "Shards[Item]":
         """The same items, cached from their first use until the last reference is dropped.
 
         They go to the executors' disks, whose page cache is as quick as the heap and spares it.
+        A view stands for them, or else Spark Connect would send their making with each query.
         """
-        frame = self._frame
+        frame, view = self._frame, f"pubsubopt_{uuid.uuid4().hex}"
         if self._read is not _sole or not self._placed:
             frame = self._post(lambda shard, item: [(shard, 0, item)])
-        kept = Shards[Item](frame.persist(StorageLevel.DISK_ONLY), self.count)
-        weakref.finalize(kept, _unwanted().put, frame).atexit = False
+        frame.createTempView(view)
+        spark = frame.sparkSession
+        kept = Shards[Item](spark.table(view).persist(StorageLevel.DISK_ONLY), self.count)
+        weakref.finalize(kept, _unwanted().put, (spark, view)).atexit = False
         return replace(kept, _sources=(kept, *self._sources))
 
     def step(
@@ -103,16 +125,16 @@ class Shards(Generic[Item]):
     ) -> "Shards[dict[int, Other]]":
         """Send each item's parts to the shards that `split` names. They arrive by sender."""
         frame = self._post(lambda shard, item: [(to, shard, p) for to, p in split(item).items()])
-        return Shards(frame, count, dict, _placed=False, _sources=self._sources)
+        return Shards(frame, count, lambda _, inbox: inbox, _placed=False, _sources=self._sources)
 
     def zip(self, other: "Shards[Other]") -> "Shards[tuple[Item, Other]]":
         """Each item beside the one of the same number. Both sides must have the same shards."""
         read, read_other = self._read, other._read
 
-        def read_both(inbox: _Inbox) -> tuple[Item, Other]:
+        def read_both(shard: int, inbox: _Inbox) -> tuple[Item, Other]:
             own = {key // 2: content for key, content in inbox.items() if key % 2 == 0}
             theirs = {key // 2: content for key, content in inbox.items() if key % 2}
-            return read(own), read_other(theirs)
+            return read(shard, own), read_other(shard, theirs)
 
         left, right = (
             frame.withColumn("sender", 2 * sql.col("sender") + side)
@@ -139,14 +161,26 @@ class Shards(Generic[Item]):
         return self._frame.repartitionById(self.count, sql.col("shard").cast("int"))
 
 
-def _build(make: Callable[[pa.Table], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
+def _build(
+    make: Callable[[dict[str, pa.Table]], Any], columns: dict[str, list[str]], batches: Batches
+) -> Iterator[pa.RecordBatch]:
     if filled := [batch for batch in batches if batch.num_rows]:
-        shard = filled[0]["shard"][0].as_py()
-        yield _row(shard, 0, make(pa.Table.from_batches(filled).drop_columns("shard")))
+        rows = pa.Table.from_batches(filled)
+        tables = {
+            name: rows.select(own).filter(compute.equal(rows["table"], at))
+            for at, (name, own) in enumerate(columns.items())
+        }
+        yield _row(rows["shard"][0].as_py(), 0, make(tables))
+
+
+def _make(make: Callable[[int], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
+    for number in (number for batch in batches for number in batch["id"].to_pylist()):
+        if (item := make(number)) is not None:
+            yield _row(number, 0, item)
 
 
 def _forward(
-    read: Callable[[_Inbox], Item],
+    read: Callable[[int, _Inbox], Item],
     write: Callable[[int, Item], Iterable[_Letter]],
     batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
@@ -157,7 +191,7 @@ def _forward(
 
 
 def _unfold(
-    read: Callable[[_Inbox], Item], tables: Callable[[Item], Iterable[pa.Table]], batches: Batches
+    read: Callable[[int, _Inbox], Item], tables: Callable[[Item], Iterable[pa.Table]], batches: Batches
 ) -> Iterator[pa.RecordBatch]:
     numba.set_num_threads(1)
     for _, item in _items(read, batches):
@@ -165,34 +199,47 @@ def _unfold(
             yield from table.to_batches()
 
 
-def _items(read: Callable[[_Inbox], Item], batches: Batches) -> Iterator[tuple[int, Item]]:
+def _items(read: Callable[[int, _Inbox], Item], batches: Batches) -> Iterator[tuple[int, Item]]:
     """Shards and senders are in ascending order, so that no sum depends on who came first."""
     inboxes: dict[int, _Inbox] = defaultdict(dict)
     for batch in batches:
         shards, senders = (to_numpy(batch[name]).tolist() for name in ("shard", "sender"))
         for shard, sender, content in zip(shards, senders, batch["content"], strict=True):
-            inboxes[shard][sender] = pickle.loads(content.as_buffer())
+            inboxes[shard][sender] = _unpacked(content.as_buffer())
     for shard in sorted(inboxes):
-        yield shard, read(dict(sorted(inboxes.pop(shard).items())))
+        yield shard, read(shard, dict(sorted(inboxes.pop(shard).items())))
 
 
 def _row(shard: int, sender: int, content: object) -> pa.RecordBatch:
-    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
-    buffers = [None, pa.py_buffer(np.array([0, len(pickled)], np.int32)), pa.py_buffer(pickled)]
+    packed = _packed(content)
+    buffers = [None, pa.py_buffer(np.array([0, len(packed)], np.int32)), pa.py_buffer(packed)]
     numbers = [from_numpy(np.array([number], np.int64)) for number in (shard, sender)]
     columns = [*numbers, pa.Array.from_buffers(pa.binary(), 1, buffers)]
     return pa.RecordBatch.from_arrays(columns, ["shard", "sender", "content"])
 
 
+def _packed(content: object) -> bytes:
+    """Compressed, since the JVM takes longer to pass a byte on than Zstandard does to save it."""
+    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+    return len(pickled).to_bytes(8) + pa.compress(pickled, "zstd", asbytes=True)
+
+
+def _unpacked(packed: pa.Buffer) -> Any:
+    return pickle.loads(pa.decompress(packed[8:], int.from_bytes(packed[:8]), "zstd"))
+
+
 @cache
-def _unwanted() -> "SimpleQueue[DataFrame]":
-    """A thread uncaches these. A finalizer must not: it may run amid a call to the JVM."""
-    frames = SimpleQueue[DataFrame]()
+def _unwanted() -> "SimpleQueue[tuple[SparkSession, str]]":
+    """A thread drops these views. A finalizer must not: it may run amid a call to the JVM."""
+    views = SimpleQueue[tuple[SparkSession, str]]()
 
-    def release() -> None:
+    def release(spark: SparkSession, view: str) -> None:
+        with suppress(Exception):  # the session may have ended, and its cache with it
+            spark.catalog.dropTempView(view)
+
+    def release_each() -> None:
         while True:
-            with suppress(Exception):  # the session may have ended, and its cache with it
-                frames.get().unpersist()
+            release(*views.get())
 
-    threading.Thread(target=release, daemon=True).start()
-    return frames
+    threading.Thread(target=release_each, daemon=True).start()
+    return views

@@ -1,6 +1,7 @@
 """A workload in shards. A shard has all the pairs of its subscribers, as CSR arrays."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from ...core.arrays import Flags, Floats, Indices, offsets
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.id_index import IdIndex
 from ...core.machine import cores
+from ...problems.pairs import count_pairs
 from ...problems.subscribers import Traits
 from ...problems.workload import Workload
 from .shards import Shards
@@ -22,15 +24,15 @@ SHARD_PAIRS = 3_000_000
 _WORTH_A_TASK = 100_000
 
 _indexes: dict[str, IdIndex] = {}
-"""The topics of the latest workload, so that a worker hashes them once for all its tasks."""
 
 
 @dataclass(frozen=True)
 class Shard:
-    """Some subscribers, in the order of their ids, and the topics that they follow.
+    """Some subscribers, and the topics that they follow.
 
     Topic t here is topic ``topics[t]`` of the whole workload, and `topics` ascends. If any rate
-    of the whole is a fraction, one here is too, so that both have the same tolerance.
+    of the whole is a fraction, one here is too, so that both have the same tolerance. One that
+    was cut from a file has the `descents` of its rows' subscribers, as text and as numbers.
     """
 
     topics: Indices
@@ -43,15 +45,32 @@ class Shard:
     size: Floats | None = None
     required: Flags | None = None
     traits: Traits = field(default_factory=Traits)
+    descents: tuple[int, int] = (0, 0)
 
     def workload(self, topic_ids: pa.Array | None = None) -> Workload:
         """Its `audience` counts this shard alone. Its topics have ids only if all are given."""
         ids = pa.nulls(len(self.topics))
         if topic_ids is not None:
             ids = compute.take(topic_ids, from_numpy(self.topics))
-        audience = np.bincount(self.topic, minlength=len(self.topics))
+        audience = count_pairs(self.topic, len(self.topics))
         rows = (self.subscriber_ids.cast(pa.large_string()), offsets(self.follows), self.topic)
         return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required, self.traits)
+
+
+@dataclass(frozen=True)
+class TopicIndex:
+    """Finds the numbers of a workload's topics. A worker hashes them once for all its tasks."""
+
+    workload: Workload
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def find(self, ids: pa.ChunkedArray) -> Indices:
+        if self.token not in _indexes:
+            _indexes.clear()
+            index = IdIndex()
+            index.add(pa.chunked_array([self.workload.topic_ids]))
+            _indexes[self.token] = index
+        return _indexes[self.token].find(ids.cast(pa.large_string()))
 
 
 class Census(NamedTuple):
@@ -60,6 +79,7 @@ class Census(NamedTuple):
     topics: Workload
     subscribers: int
     bad_rows: int
+    descents: int
 
 
 def shard_count(rows: int) -> int:
@@ -67,39 +87,47 @@ def shard_count(rows: int) -> int:
     return max(-(-rows // SHARD_PAIRS), min(cores(), rows // _WORTH_A_TASK), 1)
 
 
-def shard_workload(pairs: DataFrame, topics: Workload, count: int, *sources: Any) -> Shards[Shard]:
-    """`pairs` has the text columns ``subscriber`` and ``topic``, and may repeat a row.
+def shard_workload(
+    tables: Mapping[str, DataFrame], topics: Workload, count: int, *sources: Any
+) -> Shards[Shard]:
+    """The table ``subscriptions`` has the text columns ``subscriber`` and ``topic``.
 
-    A row with a null, or with a topic that is not among the `topics`, counts as bad. Among them
-    may be the rows of `read_subscribers`, which alone have a ``weight``.
+    It may repeat a row. One with a null, or with a topic that is not among the `topics`, counts as
+    bad. The table ``subscribers``, if there is one, is that of `read_subscribers`.
     """
-    make = partial(make_shard, uuid.uuid4().hex, topics)
-    return Shards.build(pairs, "subscriber", count, make, *sources).keep()
+    make = partial(make_shard, TopicIndex(topics))
+    return Shards.build(tables, "subscriber", count, make, *sources).keep()
 
 
 def take_census(shards: Shards[Shard], topics: Workload) -> Census:
     tally = add_up(shards.map(_count), topics.topics)
-    subscribers, repeated, bad, unmatched = map(int, tally.totals)
+    subscribers, repeated, bad, unmatched, *descents = map(int, tally.totals)
     audience = tally.dense(topics.topics)[0].astype(np.int64)
     traits = replace(topics.traits, unmatched=unmatched)
     whole = replace(topics, audience=audience, repeated_rows=repeated, traits=traits)
-    return Census(whole, subscribers, bad)
+    return Census(whole, subscribers, bad, min(descents))
 
 
 def _count(shard: Shard) -> Tally:
     totals = (len(shard.follows), shard.repeated_rows, shard.bad_rows, shard.traits.unmatched)
-    return Tally.of(shard.topics, shard.workload().audience, totals=totals)
+    return Tally.of(shard.topics, shard.workload().audience, totals=totals + shard.descents)
 
 
-def make_shard(token: str, on_driver: Workload, rows: pa.Table) -> Shard:
-    topic_ids, rate = on_driver.topic_ids, on_driver.rate
-    traits, own_rows = on_driver.traits, None
-    if "weight" in rows.column_names:
-        is_own = compute.is_valid(rows["weight"])
-        own_rows, rows = rows.filter(is_own), rows.filter(compute.invert(is_own))
-    listed, rows = rows.num_rows, rows.select(["subscriber", "topic"]).drop_null()
-    topic = _topic_index(token, topic_ids).find(rows["topic"].cast(pa.large_string()))
+def make_shard(index: TopicIndex, tables: Mapping[str, pa.Table]) -> Shard:
+    """Its subscribers are in the order of their ids, whatever that of the rows."""
+    rows = tables["subscriptions"].drop_null()
     ids, subscriber = _number_in_order(rows["subscriber"].cast(pa.large_string()))
+    shard = shard_of(index, ids, subscriber, rows["topic"])
+    shard = replace(shard, bad_rows=shard.bad_rows + len(tables["subscriptions"]) - len(rows))
+    listed = tables.get("subscribers")
+    return shard if listed is None else replace(shard, traits=shard.traits.of(listed, ids))
+
+
+def shard_of(
+    index: TopicIndex, ids: pa.Array, subscriber: Indices, topic_ids: pa.ChunkedArray
+) -> Shard:
+    """From rows whose subscribers are numbered among the `ids`."""
+    on_driver, rate, topic = index.workload, index.workload.rate, index.find(topic_ids)
     subscriber, topic = subscriber[topic >= 0], topic[topic >= 0]
     present = np.zeros(len(rate), np.bool_)
     present[topic] = True
@@ -109,18 +137,9 @@ def make_shard(token: str, on_driver: Workload, rows: pa.Table) -> Shard:
     workload = Workload.from_pairs(pa.nulls(len(topics)), rate[topics], ids, subscriber, own)
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
     workload = workload.with_columns_of(on_driver, topics)
-    counts = (workload.repeated_rows, listed - len(topic))
-    traits = traits if own_rows is None else traits.of(own_rows, ids)
-    return Shard(topics, workload.rate, *pairs, *counts, workload.size, workload.required, traits)
-
-
-def _topic_index(token: str, topic_ids: pa.Array) -> IdIndex:
-    if token not in _indexes:
-        _indexes.clear()
-        index = IdIndex()
-        index.add(pa.chunked_array([topic_ids]))
-        _indexes[token] = index
-    return _indexes[token]
+    counts = (workload.repeated_rows, len(topic_ids) - len(topic))
+    columns = (workload.size, workload.required, on_driver.traits)
+    return Shard(topics, workload.rate, *pairs, *counts, *columns)
 
 
 def _number_in_order(ids: pa.ChunkedArray) -> tuple[pa.Array, Indices]:

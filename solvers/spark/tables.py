@@ -1,0 +1,58 @@
+"""A table whose rows the shards make: as a DataFrame, or written by the tasks themselves."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import pyarrow as pa
+from pyarrow import parquet
+from pyspark.sql import DataFrame
+
+from .shards import Shards
+
+
+@dataclass(frozen=True)
+class ShardedTable:
+    """Its columns are the `texts` and then the `numbers`."""
+
+    pieces: Shards[Iterator[pa.Table]]
+    texts: tuple[str, ...]
+    numbers: tuple[str, ...] = ()
+
+    def frame(self) -> DataFrame:
+        schema = ", ".join(f"{field.name} {field.type}" for field in self._schema)
+        return self.pieces.rows(partial(_typed, self._schema), schema)
+
+    def write_parquet(self, folder: Path) -> bool:
+        """Whether the driver sees every part. Arrow writes them much faster than the JVM does."""
+        folder.mkdir()
+        written = self.pieces.map_numbered(partial(_write_part, folder, self._schema)).collect()
+        return all(part.exists() for part in written)
+
+    @property
+    def _schema(self) -> pa.Schema:
+        kinds = dict.fromkeys(self.texts, pa.string()) | dict.fromkeys(self.numbers, pa.float64())
+        return pa.schema(kinds)
+
+
+def frame_of(table: DataFrame | ShardedTable) -> DataFrame:
+    return table.frame() if isinstance(table, ShardedTable) else table
+
+
+def _typed(schema: pa.Schema, pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    return (piece.cast(schema) for piece in pieces)
+
+
+def _write_part(folder: Path, schema: pa.Schema, number: int, pieces: Iterable[pa.Table]) -> Path:
+    """Under a hidden name first, as Spark may run a task twice. Readers skip such names."""
+    part, hidden = folder / f"part-{number:07}.parquet", folder / f".{uuid4().hex}"
+    if folder.is_dir():
+        repeating = [name for name in schema.names if name not in ("subscriber", "topic")]
+        options = {"use_dictionary": repeating, "write_statistics": False, "store_schema": False}
+        with parquet.ParquetWriter(hidden, schema, **options) as writer:
+            for piece in filter(len, _typed(schema, pieces)):
+                writer.write_table(piece)
+        hidden.replace(part)
+    return part
