@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
@@ -40,14 +41,9 @@ def loader(
     from ..instances.settings import read_settings
     from ..solvers.loading import load
 
-    require_known_engine(engine)
     source, plan = parse_path(folder), None if out is None else parse_path(out)
-    remote = [path for path in (source, plan) if path and is_remote(path)]
+    remote = _remote_among(engine, master, partitions, source, plan)
     if engine == "local":
-        if remote:
-            raise InputError(f"{remote[0]}: a URI needs --engine spark")
-        if master is not None or partitions is not None:
-            raise InputError("--master and --partitions need --engine spark")
         _require_folders(source, plan)
         if (named := problem or read_settings(source).get("problem")) is not None:
             record = find_problem(named)
@@ -56,15 +52,46 @@ def loader(
         yield partial(load, str(source))
         return
     from ..pipeline.session import session_for, spark_session
-    from ..solvers.spark.engine import record_on_spark
+    from ..solvers.spark.engine import require_on_spark
     from ..solvers.spark.loading import on_spark
 
     with session_for(remote, master):
         _require_folders(source, plan)
         if method and (named := problem or read_settings(source).get("problem")) is not None:
-            record_on_spark(named, method)
+            require_on_spark(named, method)
         with spark_session(master) as spark:
             yield partial(on_spark, spark, folder, partitions=partitions)
+
+
+@contextmanager
+def loader_for_check(
+    engine: str, master: str | None, partitions: int | None, source: AnyPath, plan: AnyPath
+) -> Iterator[Callable[..., Any]]:
+    """Yield a function from the problem, the parameters and their defaults to the instance."""
+    from ..solvers.loading import load_with_defaults
+
+    _remote_among(engine, master, partitions, source, plan)
+    if engine == "local":
+        yield partial(load_with_defaults, Path(str(source)))
+        return
+    from ..pipeline.session import spark_session
+    from ..solvers.spark.loading import on_spark_with_defaults
+
+    with spark_session(master) as spark:
+        yield partial(on_spark_with_defaults, spark, str(source), partitions=partitions)
+
+
+def _remote_among(
+    engine: str, master: str | None, partitions: int | None, *paths: AnyPath | None
+) -> list[AnyPath]:
+    """Raises if the engine takes none, or takes no such flag."""
+    require_known_engine(engine)
+    remote = [path for path in paths if path and is_remote(path)]
+    if engine == "local" and remote:
+        raise InputError(f"{remote[0]}: a URI needs --engine spark")
+    if engine == "local" and (master is not None or partitions is not None):
+        raise InputError("--master and --partitions need --engine spark")
+    return remote
 
 
 def _require_folders(source: AnyPath, plan: AnyPath | None) -> None:

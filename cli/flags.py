@@ -22,6 +22,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard
 Format = Annotated[
     str | None, typer.Option(help="csv or parquet. The default is CSV up to a million rows.")
 ]
+Partitions = Annotated[
+    int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
+]
 Master = Annotated[
     str | None, typer.Option(help="The Spark master. The default is spark-submit's, or local[*].")
 ]

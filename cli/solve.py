@@ -14,7 +14,7 @@ from ..reports.wording import RESTS_ON, bound_figure, figure, gap_percent, sente
 from ..solvers.problem import DEFAULT_METHOD, find_problem
 from . import exits
 from .engines import engine_for, loader
-from .flags import Json, Master, solve_arguments, with_flag_groups
+from .flags import Json, Master, Partitions, solve_arguments, with_flag_groups
 from .operating import print_operations
 from .outputs import Outputs, PlanFormat, Report
 from .printing import metric_facts, note, print_facts, print_json, say
@@ -49,9 +49,7 @@ def solve(
         str | None, typer.Option(help="local (default) or spark, where the folders may be URIs.")
     ] = None,
     master: Master = None,
-    partitions: Annotated[
-        int | None, typer.Option(help="On Spark. The default is one for 3M subscriptions.")
-    ] = None,
+    partitions: Partitions = None,
     as_json: Json = False,
     parameters: dict[str, Any],
     settings: dict[str, Any],

@@ -13,6 +13,8 @@ from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import IO, Any, Literal
 
+from ..core.errors import InputError
+
 _BUFFER = 1 << 18
 
 
@@ -42,6 +44,10 @@ class HadoopPath:
     @property
     def suffix(self) -> str:
         return self.path.suffix
+
+    @property
+    def parent(self) -> "HadoopPath":
+        return replace(self, path=self.path.parent)
 
     def with_name(self, name: str) -> "HadoopPath":
         return replace(self, path=self.path.parent / name)
@@ -126,6 +132,11 @@ class HadoopPath:
         from pyspark.sql import SparkSession
 
         spark: Any = SparkSession.active()
+        if not hasattr(spark, "sparkContext"):
+            raise InputError(
+                f"{self}: Spark Connect cannot open a folder at a URI. Read the tables with "
+                "spark.read and pass those, and write a plan's from result.tables()"
+            )
         with _as_os_error():
             own = _class("Path")(str(self))
             yield own.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf()), own

@@ -1,7 +1,7 @@
 """Tables in memory: Arrow, pandas, Spark, or dicts of columns."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -13,11 +13,13 @@ from ..problems.base import Schema
 from .text.names import find_columns
 
 
-def as_tables(tables: Mapping[str, Any], schema: Schema) -> dict[str, Table]:
+def as_tables(
+    tables: Mapping[str, Any], schema: Schema, convert: Callable[..., Any] | None = None
+) -> dict[str, Table]:
     for name in schema:
         if name not in tables:
             raise InputError(f"the plan has no {name} table")
-    return {name: as_table(name, tables[name], schema[name]) for name in schema}
+    return {name: (convert or as_table)(name, tables[name], schema[name]) for name in schema}
 
 
 def as_table(name: str, data: Any, columns: Sequence[Column]) -> Table:

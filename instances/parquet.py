@@ -43,7 +43,9 @@ def parquet_batches(
                 first, done = max(skip, done), done + len(batch)
                 if first < done:
                     data = _typed(path, pa.Table.from_batches([batch[first - done :]]), names)
-                    yield Table(data, str(path), lambda row, at=first: f"{path}, row {at + row + 1}")
+                    yield Table(
+                        data, str(path), lambda row, at=first: f"{path}, row {at + row + 1}"
+                    )
 
 
 def write_parquet(path: AnyPath, table: pa.Table | Pieces) -> None:

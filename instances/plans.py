@@ -3,16 +3,16 @@
 import json
 import time
 from codecs import BOM_UTF8
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from ..core.errors import InputError, unknown_name
 from ..core.pieces import Pieces, pieces_of
-from ..core.table import Table
+from ..core.table import Column, Table
 from ..core.version import FORMAT_VERSION
 from ..problems.base import Schema
 from .folders import FORMATS, LARGEST_CSV, require_folder
@@ -96,7 +96,7 @@ def write_plan(
         (folder / RESULT).write_text(json.dumps(recorded, indent=2) + "\n")
 
 
-def read_result(folder: Path) -> dict[str, Any]:
+def read_result(folder: AnyPath) -> dict[str, Any]:
     """What a plan folder says of itself. A hand-made plan need not say anything."""
     path = folder / RESULT
     if not path.is_file():
@@ -111,11 +111,19 @@ def read_result(folder: Path) -> dict[str, Any]:
     return result
 
 
-def read_plan_tables(plan: Path, schema: Schema) -> dict[str, Table]:
+def read_exactly(path: AnyPath, columns: Sequence[Column], escaped: bool) -> Table:
+    table = read_table(path, columns)
+    return replace(table, data=unescape_formulas(table.data)) if escaped else table
+
+
+def read_plan_tables(
+    plan: AnyPath, schema: Schema, read: Callable[..., Any] = read_exactly
+) -> dict[str, Table]:
     """The tables of a plan folder. A plan that is one table may also be given as that file."""
     if plan.is_file() and len(schema) == 1:
-        escaped = plan.stem in schema and read_result(plan.parent).get(_ESCAPED)
-        return {name: _exact(read_table(plan, schema[name]), escaped) for name in schema}
+        named = PurePath(plan.name).stem in schema
+        escaped = named and read_result(plan.parent).get(_ESCAPED)
+        return {name: read(plan, schema[name], bool(escaped)) for name in schema}
     require_folder(plan, "a plan")
     escaped = read_result(plan).get(_ESCAPED)
     tables = {}
@@ -123,9 +131,5 @@ def read_plan_tables(plan: Path, schema: Schema) -> dict[str, Table]:
         path = find_table(plan, name)
         if path is None:
             raise InputError(f"{plan}: has no {name}.csv or {name}.parquet")
-        tables[name] = _exact(read_table(path, columns), escaped)
+        tables[name] = read(path, columns, bool(escaped))
     return tables
-
-
-def _exact(table: Table, escaped: object) -> Table:
-    return replace(table, data=unescape_formulas(table.data)) if escaped else table

@@ -24,6 +24,7 @@ _PLACES = ((r"[;\t\r\n]", _SIGN), ("^", rf"(?:{_SIGN}|[\t\r\n])"))
 FORMULA = "|".join(before + start for before, start in _PLACES)
 ESCAPES = [f"({before})('*{start})" for before, start in _PLACES]
 """To escape a text, an apostrophe goes between the two groups of each of these in turn."""
+ESCAPED = [f"({before})'('*{start})" for before, start in reversed(_PLACES)]
 
 
 def write_csv(path: AnyPath, table: pa.Table | Pieces, mark: bytes = b"") -> None:
@@ -80,8 +81,8 @@ def escape_formulas(table: pa.Table) -> pa.Table:
 
 
 def unescape_formulas(table: pa.Table) -> pa.Table:
-    for before, start in reversed(_PLACES):
-        table = _replaced(table, f"({before})'('*{start})", r"\1\2")
+    for pattern in ESCAPED:
+        table = _replaced(table, pattern, r"\1\2")
     return table
 
 

@@ -183,10 +183,14 @@ class Instance(ABC, Generic[Plan]):
         return f"<{self.problem} instance: {self.describe()}>"
 
 
+def is_on_spark(instance: object) -> bool:
+    return hasattr(instance, "on_driver")
+
+
 def require_instance(given: Any, function: str, on_spark_too: bool = False) -> None:
     if not hasattr(given, "require_answers"):
         raise InputError(f"{function} takes an instance, as load() returns, not {given!r}")
-    if hasattr(given, "on_driver") and not on_spark_too:
+    if is_on_spark(given) and not on_spark_too:
         raise InputError(
             f"{function} needs an instance from load() or from_tables(), and this one is on Spark"
         )

@@ -4,8 +4,9 @@ A recheck reads the instance as it is stated and takes *any* multipliers. It sha
 search that found them. docs/certificates.md has the proofs.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,39 @@ _KEYS = {
 }
 _MOST_STEPS = 3000
 _MOST_CELLS, _MOST_WORK = 2**20, 2**31
+
+
+class Parts(Protocol):
+    """An instance's subscribers in parts, which the Spark engine holds apart.
+
+    At first each part is an instance with all topics and some subscribers, and its multipliers.
+    """
+
+    def map(self, function: Callable[[Any], Any]) -> "Parts": ...
+
+    def total(self, function: Callable[[Any], Any]) -> Any:
+        """The sum over the parts, of numbers or of arrays."""
+
+    def by_topic(
+        self, rows: Callable[[Any], tuple[Indices, Floats]], function: Callable[..., Any]
+    ) -> Any:
+        """The sum of ``function(topic, value)``, where a call has all `rows` of its topics."""
+
+
+@dataclass(frozen=True)
+class OnePart:
+    part: Any
+
+    def map(self, function: Callable[[Any], Any]) -> "OnePart":
+        return OnePart(function(self.part))
+
+    def total(self, function: Callable[[Any], Any]) -> Any:
+        return function(self.part)
+
+    def by_topic(
+        self, rows: Callable[[Any], tuple[Indices, Floats]], function: Callable[..., Any]
+    ) -> Any:
+        return function(*rows(self.part))
 
 
 def schema_of(layout: Layout) -> Schema:
@@ -96,6 +130,11 @@ def read_multipliers(
             subscriber = positions(table.ids("subscriber"), workload.subscriber_ids)
             found[name] = _at_pairs(workload.start, workload.topic, subscriber, topic, value)
     return found
+
+
+def terms_of(workload: Workload) -> int:
+    """Its pairs and topics, also where the pairs are on Spark."""
+    return int(workload.audience.sum()) + workload.topics
 
 
 def rounding(terms: int) -> float:

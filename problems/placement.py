@@ -1,6 +1,6 @@
 """The plan of both placement problems: a machine for each pair that is served."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -122,6 +122,14 @@ def read_assignments(
     Without a `fleet`, any name is a machine.
     """
     ids = {name: table.ids(name) for name in ("subscriber", "topic", "machine")}
+    plan, causes = place_rows(workload, ids, fleet)
+    return plan, row_faults(table, ids, causes)
+
+
+def place_rows(
+    workload: Workload, ids: Mapping[str, pa.ChunkedArray], fleet: pa.Array | None
+) -> tuple[Placement, dict[str, Flags]]:
+    """The placement of the sound rows, and the other rows by their cause."""
     subscriber = positions(ids["subscriber"], workload.subscriber_ids)
     topic = positions(ids["topic"], workload.topic_ids)
     machine_ids, machine = (
@@ -138,7 +146,7 @@ def read_assignments(
         "{subscriber} does not follow {topic}": unfollowed,
         "{subscriber} gets {topic} a second time": repeated,
     }
-    return Placement(placed, machine_ids), row_faults(table, ids, causes)
+    return Placement(placed, machine_ids), causes
 
 
 @njit(cache=True)

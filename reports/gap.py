@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from ..core.errors import InputError, ModelTooLargeError, require_known, unknown_name
-from ..problems.base import Instance, require_instance
+from ..problems.base import Instance, is_on_spark, require_instance
 from ..problems.registry import PROBLEMS
 from ..solvers.check import PlanSource
 from ..solvers.own import Heuristic, Named, heuristic_method, plan_method
@@ -139,7 +139,7 @@ def gap(
 
 def runnable(instance: Instance[Any]) -> list[str]:
     """The names of our methods that can solve the instance where it is."""
-    if isinstance(instance, Instance):
+    if not is_on_spark(instance):
         return [method.name for method in find_problem(instance.problem).methods]
     from ..solvers.spark.engine import methods_on_spark
 
@@ -167,12 +167,12 @@ def listed_methods(
         elif not isinstance(given, Method):
             raise InputError(f"a method is a name or a function, not {given!r}")
         chosen[given.name] = given
+    if is_on_spark(instance) and chosen.keys() - ours:
+        raise InputError(f"{min(chosen.keys() - ours)} is your own, so it needs --engine local")
     for name, plan in (plans or {}).items():
         if name in ours or name in chosen:
             raise InputError(f"the plan {name} needs another name: a method has this one")
         chosen[name] = plan_method(name, plan)
-    if not isinstance(instance, Instance) and chosen.keys() - ours:
-        raise InputError(f"{min(chosen.keys() - ours)} is your own, so it needs --engine local")
     return list(chosen.values())
 
 

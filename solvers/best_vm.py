@@ -7,6 +7,7 @@ from typing import Any
 from ..core.deadline import Deadline, clock
 from ..core.errors import InputError
 from ..core.text import visible
+from ..problems.base import is_on_spark
 from .check import PlanSource, plan_tables
 from .incumbent import Moment, condensed
 from .log import log
@@ -50,11 +51,12 @@ def best_vm(run: Run, instance: EachType, settings: Settings, start: PlanSource 
     if flag := settings.moves.flag:
         raise InputError(f"{flag} needs the type of the machines in service, and not --vm best")
     began, seconds = clock(), dict.fromkeys(STAGES, 0.0)
-    if start is not None:
+    if start is not None and not is_on_spark(instance):
         start = plan_tables(instance.first, start)
         seconds["load"] = clock() - began
     rough_cost, deadline = find_problem(instance.problem).rough_cost, Deadline(settings.timeout)
-    names = sorted(instance.types, key=lambda name: rough_cost(instance.on(name)))
+    here = getattr(instance, "on_driver", instance)
+    names = sorted(instance.types, key=lambda name: rough_cost(here.on(name)))
     rows = {name: {"vm": name, **_NOT_TRIED} for name in names}
     best, stopped, trusts_backend = None, "done", False
     moments: list[Moment] = []

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.deadline import Deadline
 from ..core.numbers import plain, round_up_to
 from ..core.text import show
-from ..problems.certificate import Multipliers, completed, tables_of
+from ..problems.certificate import Multipliers, Parts, completed, tables_of
 from .incumbent import Incumbent
 from .log import Log
 from .problem import DEFAULT_FORMULATION, DEFAULT_METHOD, find_problem
@@ -18,11 +18,14 @@ METHOD_SHARE = 0.8
 _WITHOUT_TIMEOUT = 30.0
 
 
-def rechecked(instance: Any, multipliers: Multipliers) -> float:
+def rechecked(instance: Any, multipliers: Multipliers, *parts: Parts) -> float:
+    """On Spark, the `parts` have the subscribers and the multipliers of their pairs."""
     certifier = find_problem(instance.problem).certifier
     assert certifier is not None
     sign = -1.0 if instance.maximize else 1.0
-    bound = certifier.recheck(instance, completed(instance.workload, certifier.layout, multipliers))
+    bound = certifier.recheck(
+        instance, completed(instance.workload, certifier.layout, multipliers), *parts
+    )
     return sign * round_up_to(sign * bound, instance.objective_step) + 0.0
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..core.table import Table
     from ..instances.footprint import Footprint
     from ..problems.base import Infeasibility, Instance, Verdict
-    from ..problems.certificate import Layout, Multipliers
+    from ..problems.certificate import Layout
     from .exact import Stated
     from .start import Start
 
@@ -107,7 +107,7 @@ class Certifier(NamedTuple):
     """`find` runs, on a search, those stages that leave multipliers which it lacks."""
 
     layout: "Layout"
-    recheck: "Callable[[Any, Multipliers], float]"
+    recheck: Callable[..., float]
     find: Callable[[Any], None]
 
 

@@ -5,7 +5,7 @@ to Parquet, and also local text where Spark has so few cores that Arrow alone is
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import getitem, or_
@@ -87,12 +87,17 @@ class RawRows:
         return self.frame.select(*named)
 
     def place(self, row: Row) -> str:
-        """Such as ``follows.csv, line 7``. Spark knows no line numbers, so the line is sought."""
-        file, line, _, text = row["origin"]
-        layout = self.files[_file(file)]
-        return layout.place(
-            line or next(at for at, it in numbered_lines(layout.path) if it == text)
-        )
+        """Such as ``follows.csv, line 7``."""
+        return self.places([row["origin"]])[0]
+
+    def places(self, origins: Sequence[Sequence[Any]]) -> list[str]:
+        """Spark knows no line numbers, so the lines are sought, in one reading of each file."""
+        layouts = {file: self.files[_file(file)] for file in {origin[0] for origin in origins}}
+        found = {
+            file: _first_lines(layout, {it[3] for it in origins if it[0] == file and not it[1]})
+            for file, layout in layouts.items()
+        }
+        return [layouts[file].place(line or found[file][text]) for file, line, _, text in origins]
 
     def first(self, frame: DataFrame) -> Row:
         """The earliest row of a selection from `frame`."""
@@ -103,6 +108,14 @@ class RawRows:
         if malformed and (not skip or malformed == total):
             row = self.first(self.frame.dropna(subset="fault"))
             raise malformed_error(f"{self.place(row)}: {row['fault']}", malformed, total)
+
+
+def _first_lines(part: Layout, texts: set[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for at, text in numbered_lines(part.path) if texts else ():
+        if text in texts and found.setdefault(text, at) and len(found) == len(texts):
+            break
+    return found
 
 
 def _file(uri: str) -> AnyPath:

@@ -12,7 +12,15 @@ from numba import njit
 
 from ...core.arrays import Floats, Ints
 from ...core.numbers import TOLERANCE, is_whole
-from ..certificate import Layout, Multipliers, best_fillings, chunk_values, pairs_fitting, rounding
+from ..certificate import (
+    Layout,
+    Multipliers,
+    best_fillings,
+    chunk_values,
+    pairs_fitting,
+    rounding,
+    terms_of,
+)
 
 if TYPE_CHECKING:
     from .instance import MaxDataRcvd
@@ -30,9 +38,7 @@ def recheck(instance: "MaxDataRcvd", multipliers: Multipliers) -> float:
     start, value = chunk_values(multipliers["chunks"], largest)
     earned = np.sum(price * rooms + best_fillings(start, value, rate, rate, rooms))
     kept = _kept(rate, audience * (largest > 0), rooms, price, start, value).sum()
-    error = rounding(workload.pairs + workload.topics + len(rooms)) * (
-        earned + 2 * workload.full_cost
-    )
+    error = rounding(terms_of(workload) + len(rooms)) * (earned + 2 * workload.full_cost)
     return float(min(earned + kept, workload.full_cost) + error)
 
 

@@ -1,6 +1,5 @@
 """The problems' checkers on Spark: subscribers in the shards, and machines on the driver."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -99,8 +98,5 @@ def _name_unsatisfied(topic_ids: pa.Array, tau: float | str, placed: _Placed) ->
 
 def _explain(whole: Mcss, short: int | None, shard: Shard) -> Infeasibility | None:
     """A shard's subscribers with every topic, as other shards may need other limits raised."""
-    own = shard.workload()
-    rows = {"subscriber_ids": own.subscriber_ids, "start": own.start}
-    workload = replace(whole.workload, **rows, topic=shard.topics[shard.topic])
-    tau = shard.traits.taus(whole.parameters["tau"])
+    workload, tau = shard.within(whole.workload), shard.traits.taus(whole.parameters["tau"])
     return explain_infeasibility(workload, tau, whole.limits, whole.servable, short)

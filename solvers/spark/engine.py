@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.errors import InputError
+from ...instances.memory import as_tables
 from ...pipeline.session import plain_errors, spark_session
 from ...problems.base import Instance
-from ..check import read_plan
 from ..problem import Problem, find_problem
 from ..result import Result
 from ..settings import Settings
@@ -48,18 +48,22 @@ def methods_on_spark(name: str) -> list[str]:
     return list(_ON_SPARK.get(name, ({}, {}))[0])
 
 
-def record_on_spark(name: str, method: str) -> Problem:
-    """Raises if the engine lacks the method."""
-    local, (runs, sharded) = find_problem(name), _ON_SPARK.get(name, ({}, {}))
-    if local.method(method).name not in runs:
+def require_on_spark(name: str, method: str) -> None:
+    runs = methods_on_spark(name)
+    if find_problem(name).method(method).name not in runs:
         instead = f", or --method {' or '.join(runs)}" if runs else ""
         raise InputError(f"{method} for {name} does not run on Spark. Use --engine local{instead}")
+
+
+def record_on_spark(name: str) -> Problem:
+    local, (runs, sharded) = find_problem(name), _ON_SPARK.get(name, ({}, {}))
 
     def on_driver(function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda instance, *rest: function(instance.on_driver, *rest)
 
     whole = {
-        key: on_driver(getattr(local, key)) for key in ("check", "infeasibility", "quick_bounds")
+        key: on_driver(getattr(local, key))
+        for key in ("check", "check_extras", "infeasibility", "quick_bounds")
     }
     methods = tuple(replace(own, run=runs.get(own.name)) for own in local.methods)
     return replace(local, methods=methods, **whole | sharded)
@@ -69,7 +73,9 @@ def solve_on_spark(
     instance: Any, settings: Settings, run: Callable[[Problem, Any, Settings], Result]
 ) -> Result:
     """A local instance goes to the active session, or to a new one, and its plans come back."""
-    problem = record_on_spark(instance.problem, settings.method.name)
+    problem = record_on_spark(instance.problem)
+    if any(own.name == settings.method.name for own in problem.methods):
+        require_on_spark(instance.problem, settings.method.name)
     if not isinstance(instance, Instance):
         with plain_errors():
             return run(problem, instance, settings)
@@ -96,7 +102,8 @@ class _Fetch:
     def __call__(self, result: Result) -> Result:
         instance = self._instance
         if result._plan is not self._on_spark:
-            self._on_spark, self._plan = result._plan, read_plan(instance, result)[0]
+            tables = as_tables(result.tables(), instance.plan_schema)
+            self._on_spark, self._plan = result._plan, instance.read_plan(tables)[0]
             self._metrics = find_problem(instance.problem).check(instance, self._plan).metrics
         notes = list(dict.fromkeys([*instance.notes, *result.notes]))
         metrics = self._metrics | result.metrics

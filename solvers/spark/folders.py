@@ -1,15 +1,12 @@
 """Instance and plan folders for the Spark engine, at a local path or at a URI."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
-from pyspark.sql.types import AtomicType, FractionalType
 
 from ...core.errors import InputError
 from ...core.table import Column, Table
@@ -18,12 +15,10 @@ from ...instances.paths import AnyPath, parse_path, spark_path
 from ...instances.plans import TableWriter
 from ...instances.settings import read_settings
 from ...instances.spreadsheets import ESCAPES, FORMULA
-from ...instances.tables import find_table, open_source, read_table
+from ...instances.tables import find_table, read_table
 from ...instances.text.dialect import Dialect
 from ...instances.text.files import parts
-from ...instances.text.names import find_columns
-from ...pipeline.raw.rows import RawRows
-from ...problems.workload import SUBSCRIPTIONS
+from .rows import Rows
 from .tables import ShardedTable, frame_of
 
 Location = str | os.PathLike[str]
@@ -41,33 +36,6 @@ _EXACT_CSV = {
 }
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """The rows of a subscriptions table, not yet read.
-
-    `frame` has text for ``subscriber`` and ``topic``, a ``fault`` where a row has one, and an
-    ``origin`` that sorts in the order of the rows. `place` says where a row of it stands.
-    """
-
-    frame: DataFrame
-    place: Callable[[Row], str]
-    scratch: object = None
-
-    @classmethod
-    def of(cls, frame: DataFrame, source: str) -> "Pairs":
-        named = named_columns(frame, source, SUBSCRIPTIONS)
-        cells = [sql.col(column.name).cast("string") for column in SUBSCRIPTIONS]
-        fault = sql.coalesce(
-            *(
-                sql.when(cell.isNull() | (cell == ""), f"{column.name} is empty")
-                for cell, column in zip(cells, SUBSCRIPTIONS, strict=True)
-            )
-        )
-        origin = sql.monotonically_increasing_id().alias("origin")
-        rows = named.select(*cells, fault.alias("fault"), origin)
-        return cls(rows, lambda row: f"{source}, the row {(row['subscriber'], row['topic'])}")
-
-
 class Folder:
     def __init__(self, spark: SparkSession, location: Location, dialect: Dialect) -> None:
         self.spark, self.path, self._dialect = spark, parse_path(location), dialect
@@ -81,39 +49,15 @@ class Folder:
         path = find_table(self.path, name)
         return None if path is None else read_table(path, columns, self._dialect)
 
-    def pairs(self) -> Pairs | None:
-        if (path := find_table(self.path, "subscriptions")) is None:
-            return None
-        source = open_source(path, SUBSCRIPTIONS, self._dialect)
-        scratch = TemporaryDirectory(prefix="pubsubopt")
-        rows = RawRows.read(self.spark, source, Path(scratch.name))
-        return Pairs(rows.frame, rows.place, scratch)
+    def rows(self, name: str, columns: Sequence[Column]) -> Rows | None:
+        path = find_table(self.path, name)
+        return None if path is None else Rows.read(self.spark, path, columns, self._dialect)
 
     def parquet_files(self) -> list[Path]:
         """Those of the subscriptions, if a task can open them without Hadoop."""
         path = find_table(self.path, "subscriptions")
         files = parts(path) if path is not None and path.suffix == ".parquet" else []
         return [file.absolute() for file in files if isinstance(file, Path)]
-
-
-def named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> DataFrame:
-    """The listed columns under their own names."""
-    found = find_columns(source, frame.columns, columns)
-    for column, at in found.items():
-        kind = frame.schema[at].dataType
-        if column.kind == "id" and (
-            isinstance(kind, FractionalType) or not isinstance(kind, AtomicType)
-        ):
-            raise InputError(
-                f"{source}: column {frame.columns[at]!r} holds {kind.simpleString()}, "
-                "but ids are text or whole numbers"
-            )
-    by_position = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
-    return by_position.select(*(sql.col(f"c{at}").alias(c.name) for c, at in found.items()))
-
-
-def collected(frame: DataFrame, source: str, columns: Sequence[Column]) -> Table:
-    return Table(named_columns(frame, source, columns).toArrow(), source)
 
 
 def plan_writer(rows: int) -> TableWriter:

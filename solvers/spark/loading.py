@@ -3,19 +3,18 @@
 import numbers
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 from ...core.errors import InputError, unknown_name
 from ...core.table import Column, Table
 from ...instances.footprint import require_memory
-from ...instances.memory import as_table
 from ...pipeline.session import plain_errors
 from ...problems.b3m.instance import B3m
 from ...problems.subscribers import SUBSCRIBERS, read_subscribers
@@ -23,9 +22,10 @@ from ...problems.workload import SUBSCRIPTIONS, Workload, needed
 from ..loading import dialect_of, from_folder
 from ..machine_types import EachType
 from ..problem import find_problem
-from .folders import Folder, Location, Pairs, collected
-from .instance import OnSpark, Sharded, ShardedPlacing
+from .folders import Folder, Location
+from .instance import EachTypeOnSpark, OnSpark, Sharded, ShardedPlacing
 from .ordered import shard_in_order
+from .rows import Rows, collected
 from .shards import Shards
 from .workload import Census, Shard, shard_count, shard_workload, take_census
 
@@ -50,18 +50,12 @@ class _Given:
         return {}
 
     def table(self, name: str, columns: Sequence[Column]) -> Table | None:
-        if (given := self._tables.get(name)) is None:
-            return None
-        on_spark = isinstance(given, DataFrame)
-        return collected(given, name, columns) if on_spark else as_table(name, given, columns)
+        given = self._tables.get(name)
+        return None if given is None else collected(name, given, columns)
 
-    def pairs(self) -> Pairs | None:
-        if (given := self._tables.get("subscriptions")) is None:
-            return None
-        if not isinstance(given, DataFrame):
-            table = as_table("subscriptions", given, SUBSCRIPTIONS)
-            given = self.spark.createDataFrame(table.data)
-        return Pairs.of(given, "subscriptions")
+    def rows(self, name: str, columns: Sequence[Column]) -> Rows | None:
+        given = self._tables.get(name)
+        return None if given is None else Rows.of(self.spark, name, given, columns)
 
 
 def on_spark(
@@ -84,6 +78,18 @@ def on_spark(
     partitions
         The default is one for every three million subscriptions.
     """
+    return on_spark_with_defaults(spark, source, problem, parameters, {}, partitions)
+
+
+def on_spark_with_defaults(
+    spark: SparkSession,
+    source: Location | Mapping[str, Any],
+    problem: str | None,
+    parameters: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+    partitions: int | None,
+) -> Any:
+    """As `on_spark`, with `defaults` for the parameters that neither caller nor file sets."""
     _require_arguments(spark, source, partitions)
     with plain_errors():
         tables = (
@@ -104,22 +110,32 @@ def on_spark(
                 return Table(pa.table({c.name: pa.nulls(0, pa.string()) for c in columns}), name)
             return tables.table(name, columns)
 
-        on_driver: Any = from_folder(tables.name, settings, table, problem, parameters)
-        if isinstance(on_driver, EachType):
-            raise InputError("--vm best needs --engine local. On Spark, name one type")
+        loaded: Any = from_folder(tables.name, settings, table, problem, parameters, defaults)
+        on_driver = loaded.first if isinstance(loaded, EachType) else loaded
         if isinstance(source, Mapping) and (unknown := source.keys() - on_driver.schema.keys()):
             raise InputError(unknown_name("table", min(unknown), on_driver.schema))
         if sharded is None:
             return OnSpark(spark, on_driver)
-        topics = needed(lambda name: table(name, on_driver.schema[name]), "topics")
-        began = time.monotonic()
-        listed = table("subscribers", SUBSCRIBERS) if "subscribers" in on_driver.schema else None
-        shards, census = _shard(tables, on_driver.workload, topics.source, listed, partitions)
-        if listed is not None:
-            census.topics.traits.require_matches(listed)
-        census.topics.require_exact_sums(topics)
-        on_driver = _with_audience(on_driver, census.topics, topics)
-        return sharded(spark, on_driver, shards, census.subscribers, time.monotonic() - began)
+        instance = _with_pairs(sharded, tables, table, on_driver, partitions)
+        return EachTypeOnSpark(loaded, instance) if isinstance(loaded, EachType) else instance
+
+
+def _with_pairs(
+    kind: type[Sharded[Any]],
+    tables: Folder | _Given,
+    table: Callable[[str, Sequence[Column]], Table | None],
+    on_driver: Any,
+    partitions: int | None,
+) -> Sharded[Any]:
+    topics = needed(lambda name: table(name, on_driver.schema[name]), "topics")
+    began = time.monotonic()
+    listed = table("subscribers", SUBSCRIBERS) if "subscribers" in on_driver.schema else None
+    shards, census = _shard(tables, on_driver.workload, topics.source, listed, partitions)
+    if listed is not None:
+        census.topics.traits.require_matches(listed)
+    census.topics.require_exact_sums(topics)
+    on_driver = _with_audience(on_driver, census.topics, topics)
+    return kind(tables.spark, on_driver, shards, census.subscribers, time.monotonic() - began)
 
 
 def _require_arguments(spark: object, source: object, partitions: object) -> None:
@@ -138,7 +154,7 @@ def _shard(
     files = tables.parquet_files() if isinstance(tables, Folder) and listed is None else []
     if in_order := shard_in_order(tables.spark, files, topics, count):
         return in_order
-    if (pairs := tables.pairs()) is None:
+    if (pairs := tables.rows("subscriptions", SUBSCRIPTIONS)) is None:
         raise InputError(
             f"{tables.name}: the instance has no subscriptions table "
             "(subscriptions.csv or subscriptions.parquet)"
@@ -156,13 +172,13 @@ def _shard(
     return shards, census
 
 
-def _first_fault(pairs: Pairs, topic_ids: pa.Array, source: str) -> InputError:
+def _first_fault(pairs: Rows, topic_ids: pa.Array, source: str) -> InputError:
     known = pairs.frame.sparkSession.createDataFrame(pa.table({"known": topic_ids}))
     joined = pairs.frame.join(known, sql.col("topic") == sql.col("known"), "left")
     bad = joined.where(sql.col("fault").isNotNull() | sql.col("known").isNull())
     row = bad.orderBy("origin").head(1)[0]
     cause = row["fault"] or f"topic {row['topic']!r} is not in {source}"
-    return InputError(f"{pairs.place(row)}: {cause}")
+    return InputError(f"{pairs.places([row['origin']])[0]}: {cause}")
 
 
 def _with_audience(on_driver: Any, workload: Workload, topics: Table) -> Any:

@@ -62,7 +62,6 @@ class Shards(Generic[Item]):
         key: str,
         count: int,
         make: Callable[[dict[str, pa.Table]], Other],
-        *sources: Any,
     ) -> "Shards[Other]":
         """Share the tables' rows out by a hash of `key`, and `make` an item of each shard's rows.
 
@@ -72,7 +71,7 @@ class Shards(Generic[Item]):
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tagged)
         shared = rows.repartition(count, key).withColumn("shard", sql.spark_partition_id())
         build = partial(_build, make, {name: own.columns for name, own in tables.items()})
-        return Shards(shared.mapInArrow(build, _ROWS), count, _sources=sources)
+        return Shards(shared.mapInArrow(build, _ROWS), count)
 
     @staticmethod
     def made(
@@ -89,7 +88,7 @@ class Shards(Generic[Item]):
         read = self._read
         return replace(self, _read=lambda shard, inbox: function(shard, read(shard, inbox)))  # pyright: ignore[reportReturnType]
 
-    def keep(self) -> "Shards[Item]":
+    def keep(self, *sources: object) -> "Shards[Item]":
         """The same items, cached from their first use until the last reference is dropped.
 
         They go to the executors' disks, whose page cache is as quick as the heap and spares it.
@@ -102,7 +101,7 @@ class Shards(Generic[Item]):
         spark = frame.sparkSession
         kept = Shards[Item](spark.table(view).persist(StorageLevel.DISK_ONLY), self.count)
         weakref.finalize(kept, _unwanted().put, (spark, view)).atexit = False
-        return replace(kept, _sources=(kept, *self._sources))
+        return replace(kept, _sources=(kept, *sources, *self._sources))
 
     def step(
         self, function: Callable[[Item], tuple[Other, Report]]
@@ -191,7 +190,9 @@ def _forward(
 
 
 def _unfold(
-    read: Callable[[int, _Inbox], Item], tables: Callable[[Item], Iterable[pa.Table]], batches: Batches
+    read: Callable[[int, _Inbox], Item],
+    tables: Callable[[Item], Iterable[pa.Table]],
+    batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
     numba.set_num_threads(1)
     for _, item in _items(read, batches):

@@ -1,9 +1,10 @@
 """A table whose rows the shards make: as a DataFrame, or written by the tasks themselves."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
@@ -17,18 +18,20 @@ from .shards import Shards
 class ShardedTable:
     """Its columns are the `texts` and then the `numbers`."""
 
-    pieces: Shards[Iterator[pa.Table]]
+    shards: Shards[Any]
+    pieces: Callable[[Any], Iterable[pa.Table]]
     texts: tuple[str, ...]
     numbers: tuple[str, ...] = ()
 
     def frame(self) -> DataFrame:
         schema = ", ".join(f"{field.name} {field.type}" for field in self._schema)
-        return self.pieces.rows(partial(_typed, self._schema), schema)
+        return self.shards.rows(partial(_typed, self._schema, self.pieces), schema)
 
     def write_parquet(self, folder: Path) -> bool:
         """Whether the driver sees every part. Arrow writes them much faster than the JVM does."""
         folder.mkdir()
-        written = self.pieces.map_numbered(partial(_write_part, folder, self._schema)).collect()
+        pieces = self.shards.map(partial(_typed, self._schema, self.pieces))
+        written = pieces.map_numbered(partial(_write_part, folder, self._schema)).collect()
         return all(part.exists() for part in written)
 
     @property
@@ -41,8 +44,10 @@ def frame_of(table: DataFrame | ShardedTable) -> DataFrame:
     return table.frame() if isinstance(table, ShardedTable) else table
 
 
-def _typed(schema: pa.Schema, pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    return (piece.cast(schema) for piece in pieces)
+def _typed(
+    schema: pa.Schema, pieces: Callable[[Any], Iterable[pa.Table]], item: Any
+) -> Iterator[pa.Table]:
+    return (piece.cast(schema) for piece in pieces(item))
 
 
 def _write_part(folder: Path, schema: pa.Schema, number: int, pieces: Iterable[pa.Table]) -> Path:
@@ -52,7 +57,7 @@ def _write_part(folder: Path, schema: pa.Schema, number: int, pieces: Iterable[p
         repeating = [name for name in schema.names if name not in ("subscriber", "topic")]
         options = {"use_dictionary": repeating, "write_statistics": False, "store_schema": False}
         with parquet.ParquetWriter(hidden, schema, **options) as writer:
-            for piece in filter(len, _typed(schema, pieces)):
+            for piece in filter(len, pieces):
                 writer.write_table(piece)
         hidden.replace(part)
     return part

@@ -1,10 +1,10 @@
 """A workload in shards. A shard has all the pairs of its subscribers, as CSR arrays."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,11 @@ from ...problems.subscribers import Traits
 from ...problems.workload import Workload
 from .shards import Shards
 from .sums import Tally, add_up
+from .tables import ShardedTable
 
+Item = TypeVar("Item")
+
+_PAIR = ("subscriber", "topic")
 SHARD_PAIRS = 3_000_000
 _WORTH_A_TASK = 100_000
 
@@ -55,6 +59,12 @@ class Shard:
         audience = count_pairs(self.topic, len(self.topics))
         rows = (self.subscriber_ids.cast(pa.large_string()), offsets(self.follows), self.topic)
         return Workload(ids, self.rate, *rows, audience, 0, self.size, self.required, self.traits)
+
+    def within(self, whole: Workload) -> Workload:
+        """These subscribers with all the topics of the `whole`, under their numbers there."""
+        ids, start = self.subscriber_ids.cast(pa.large_string()), offsets(self.follows)
+        topic = self.topics[self.topic]
+        return replace(whole, subscriber_ids=ids, start=start, topic=topic, traits=self.traits)
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,33 @@ def shard_workload(
     bad. The table ``subscribers``, if there is one, is that of `read_subscribers`.
     """
     make = partial(make_shard, TopicIndex(topics))
-    return Shards.build(tables, "subscriber", count, make, *sources).keep()
+    return Shards.build(tables, "subscriber", count, make).keep(*sources)
+
+
+def shards_beside(
+    shards: Shards[Shard],
+    whole: Workload,
+    frames: Mapping[str, DataFrame],
+    make: Callable[[Shard, dict[str, pa.Table]], Item],
+) -> Shards[Item]:
+    """Share the subscribers out anew, each with its rows of some further tables."""
+    index = TopicIndex(whole)
+    own = {"subscriptions": ShardedTable(shards, partial(_pairs, whole), _PAIR)}
+    if len(whole.traits.tau) == 0:  # there is a table of subscribers, and the driver has none
+        own["subscribers"] = ShardedTable(shards, _traits, ("subscriber",), ("tau", "weight"))
+    everything = {name: table.frame() for name, table in own.items()} | dict(frames)
+    return Shards.build(
+        everything, "subscriber", shards.count, lambda rows: make(make_shard(index, rows), rows)
+    )
+
+
+def _pairs(whole: Workload, shard: Shard) -> Iterator[pa.Table]:
+    own = shard.within(whole)
+    return (own.pairs_table(owner, own.topic[pairs]) for pairs, owner in own.blocks())
+
+
+def _traits(shard: Shard) -> Iterator[pa.Table]:
+    yield shard.traits.rows(shard.subscriber_ids, np.arange(len(shard.follows)))
 
 
 def take_census(shards: Shards[Shard], topics: Workload) -> Census:

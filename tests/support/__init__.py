@@ -34,7 +34,7 @@ def record_of(instance):
         return find_problem(instance.problem)
     from pubsubopt.solvers.spark.engine import record_on_spark
 
-    return record_on_spark(instance.problem, "dcmaw" if instance.problem == "wtco" else "coreset")
+    return record_on_spark(instance.problem)
 
 
 def check_plan(instance, plan):

@@ -1,7 +1,6 @@
 """The Spark engine without Spark: the same shards in this process, for many quick cases."""
 
 import pickle
-import uuid
 import zlib
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pubsubopt.solvers.spark.instance import Sharded, ShardedPlacing
-from pubsubopt.solvers.spark.workload import make_shard, take_census
+from pubsubopt.solvers.spark.workload import TopicIndex, make_shard, take_census
 
 KINDS = {"mcss": ShardedPlacing, "maxdatarcvd": ShardedPlacing}
 
@@ -25,6 +24,9 @@ class InProcess:
 
     def map(self, function):
         return InProcess({n: function(item) for n, item in self._items().items()}, self.count)
+
+    def map_numbered(self, function):
+        return InProcess({n: function(n, item) for n, item in self._items().items()}, self.count)
 
     def keep(self):
         return self
@@ -52,17 +54,17 @@ class InProcess:
 
 
 def in_shards(instance, count):
-    workload, token = instance.workload, uuid.uuid4().hex
+    workload = instance.workload
     rows = instance.tables()["subscriptions"]
     hashes = np.array([zlib.crc32(id.encode()) for id in workload.subscriber_ids.to_pylist()])
-    home = hashes[workload.subscriber_of_pairs()] % count
+    at = hashes % count
+    home = at[workload.subscriber_of_pairs()]
     listed = workload.traits.rows(workload.subscriber_ids, np.arange(workload.subscribers))
 
     def rows_of(n):
-        own = [rows.filter(home == n), listed.filter(hashes % count == n)]
-        return pa.concat_tables(own, promote_options="default")
+        return {"subscriptions": rows.filter(home == n), "subscribers": listed.filter(at == n)}
 
-    made = {n: make_shard(token, workload, rows_of(n)) for n in set(home.tolist())}
+    made = {n: make_shard(TopicIndex(workload), rows_of(n)) for n in set(home.tolist())}
     none = {"subscriber_ids": workload.subscriber_ids[:0], "topic": workload.topic[:0]}
     none["traits"] = workload.traits.of(listed[:0], none["subscriber_ids"])
     shards = InProcess(made, count)

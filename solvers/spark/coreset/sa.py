@@ -50,7 +50,8 @@ class _Tested(NamedTuple):
 
 def sharded_weights(spark: SparkSession, split: Split) -> "ShardedWeights":
     rows, count = spark.createDataFrame(subscriber_rows(split)), shard_count(len(split.subscribers))
-    return ShardedWeights(Shards.build({"rows": rows}, "group", count, lambda own: merge_rows(own["rows"])).keep(), split)
+    groups = Shards.build({"rows": rows}, "group", count, lambda own: merge_rows(own["rows"]))
+    return ShardedWeights(groups.keep(), split)
 
 
 def subscriber_rows(split: Split) -> pa.Table:
