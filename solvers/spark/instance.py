@@ -52,6 +52,7 @@ class OnSpark(Generic[Local]):
         self.whole_objective = on_driver.whole_objective
         self.recorded, self.require_answers = on_driver.recorded, on_driver.require_answers
         self.plan_schema, self.extra_schema = on_driver.plan_schema, on_driver.extra_schema
+        self.optional_schema = on_driver.optional_schema
 
     def with_on_driver(self, on_driver: Local) -> Self:
         """The same data under other parameters."""
