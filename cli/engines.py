@@ -58,7 +58,7 @@ def loader(
     with session_for(remote, master):
         _require_folders(source, plan)
         if method and (named := problem or read_settings(source).get("problem")) is not None:
-            require_on_spark(named, method)
+            require_on_spark(named, find_problem(named).method(method))
         with spark_session(master) as spark:
             yield partial(on_spark, spark, folder, partitions=partitions)
 

@@ -112,6 +112,8 @@ def gap(
     applies to it. Ctrl-C ends the comparison with the results so far.
     """
     require_instance(instance, "gap", on_spark_too=True)
+    if not runnable(instance):
+        raise InputError(f"no method for {instance.problem} runs on Spark. Use --engine local")
     problem, chosen = find_problem(instance.problem), listed_methods(instance, methods, plans)
     references = [name for name in ("ilp", "auto") if name in runnable(instance)]
     if any(method.name in references for method in chosen):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -11,7 +10,9 @@ from scipy.sparse import csr_array, diags_array
 from ...bounds.cluster.loads import Loads
 from ...core.arrays import Ints
 from ...core.arrow import from_numpy
+from ...core.errors import InputError
 from ...core.table import Table
+from ...problems.base import is_on_spark
 from ...problems.cluster.fleet import CONNECTIONS
 from ...problems.cluster.instance import Cluster
 from ...problems.cluster.messaging import Messaging
@@ -23,8 +24,9 @@ from .folding import fold
 _FEWEST_MACHINES = 4
 
 
-def sample_clients(instance: Any, size: int, seeds: Sequence[int]) -> list[Cluster]:
-    whole: Cluster = getattr(instance, "on_driver", instance)
+def sample_clients(whole: Cluster, size: int, seeds: Sequence[int]) -> list[Cluster]:
+    if is_on_spark(whole):
+        raise InputError("a sample of a cluster needs --engine local")
     require_enough(size, whole.messaging.clients)
     if size == whole.messaging.clients:
         return [whole for _ in seeds]

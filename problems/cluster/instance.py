@@ -162,11 +162,12 @@ class Cluster(Instance[Connections]):
     @cached_property
     def client_traffic_cost(self) -> dict[str, float]:
         """A month of what comes from the clients and goes to them, which no plan changes."""
-        own, data = self.messaging, 0 if self.size is None else self.size * self.messaging.rate
-        copies = own.plain.sum(axis=1) + np.bincount(own.queue_topic, minlength=len(own.rate))
+        inbound, outbound = (
+            (0, 0) if self.size is None else self.messaging.summed(_client_bytes, self.size)
+        )
         return {
-            "inbound": self.units.monthly("in_price") * float(np.sum(data)),
-            "outbound": self.units.monthly("out_price") * float(np.sum(data * copies)),
+            "inbound": self.units.monthly("in_price") * float(inbound),
+            "outbound": self.units.monthly("out_price") * float(outbound),
         }
 
     @cached_property
@@ -287,6 +288,12 @@ class Cluster(Instance[Connections]):
 
     def read_plan(self, tables: Mapping[str, Table]) -> tuple[Connections, list[str]]:
         return read_connections(tables, self.messaging.client_ids, self.fleet, bool(self.survive))
+
+
+def _client_bytes(own: Messaging, size: Floats) -> Floats:
+    """From all clients, and to them."""
+    copies = own.plain.sum(axis=1) + np.bincount(own.queue_topic, minlength=len(own.rate))
+    return np.array([np.sum(size * own.rate), np.sum(size * own.rate * copies)])
 
 
 def _require_zones(fleet: Fleet, own: Mapping[str, Any]) -> None:

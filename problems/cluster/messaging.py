@@ -1,6 +1,6 @@
 """Who sends what to whom: the topics, the clients, their subscriptions and their publications."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,6 +114,10 @@ class Messaging:
 
     def client_id(self, client: int) -> str:
         return self.client_ids[client].as_py()
+
+    def summed(self, function: Callable[..., Any], size: Floats | None) -> Any:
+        """``function(messaging, size)``, a sum over topics. Spark takes it for some at a time."""
+        return function(self, size)
 
     def describe(self) -> str:
         pairs = self.plain.nnz + self.members.nnz

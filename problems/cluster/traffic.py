@@ -13,6 +13,7 @@ What no client is known to publish enters in equal parts on the machines that ha
 No sum here has a negative term, so a small load stays exact beside a large one.
 """
 
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,10 @@ class Flow(NamedTuple):
     routes: Sparse
     entry: Floats
     wanted: Floats
+
+    def __add__(self, other: "Flow") -> "Flow":  # pyright: ignore[reportIncompatibleMethodOverride]
+        """With the traffic of other topics, on the same machines."""
+        return Flow(*map(add, self, other))._replace(entry=self.entry)
 
     @property
     def received(self) -> Floats:

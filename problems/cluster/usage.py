@@ -1,13 +1,15 @@
 """What a plan puts on each machine: with all machines up, and in the worst failure."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import TOLERANCE
+from .messaging import Messaging
 from .plan import NOWHERE, Connections
 from .traffic import Flow, bytes_of_clients, traffic
 
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from .instance import Cluster
 
 NO_FAILURE = -1
+_AT_ONCE = 128
+"""The failures that share a round of Spark."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,13 @@ class Usage:
     def of(cls, instance: "Cluster", plan: Connections) -> "Usage":
         zone = instance.fleet.zones_of(plan.names, plan.zone)
         unit = zone if instance.survive == "zone" else np.arange(len(zone))
-        messages, data, load = _loads(instance, plan.machine, len(zone))
+        flows = partial(traffic, machine=plan.machine, machines=len(zone))
+        messages, data = instance.messaging.summed(flows, instance.size)
+        load = _loads(instance, _carried(messages, data), plan.machine)
         worst, down = load.copy(), np.full(load.shape, NO_FAILURE)
         own, other = (np.append(unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
         backup = np.where(own == other, NOWHERE, plan.backup)
-        for failing in np.unique(own[own >= 0]) if instance.survive else ():
-            then = _loads(instance, np.where(own == failing, backup, plan.machine), len(zone))[2]
+        for failing, then in _failures(instance, own, plan.machine, backup, len(zone)):
             down[then > worst * (1 + TOLERANCE)] = failing
             worst = np.maximum(worst, then)
         return cls(instance, plan, zone, unit, messages, data, load, worst, down)
@@ -95,7 +100,7 @@ class Usage:
             return 0.0
         theirs = instance.client_zone
         away = (theirs >= 0) & (machine >= 0) & (theirs != np.append(self.zone, 0)[machine])
-        of_clients = bytes_of_clients(instance.messaging, instance.size)[away].sum()
+        of_clients = instance.messaging.summed(bytes_of_clients, instance.size)[away].sum()
         return self.data.between(self.zone) + float(of_clients)
 
     def failure(self, unit: int) -> str:
@@ -104,8 +109,29 @@ class Usage:
         return (self.instance.fleet.zones if by_zone else self.plan.names)[unit]
 
 
-def _loads(instance: "Cluster", machine: Indices, machines: int) -> tuple[Flow, Flow, Floats]:
-    messages, data = traffic(instance.messaging, instance.size, machine, machines)
-    clients = np.bincount(machine[machine >= 0], minlength=machines)
-    amounts = np.column_stack([messages.received, messages.sent, data.received, data.sent, clients])
-    return messages, data, amounts @ instance.fleet.counted
+def _failures(
+    instance: "Cluster", unit: Ints, machine: Indices, backup: Indices, machines: int
+) -> Iterator[tuple[int, Floats]]:
+    """Each client's `unit` that can fail, and the loads while it is down."""
+    units = np.unique(unit[unit >= 0]).tolist() if instance.survive else []
+
+    def without(failing: int) -> Indices:
+        return np.where(unit == failing, backup, machine)
+
+    def carried(some: list[int], messaging: Messaging, size: Floats | None) -> Floats:
+        return np.array([_carried(*traffic(messaging, size, without(u), machines)) for u in some])
+
+    for first in range(0, len(units), _AT_ONCE):
+        some = units[first : first + _AT_ONCE]
+        amounts = instance.messaging.summed(partial(carried, some), instance.size)
+        for failing, own in zip(some, amounts, strict=True):
+            yield failing, _loads(instance, own, without(failing))
+
+
+def _carried(messages: Flow, data: Flow) -> Floats:
+    return np.column_stack([messages.received, messages.sent, data.received, data.sent])
+
+
+def _loads(instance: "Cluster", carried: Floats, machine: Indices) -> Floats:
+    clients = np.bincount(machine[machine >= 0], minlength=len(carried))
+    return np.column_stack([carried, clients]) @ instance.fleet.counted

@@ -15,7 +15,7 @@ from ...problems.workload import Workload
 from ..certifying import rechecked
 from .rows import Rows
 from .shards import Shards
-from .sums import range_count
+from .sums import range_count, reduced
 from .workload import Shard
 
 _Rows = tuple[Indices, Floats]
@@ -31,7 +31,7 @@ class ShardedParts:
         return ShardedParts(self.shards.map(function))
 
     def total(self, function: Callable[[Any], Any]) -> Any:
-        return np.sum(self.shards.map(function).collect(), axis=0)
+        return reduced(self.shards.map(function))
 
     def by_topic(self, rows: Callable[[Any], _Rows], function: Callable[..., Any]) -> Any:
         ranges = range_count(self.shards.count)

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...instances.memory import as_tables
 from ...pipeline.session import plain_errors, spark_session
 from ...problems.base import Instance
-from ..problem import Problem, find_problem
+from ..problem import Method, Problem, find_problem
 from ..result import Result
 from ..settings import Settings
 from . import b3m, b3m_shards, checking, maxdatarcvd, mcss, wtco
@@ -48,11 +48,14 @@ def methods_on_spark(name: str) -> list[str]:
     return list(_ON_SPARK.get(name, ({}, {}))[0])
 
 
-def require_on_spark(name: str, method: str) -> None:
-    runs = methods_on_spark(name)
-    if find_problem(name).method(method).name not in runs:
+def require_on_spark(name: str, method: Method) -> None:
+    """A user's plan counts as a method. It gets the quick bounds, as any other does."""
+    runs, ours = methods_on_spark(name), [own.name for own in find_problem(name).methods]
+    if not runs or (method.name in ours and method.name not in runs):
         instead = f", or --method {' or '.join(runs)}" if runs else ""
-        raise InputError(f"{method} for {name} does not run on Spark. Use --engine local{instead}")
+        raise InputError(
+            f"{method.name} for {name} does not run on Spark. Use --engine local{instead}"
+        )
 
 
 def record_on_spark(name: str) -> Problem:
@@ -74,8 +77,7 @@ def solve_on_spark(
 ) -> Result:
     """A local instance goes to the active session, or to a new one, and its plans come back."""
     problem = record_on_spark(instance.problem)
-    if any(own.name == settings.method.name for own in problem.methods):
-        require_on_spark(instance.problem, settings.method.name)
+    require_on_spark(instance.problem, settings.method)
     if not isinstance(instance, Instance):
         with plain_errors():
             return run(problem, instance, settings)

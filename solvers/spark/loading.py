@@ -29,12 +29,11 @@ from .rows import Rows, collected
 from .shards import Shards
 from .workload import Census, Shard, shard_count, shard_workload, take_census
 
-_SHARDED: dict[str, type[Sharded[Any]]] = {
-    "mcss": ShardedPlacing,
-    "maxdatarcvd": ShardedPlacing,
-    "b3m": Sharded,
-    "fb3m": Sharded,
+_ON_SPARK = {
+    **dict.fromkeys(("mcss", "maxdatarcvd", "b3m", "fb3m"), ("subscriptions",)),
+    "cluster": ("subscriptions", "publications"),
 }
+"""The tables that the driver does not read."""
 _MOST_PARTITIONS = 1_000_000
 
 
@@ -99,14 +98,13 @@ def on_spark_with_defaults(
         )
         settings = tables.settings()
         named = problem or settings.get("problem")
-        sharded = _SHARDED.get(named) if isinstance(named, str) else None
-
-        if named is not None and sharded is None and isinstance(tables, Folder):
+        large = _ON_SPARK.get(named, ()) if isinstance(named, str) else ()
+        if named is not None and not large and isinstance(tables, Folder):
             require_memory(tables.path, find_problem(named).footprint)
 
         @cache
         def table(name: str, columns: Sequence[Column]) -> Table | None:
-            if sharded and name == "subscriptions":
+            if name in large:
                 return Table(pa.table({c.name: pa.nulls(0, pa.string()) for c in columns}), name)
             return tables.table(name, columns)
 
@@ -114,20 +112,21 @@ def on_spark_with_defaults(
         on_driver = loaded.first if isinstance(loaded, EachType) else loaded
         if isinstance(source, Mapping) and (unknown := source.keys() - on_driver.schema.keys()):
             raise InputError(unknown_name("table", min(unknown), on_driver.schema))
-        if sharded is None:
-            return OnSpark(spark, on_driver)
-        instance = _with_pairs(sharded, tables, table, on_driver, partitions)
+        instance = (
+            _spread(tables, table, on_driver, partitions) if large else OnSpark(spark, on_driver)
+        )
         return EachTypeOnSpark(loaded, instance) if isinstance(loaded, EachType) else instance
 
 
-def _with_pairs(
-    kind: type[Sharded[Any]],
+def _spread(
     tables: Folder | _Given,
     table: Callable[[str, Sequence[Column]], Table | None],
     on_driver: Any,
     partitions: int | None,
-) -> Sharded[Any]:
+) -> OnSpark[Any]:
     topics = needed(lambda name: table(name, on_driver.schema[name]), "topics")
+    if on_driver.problem == "cluster":
+        return _cluster(tables, on_driver, topics.source, partitions)
     began = time.monotonic()
     listed = table("subscribers", SUBSCRIBERS) if "subscribers" in on_driver.schema else None
     shards, census = _shard(tables, on_driver.workload, topics.source, listed, partitions)
@@ -135,6 +134,7 @@ def _with_pairs(
         census.topics.traits.require_matches(listed)
     census.topics.require_exact_sums(topics)
     on_driver = _with_audience(on_driver, census.topics, topics)
+    kind = Sharded if isinstance(on_driver, B3m) else ShardedPlacing
     return kind(tables.spark, on_driver, shards, census.subscribers, time.monotonic() - began)
 
 
@@ -154,22 +154,36 @@ def _shard(
     files = tables.parquet_files() if isinstance(tables, Folder) and listed is None else []
     if in_order := shard_in_order(tables.spark, files, topics, count):
         return in_order
-    if (pairs := tables.rows("subscriptions", SUBSCRIPTIONS)) is None:
-        raise InputError(
-            f"{tables.name}: the instance has no subscriptions table "
-            "(subscriptions.csv or subscriptions.parquet)"
-        )
-    if (rows := pairs.frame.count()) == 0:
-        raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
+    pairs = _subscriptions(tables, SUBSCRIPTIONS)
     topic = sql.when(sql.col("fault").isNull(), sql.col("topic")).alias("topic")
     frames = {"subscriptions": pairs.frame.select("subscriber", topic)}
     if listed is not None:
         frames["subscribers"] = tables.spark.createDataFrame(read_subscribers(listed))
-    shards = shard_workload(frames, topics, int(count or shard_count(rows)), pairs.scratch)
+    shards = shard_workload(frames, topics, int(count or shard_count(pairs.frame.count())), pairs)
     census = take_census(shards, topics)
     if census.bad_rows:
         raise _first_fault(pairs, topics.topic_ids, source)
     return shards, census
+
+
+def _cluster(tables: Folder | _Given, bare: Any, source: str, count: int | None) -> OnSpark[Any]:
+    from .cluster import with_messaging
+
+    rows = {"subscriptions": _subscriptions(tables, bare.schema["subscriptions"])}
+    if publications := tables.rows("publications", bare.schema["publications"]):
+        rows["publications"] = publications
+    return OnSpark(tables.spark, with_messaging(tables.spark, bare, rows, source, count))
+
+
+def _subscriptions(tables: Folder | _Given, columns: Sequence[Column]) -> Rows:
+    if (rows := tables.rows("subscriptions", columns)) is None:
+        raise InputError(
+            f"{tables.name}: the instance has no subscriptions table "
+            "(subscriptions.csv or subscriptions.parquet)"
+        )
+    if rows.frame.isEmpty():
+        raise InputError(f"{tables.name}: has no subscriptions. Use the local engine")
+    return rows
 
 
 def _first_fault(pairs: Rows, topic_ids: pa.Array, source: str) -> InputError:

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.arrays import Indices
-from ...core.arrow import compute, from_numpy
+from ...core.arrow import from_numpy
 from ...core.table import Table
 from ...problems.base import MOST_NAMED, row_faults
 from ...problems.placement import UNSERVED, place_rows
 from ...problems.workload import Workload
 from .assigning import ShardedPlacement
-from .rows import Rows
+from .rows import Rows, by_origin
 from .shards import Shards
 from .sums import Tally, add_up
 from .workload import Shard
@@ -59,21 +59,12 @@ def _in_order(names: pa.ChunkedArray) -> pa.Array:
     return pa.array(sorted(names.to_pylist(), key=lambda it: (len(it), it)), pa.large_string())
 
 
-def _by_origin(rows: pa.Table) -> pa.Table:
-    if "origin" not in rows.column_names:
-        return rows
-    origin = rows.select(["origin"]).flatten()
-    return rows.take(
-        compute.sort_indices(origin, [(it, "ascending") for it in origin.schema.names])
-    )
-
-
 def _ids(rows: pa.Table) -> dict[str, pa.ChunkedArray]:
     return {name: rows[name].cast(pa.large_string()) for name in _IDS}
 
 
 def _place(whole: Workload, fleet: pa.Array, shard: Shard, tables: Mapping[str, pa.Table]) -> _Read:
-    rows = _by_origin(tables["assignments"])
+    rows = by_origin(tables["assignments"])
     plan, causes = place_rows(shard.within(whole), _ids(rows), fleet)
     flagged = {cause: np.flatnonzero(flags) for cause, flags in causes.items()}
     faulty = {
@@ -91,7 +82,7 @@ def _tally(read: _Read) -> Tally:
 
 def _violations(rows: Rows, found: list[dict[str, _Faulty]]) -> Iterator[str]:
     for cause in found[0]:
-        first = _by_origin(pa.concat_tables(own[cause].first for own in found))[:MOST_NAMED]
+        first = by_origin(pa.concat_tables(own[cause].first for own in found))[:MOST_NAMED]
         places = rows.places([[*origin.values()] for origin in first["origin"].to_pylist()])
         table = Table(first, "assignments", places.__getitem__)
         yield from row_faults(table, _ids(first), {cause: np.ones(len(first), np.bool_)})

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import AtomicType, FractionalType
 
+from ...core.arrow import compute
 from ...core.errors import InputError
 from ...core.table import Column, Table
 from ...instances.memory import as_table
@@ -92,6 +93,16 @@ class Rows:
     def require_sound(self) -> None:
         for row in self.frame.dropna(subset="fault").orderBy("origin").head(1):
             raise InputError(f"{self.places([row['origin']])[0]}: {row['fault']}")
+
+
+def by_origin(rows: pa.Table) -> pa.Table:
+    """In the order of their table, if they have come with their origins."""
+    if "origin" not in rows.column_names:
+        return rows
+    origin = rows.select(["origin"]).flatten()
+    return rows.take(
+        compute.sort_indices(origin, [(it, "ascending") for it in origin.schema.names])
+    )
 
 
 def collected(name: str, given: Any, columns: Sequence[Column]) -> Table:

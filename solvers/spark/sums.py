@@ -5,9 +5,10 @@ ranges of the keys, and the driver receives only the result.
 """
 
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
-from typing import NamedTuple
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,6 +52,18 @@ def add_up(tallies: Shards[Tally], limit: int) -> Tally:
     parts = tallies.regroup(partial(_split, edges), ranges).map(_merge_inbox).collect()
     keys, columns = np.concatenate([p.keys for p in parts]), np.hstack([p.columns for p in parts])
     return Tally(keys, columns, parts[0].totals)
+
+
+def reduced(items: Shards[Any]) -> Any:
+    """The sum of items that are small: anything that has ``+``, or plain tuples of such."""
+    if (ranges := range_count(items.count)) > FAN_IN:
+        parts = items.map_numbered(lambda number, item: {number // FAN_IN: item})
+        items = parts.regroup(dict, ranges).map(lambda inbox: reduce(_plus, inbox.values()))
+    return reduce(_plus, items.collect())
+
+
+def _plus(a: Any, b: Any) -> Any:
+    return tuple(map(add, a, b)) if type(a) is tuple else a + b
 
 
 def range_count(shards: int) -> int:

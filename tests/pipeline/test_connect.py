@@ -28,7 +28,10 @@ def as_a_client(port):
 def test_a_client_solves_and_checks(spark):
     """The server runs in the JVM of the other tests, which saves starting one."""
     java = spark._jvm.org.apache.spark
-    settings, service = java.SparkEnv.get().conf(), java.sql.connect.service.SparkConnectService
+    settings, service = (
+        spark.sparkContext._jsc.sc().conf(),
+        java.sql.connect.service.SparkConnectService,
+    )
     settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
     settings.set("spark.connect.grpc.binding.port", "0")
     service.start(spark.sparkContext._jsc.sc())
