@@ -27,6 +27,7 @@ def sample(
 ) -> None:
     """Write a smaller instance with the same shape."""
     from ..instances.folders import require_format, write_instance
+    from ..instances.settings import read_settings
     from ..pipeline.sample.draw import require_drawable
     from ..solvers.generating import sample
 
@@ -35,6 +36,8 @@ def sample(
     source, target = parse_path(instance), parse_path(out)
     if not is_remote(source, target):
         require_replaceable(target, "instance", [source])
+        if (parameters.get("problem") or read_settings(source).get("problem")) == "cluster":
+            engine, master = "local", None  # its sample is drawn from the whole
     elif engine == "local":
         raise InputError(f"{instance if is_remote(source) else out}: a URI needs --engine spark")
     with loader(engine, master, None, None, None, instance, None) as load:

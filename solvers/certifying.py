@@ -26,7 +26,7 @@ def rechecked(instance: Any, multipliers: Multipliers, *parts: Parts) -> float:
     bound = certifier.recheck(
         instance, completed(instance.workload, certifier.layout, multipliers), *parts
     )
-    return sign * round_up_to(sign * bound, instance.objective_step) + 0.0
+    return sign * round_up_to(sign * float(bound), instance.objective_step) + 0.0
 
 
 def certify(search: Search[Any]) -> None:

@@ -27,14 +27,11 @@ def as_a_client(port):
 
 def test_a_client_solves_and_checks(spark):
     """The server runs in the JVM of the other tests, which saves starting one."""
-    java = spark._jvm.org.apache.spark
-    settings, service = (
-        spark.sparkContext._jsc.sc().conf(),
-        java.sql.connect.service.SparkConnectService,
-    )
+    package, context = spark._jvm.org.apache.spark.sql.connect.service, spark.sparkContext._jsc.sc()
+    settings, service = context.conf(), getattr(getattr(package, "SparkConnectService$"), "MODULE$")
     settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
     settings.set("spark.connect.grpc.binding.port", "0")
-    service.start(spark.sparkContext._jsc.sc())
+    service.start(context)
     try:
         client = [sys.executable, "-P", __file__, str(service.localPort())]
         done = subprocess.run(client, capture_output=True, text=True, timeout=600, check=False)

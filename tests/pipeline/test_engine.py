@@ -1,23 +1,31 @@
 """The Spark engine on Spark: folders, partitions and the command."""
 
 import json
+from dataclasses import asdict
 
+import numpy as np
 import pytest
+from pyarrow import parquet
 
 import pubsubopt
 from pubsubopt.solvers.loading import EXAMPLES
 from support.brute_force import optimum
+from support.clusters import random_cluster
 from support.pages import read_page
-from support.tiny import tables
+from support.tiny import tables, with_own_subscribers
 
 AWKWARD = ["007", " padded ", 'say "hi", twice', "back\\", "#hash", "subscriber", "@Åsa"]
 
 
-@pytest.mark.parametrize("partitions", [1, 5])
-def test_the_command_writes_a_plan_that_the_local_check_opens(spark, command, tmp_path, partitions):
+@pytest.mark.parametrize(("form", "partitions"), [("parquet", 5), ("csv", 2)])
+def test_the_command_writes_a_plan_that_the_local_check_opens(
+    spark, command, tmp_path, form, partitions
+):
+    """Parquet in order is read and written by the tasks, and text is shuffled by the JVM."""
     instance = pubsubopt.generate("spotify", scale=0.0005)
-    pubsubopt.save(instance, tmp_path / "in", "parquet" if partitions == 1 else "csv")
+    pubsubopt.save(instance, tmp_path / "in", form)
     flags = ["--method", "gsp-cbp", "--engine", "spark", "--partitions", partitions, "--json"]
+    flags += ["--format", form]
     code, out, _ = command("solve", tmp_path / "in", *flags, "--out", tmp_path / "plan")
     local, result = pubsubopt.solve(instance, "gsp-cbp"), json.loads(out)
     assert (code, result["objective"], result["metrics"]) == (0, local.objective, local.metrics)
@@ -42,6 +50,9 @@ def test_folders_at_uris_keep_awkward_ids(spark, command, tmp_path):
     )
     code, out, _ = command("check", tmp_path / "in", tmp_path / "plan", "--machines", 9, "--json")
     assert (code, json.loads(out)["objective"]) == (0, 2 * 3 * len(AWKWARD))
+    remote = [tmp_path / "in", "viewfs://engine/data/plan", "--machines", 9, "--json"]
+    assert command("check", *remote, "--engine", "spark")[:2] == (0, out)
+    assert "a URI needs --engine spark" in command("check", *remote)[2]
     table = tmp_path / "plan" / "assignments.csv"
     assert "\"'@Åsa" in "".join(part.read_text() for part in table.glob("part*"))
     table.chmod(0o750)
@@ -63,6 +74,54 @@ def test_auto_on_the_callers_dataframes(spark):
     assert pubsubopt.check(instance, result).objective == pytest.approx(result.objective)
     assert result.notes == ["subscriptions: rows that repeat an earlier one, merged: 3"]
     assert spark.conf.getAll == settings
+
+
+def test_check_names_what_the_local_one_does_and_rechecks_the_certificate(spark, command, tmp_path):
+    instance = with_own_subscribers(pubsubopt.example("mcss"), 0)
+    pubsubopt.save(instance, tmp_path / "in")
+    pubsubopt.solve(instance, "gsp-cbp", certificate=True).save(tmp_path / "plan")
+    table = tmp_path / "plan" / "assignments.csv"
+    header, dropped, *rows = table.read_text().splitlines()
+    topic, again = dropped.split(",")[1], [f"{row}0" for row in rows[:9]]
+    table.write_text("\n".join([header, *again, f"nobody,{topic},m1", "s1,nothing,m1", *rows]))
+    arguments = ["check", tmp_path / "in", tmp_path / "plan", "--json"]
+    local, found = (
+        json.loads(command(*arguments, *flags)[1])
+        for flags in ([], ["--engine", "spark", "--partitions", 2])
+    )
+    assert found == local and len(local["violations"]) > 11 and local["bound"] > 0
+
+
+def test_gap_takes_a_plan_and_rows_in_no_order(spark, tmp_path):
+    instance = pubsubopt.example("b3m")
+    pubsubopt.save(instance, tmp_path / "in", "parquet")
+    rows = instance.tables()["subscriptions"].sort_by("topic")
+    parquet.write_table(rows, tmp_path / "in" / "subscriptions.parquet")
+    sharded, best = pubsubopt.on_spark(spark, tmp_path / "in"), pubsubopt.solve(instance)
+    assert sharded.describe().startswith(instance.describe())
+    table = pubsubopt.gap(sharded, plans={"mine": best}, gap=1)
+    assert [result.method for result in table.results] == ["mine", "auto"]
+    assert table.results[0].objective == table.best == best.objective <= table.bound
+
+
+def test_a_cluster_is_checked_as_on_one_machine(spark, tmp_path):
+    given = {"survive": "machine", "machines": 3, "zones": 2, "vm_price": 1, "out_price": 9}
+    given |= {"cross_zone_price": 50, "minimise": "cost", "vm_cost": None, "traffic_cost": None}
+    instance = random_cluster(1, topics=12, subscribers=14, pairs=60, **given)
+    assert instance.messaging.members.nnz and instance.messaging.published.nnz
+    plan = pubsubopt.solve(instance, "round-robin")
+    pubsubopt.save(instance, tmp_path)
+    sharded = pubsubopt.on_spark(spark, tmp_path, partitions=2)
+    local, found = (
+        json.loads(json.dumps(asdict(pubsubopt.check(own, plan))), parse_float=np.float32)
+        for own in (instance, sharded)
+    )
+    assert found == local and local["metrics"]["monthly_cost"]["cross_zone"] > 0
+    with pytest.raises(pubsubopt.InputError, match="auto for cluster does not run on Spark"):
+        pubsubopt.solve(sharded)
+    (tmp_path / "publications.csv").write_text("publisher,topic\nc0,t0\nc0,nowhere")
+    with pytest.raises(pubsubopt.InputError, match=r"publications.csv, line 3: topic 'nowhere'"):
+        pubsubopt.on_spark(spark, tmp_path)
 
 
 def test_dcmaw_as_tasks(spark, tmp_path):

@@ -1,22 +1,39 @@
 """The Spark engine on shards in this process, against the local engine and brute force."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import pubsubopt
 from pubsubopt.bounds.mcss.lagrangian import Lagrangian
 from pubsubopt.core.arrow import numbered
 from pubsubopt.core.deadline import Deadline
+from pubsubopt.core.pieces import whole
+from pubsubopt.core.table import Table
 from pubsubopt.formulations.mcss.choices import presolve
+from pubsubopt.problems.certificate import read_multipliers, tables_of
 from pubsubopt.problems.placement import Chunks
+from pubsubopt.solvers.certifying import rechecked
+from pubsubopt.solvers.problem import find_problem
+from pubsubopt.solvers.spark import ordered
 from pubsubopt.solvers.spark.assigning import assign_pairs
+from pubsubopt.solvers.spark.certificates import rechecked_in_shards
+from pubsubopt.solvers.spark.instance import EachTypeOnSpark
 from pubsubopt.solvers.spark.mcss_shards import ShardedChoices, ShardedLagrangian
 from support import check_plan, infeasibility_of
 from support.brute_force import optimum
-from support.shards import in_shards
-from support.tiny import RATE_KINDS, random_instance, tables, with_several_limits
+from support.shards import InProcess, in_shards
+from support.tiny import (
+    RATE_KINDS,
+    random_instance,
+    tables,
+    with_own_subscribers,
+    with_several_limits,
+)
 
 LARGER = {"topics": 12, "subscribers": 40, "pairs": 160}
 
@@ -234,6 +251,78 @@ def test_no_shard_gathers_a_popular_topic():
 def test_what_stays_local_is_refused_by_name(problem, arguments, message):
     with pytest.raises(pubsubopt.InputError, match=message):
         pubsubopt.solve(in_shards(pubsubopt.example(problem), 2), **arguments)
+
+
+def cut(monkeypatch, folder, rows, count):
+    """The rows go into three files, whose row groups take no notice of subscribers."""
+    monkeypatch.setattr(ordered, "Shards", InProcess)
+    monkeypatch.setattr(ordered, "_BATCH", 3)
+    table = pa.Table.from_arrays([*map(pa.array, zip(*rows, strict=True))], ["subscriber", "topic"])
+    paths, size = [folder / f"{part}.parquet" for part in range(3)], len(rows) // 3 + 1
+    for part, path in enumerate(paths):
+        parquet.write_table(table[part * size :][:size], path, row_group_size=4)
+    topics = pubsubopt.from_tables("mcss", **tables(dict.fromkeys("abcdef", 1), {}), capacity=9)
+    return ordered.shard_in_order(None, paths, topics.workload, count)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_ordered_rows_are_cut_between_subscribers_and_no_others_are(monkeypatch, tmp_path, seed):
+    rng, key = random.Random(seed), [str, lambda id: (len(id), id)][seed % 2]
+    ids = sorted((f"s{v}" for v in rng.sample(range(120), rng.randint(2, 12))), key=key)
+    rows = [(id, rng.choice("abcdef")) for id in ids for _ in range(rng.choice([1, 2, 3, 14]))]
+    count = rng.choice([1, 2, 5, 9, len(rows), 2 * len(rows)])
+    shards, census = cut(monkeypatch, tmp_path, rows, count)
+    held = [shard.workload(census.topics.topic_ids) for shard in shards.collect()]
+    assert [id for own in held for id in own.subscriber_ids.to_pylist()] == ids
+    pairs = [row for own in held for row in own.tables()["subscriptions"].to_pylist()]
+    assert [tuple(row.values()) for row in pairs] == sorted({*rows}, key=lambda r: (key(r[0]), r))
+    assert census.topics.repeated_rows == len(rows) - len({*rows})
+    at = rng.randint(sum(id == ids[0] for id, _ in rows) + 1, len(rows))
+    for stray in ((ids[0], "a"), (rows[at - 1][0], "unknown"), (None, "a"), ("", "a")):
+        assert cut(monkeypatch, tmp_path, [*rows[:at], stray, *rows[at:]], count) is None
+
+
+def test_shards_that_are_each_in_another_order_are_not_apart(monkeypatch, tmp_path):
+    rows = [(id, "a") for id in ("s10", "s9", "s10", "s11")]
+    assert cut(monkeypatch, tmp_path, rows, 2) is None
+
+
+@pytest.mark.parametrize("problem", ["mcss", "b3m", "fb3m"])
+def test_any_multipliers_prove_the_local_bound_in_shards(problem):
+    rng, layout = np.random.default_rng(0), find_problem(problem).certifier.layout
+    for seed in range(20):
+        instance = random_instance(problem, seed, RATE_KINDS[seed % 4], **LARGER)
+        if problem == "mcss" and seed % 2:
+            instance = with_several_limits(instance, seed)
+        if seed % 3 == 0:
+            instance = with_own_subscribers(instance, seed)
+        workload, sharded = instance.workload, in_shards(instance, 1 + seed)
+        chunks = np.argwhere(np.ones((workload.topics, 3))) + np.array([0, 1])
+        drawn = {
+            "single": rng.random(1) / 50,
+            "pair": rng.random(workload.pairs) / 9,
+            "chunk": np.c_[chunks, rng.random(len(chunks))],
+        }
+        given = {name: drawn[kind] for name, kind in layout.items()}
+        rows = {n: Table(own, n) for n, own in whole(tables_of(workload, layout, given)).items()}
+        small = {name: own for name, own in given.items() if layout[name] != "pair"}
+
+        def with_multipliers(shard, everyone=sharded.on_driver.workload, rows=rows):
+            return shard, read_multipliers(shard.within(everyone), layout, rows)
+
+        shards = sharded.shards.map(with_multipliers)
+        bound = rechecked_in_shards(sharded.on_driver, layout, small, shards)
+        assert bound == pytest.approx(rechecked(instance, given), rel=1e-12)
+
+
+def test_machine_types_are_ranked_as_on_one_machine():
+    data = pubsubopt.example("mcss").tables()
+    each = pubsubopt.from_tables("mcss", **data, vm="best", period=1, message_size="2 MB", tau=9)
+    sharded = EachTypeOnSpark(each, in_shards(each.first, 3))
+    local, result = (pubsubopt.solve(instance, "gsp-cbp") for instance in (each, sharded))
+    assert len({row["objective"] for row in local.metrics["vms"]}) > 2
+    assert result.metrics["vms"] == [pytest.approx(row) for row in local.metrics["vms"]]
+    assert checked(each, result).objective == pytest.approx(local.objective)
 
 
 @pytest.mark.parametrize("weights", ["space", "clustered", "unit"])

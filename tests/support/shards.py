@@ -19,6 +19,11 @@ class InProcess:
     def __init__(self, items, count):
         self._pickled, self.count = {n: pickle.dumps(items[n]) for n in sorted(items)}, count
 
+    @staticmethod
+    def made(spark, count, make):
+        items = {number: make(number) for number in range(count)}
+        return InProcess({n: item for n, item in items.items() if item is not None}, count)
+
     def _items(self):
         return {number: pickle.loads(item) for number, item in self._pickled.items()}
 
