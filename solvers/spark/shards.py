@@ -149,7 +149,8 @@ class Shards(Generic[Item]):
 
     def rows(self, tables: Callable[[Item], Iterable[pa.Table]], schema: str) -> DataFrame:
         """The items' tables as one DataFrame. Their types must be exactly those of the `schema`."""
-        return self._gathered().mapInArrow(partial(_unfold, self._read, tables), schema)
+        unfold = partial(_unfold, self._read, tables, _Tie(self._sources))
+        return self._gathered().mapInArrow(unfold, schema)
 
     def _post(self, write: Callable[[int, Item], Iterable[_Letter]]) -> DataFrame:
         return self._gathered().mapInArrow(partial(_forward, self._read, write), _ROWS)
@@ -158,6 +159,16 @@ class Shards(Generic[Item]):
         if self._placed:
             return self._frame
         return self._frame.repartitionById(self.count, sql.col("shard").cast("int"))
+
+
+@dataclass(frozen=True)
+class _Tie:
+    """A DataFrame of Spark Connect holds its function, and through this the views that it reads."""
+
+    sources: tuple[object, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Tie, ((),)
 
 
 def _build(
@@ -192,6 +203,7 @@ def _forward(
 def _unfold(
     read: Callable[[int, _Inbox], Item],
     tables: Callable[[Item], Iterable[pa.Table]],
+    tie: object,
     batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
     numba.set_num_threads(1)

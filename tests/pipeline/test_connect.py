@@ -1,5 +1,6 @@
 """The Spark engine through Spark Connect. The client is a process of its own, with no JVM."""
 
+import gc
 import subprocess
 import sys
 
@@ -19,10 +20,13 @@ def as_a_client(port):
         paper = pubsubopt.solve(instance, "gs" if method == "gs" else "gsp-cbp")
         assert result.objective == paper.objective or method == "auto"
     assert paper.bound <= result.bound <= result.objective < paper.objective
-    verdict = pubsubopt.check(sharded, result)
-    assert verdict == pubsubopt.check(instance, result) and verdict.objective == result.objective
     with pytest.raises(pubsubopt.InputError, match="Spark Connect cannot open a folder at a URI"):
         result.save("viewfs://engine/plan")
+    tables, objective = result.tables(), result.objective
+    del result  # its tables must outlive it
+    gc.collect()
+    verdict = pubsubopt.check(sharded, tables)
+    assert verdict == pubsubopt.check(instance, tables) and verdict.objective == objective
 
 
 def test_a_client_solves_and_checks(spark):
