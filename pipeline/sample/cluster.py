@@ -24,7 +24,7 @@ from .folding import fold
 _FEWEST_MACHINES = 4
 
 
-def sample_clients(whole: Cluster, size: int, seeds: Sequence[int]) -> list[Cluster]:
+def sample_clients(whole: Cluster, size: int, seeds: Sequence[int]) -> list[Any]:
     if is_on_spark(whole):
         raise InputError("a sample of a cluster needs --engine local")
     require_enough(size, whole.messaging.clients)
@@ -42,7 +42,7 @@ def _sample(whole: Cluster, size: int, seed: int) -> Cluster:
     pins = len(np.unique(whole.pin[drawn][whole.pin[drawn] >= 0]))
     fewest = min(machines, max(_FEWEST_MACHINES, fleet.zone_count, fleet.fewest, pins))
     fewer = machines if fleet.listed is not None else max(round(share * machines), fewest)
-    given = dict(whole.settings()) | ({TYPES: whole.types} if fleet.types else {})
+    given: dict[str, Any] = dict(whole.settings()) | ({TYPES: whole.types} if fleet.types else {})
     given |= {"machines": fewer} if "machines" in given else {}
     if CONNECTIONS in given:
         given[CONNECTIONS] = math.ceil(given[CONNECTIONS] * share * machines / fewer)
@@ -104,10 +104,10 @@ def _folded(whole: Messaging, drawn: Ints, rng: np.random.Generator) -> Messagin
         rate=whole.rate[kept],
         size=None if whole.size is None else whole.size[kept],
         client_ids=ids,
-        plain=folding @ whole.plain[:, drawn],
-        members=csr_array(joining, (len(leaders), members.shape[0])) @ members,
+        plain=(folding @ whole.plain[:, drawn]).sorted_indices(),
+        members=(csr_array(joining, (len(leaders), members.shape[0])) @ members).sorted_indices(),
         queue_topic=number[whole.queue_topic[leading]].astype(np.int32),
         queue_ids=whole.queue_ids.take(from_numpy(leading)),
-        published=published,
+        published=published.sorted_indices(),
         uncovered=whole.uncovered[kept],
     )

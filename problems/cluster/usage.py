@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Indices, Ints
 from ...core.numbers import TOLERANCE
+from ..units import BYTE_LIMITS
 from .messaging import Messaging
 from .plan import NOWHERE, Connections
 from .traffic import Flow, bytes_of_clients, traffic
@@ -104,7 +105,7 @@ class Usage:
         return self.data.between(self.zone) + float(of_clients)
 
     def failure(self, unit: int) -> str:
-        """As in "with zone 'a' down"."""
+        """The name of a machine or of a zone."""
         by_zone = self.instance.survive == "zone"
         return (self.instance.fleet.zones if by_zone else self.plan.names)[unit]
 
@@ -114,6 +115,7 @@ def _failures(
 ) -> Iterator[tuple[int, Floats]]:
     """Each client's `unit` that can fail, and the loads while it is down."""
     units = np.unique(unit[unit >= 0]).tolist() if instance.survive else []
+    size = instance.size if {*instance.fleet.limits} & {*BYTE_LIMITS} else None
 
     def without(failing: int) -> Indices:
         return np.where(unit == failing, backup, machine)
@@ -123,7 +125,7 @@ def _failures(
 
     for first in range(0, len(units), _AT_ONCE):
         some = units[first : first + _AT_ONCE]
-        amounts = instance.messaging.summed(partial(carried, some), instance.size)
+        amounts = instance.messaging.summed(partial(carried, some), size)
         for failing, own in zip(some, amounts, strict=True):
             yield failing, _loads(instance, own, without(failing))
 
