@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from scipy.sparse import csr_array
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Flags, Floats, Ints
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.errors import InputError
 from ...core.table import Table
@@ -50,6 +50,10 @@ class ShardedMessaging(Messaging):
 
     def summed(self, function: Callable[..., Any], size: Floats | None) -> Any:
         return reduced(self.parts.map(partial(_of_part, function, size)))
+
+    @cached_property
+    def idle(self) -> Flags:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return ~self.summed(lambda part, _: ~part.idle, None)
 
     def describe(self) -> str:
         return (
