@@ -9,7 +9,9 @@ import math
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.csv
@@ -38,7 +40,7 @@ def nats() -> None:
         print_table("NATS", ["Question", "Answer", "Seconds"], _nats_rows(Path(folder)))
 
 
-def _nats_rows(folder: Path) -> object:
+def _nats_rows(folder: Path) -> Iterator[Sequence[object]]:
     three = pubsubopt.load(folder / "nats", machines=3, max_messages="5000/s")
     today = pubsubopt.gap(three, [], plans={"today": folder / "today"}, timeout=0).results
     loads = next(it for it in today if it.method == "today").tables()["loads"]["load"].to_pylist()
@@ -78,7 +80,7 @@ def _span(runs: list[pubsubopt.Result]) -> str:
     return " to ".join(dict.fromkeys(f"{it:.1f}" for it in (seconds[0], seconds[-1])))
 
 
-def accounts(name: str, **parameters: object) -> pubsubopt.Instance:
+def accounts(name: str, **parameters: object) -> Any:
     """Each account publishes one topic, and takes its friends'."""
     edges = pyarrow.csv.read_csv(DATA / "twitch" / f"{name}_edges.csv")
     users = pyarrow.csv.read_csv(DATA / "twitch" / f"{name}_target.csv").sort_by("new_id")
@@ -94,7 +96,7 @@ def accounts(name: str, **parameters: object) -> pubsubopt.Instance:
     )
 
 
-def _mt_kahypar(library: object, instance: pubsubopt.Instance) -> tuple[float, float]:
+def _mt_kahypar(library: Any, instance: Any) -> tuple[float, float]:
     """Its quality preset's forwarding by our checker, and its seconds."""
     import mtkahypar
 
@@ -121,7 +123,7 @@ def twitch() -> None:
     compile_kernels()
     library, savings = mtkahypar.initialize(2), []
 
-    def rows() -> object:
+    def rows() -> Iterator[Sequence[object]]:
         for name in ("PTBR", "ENGB", "DE"):
             instance = accounts(name, minimise="forwarded")
             theirs, seconds = _mt_kahypar(library, instance)
@@ -145,7 +147,7 @@ def million() -> None:
     """Whole commands, with the plan written. The timeout grows with the size."""
     compile_kernels()
 
-    def rows(folder: str) -> object:
+    def rows(folder: str) -> Iterator[Sequence[object]]:
         for clients in (100_000, 1_000_000):
             sizes = {"clients": clients, "topics": clients // 2, "per_subscriber": 12}
             instance = pubsubopt.generate("services", **sizes, machines=100)

@@ -53,10 +53,14 @@ class Forwarding:
         builder.add(rows, self.takes, -1)
 
     def spanning(self, spans: Floats) -> None:
-        """Cuts: each audience is wanted on at least so many machines."""
+        """Cuts: each audience is wanted on at least so many machines, and copied to all but one."""
         wide = np.flatnonzero(spans > 1)
         rows = self._builder.rows(len(wide), "span", lower=(spans * self.scale)[wide])
         self._builder.add(rows[:, None], self.wants[wide])
+        own = self._audiences
+        sent = np.flatnonzero(spans[own.of_sender] > 1)
+        least = ((spans - 1) * self.scale)[own.of_sender[sent]]
+        self._at_least(self.copies[sent], self._x[own.senders.indices[sent]], least)
 
     def per_sender(self, values: Floats) -> Floats:
         """Coefficients for `takes` or `copies`, from an amount for each publication."""

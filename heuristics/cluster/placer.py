@@ -3,12 +3,14 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...bounds.cluster.loads import Loads
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Flags, Floats, Indices
 from ...core.deadline import Deadline
 from ...formulations.cluster.slots import Slots
 from ...problems.cluster.plan import NOWHERE
+from ...problems.cluster.traffic import by_machine
 from .annealing import Annealer
 from .changes import Choices
 from .mesh import Wiring, states_of, within_memory
@@ -46,13 +48,38 @@ class Placer:
         at = partitioned(self._instance, own, slots, loads, sweeps, by_zone, deadline, rng)
         return self.completed(slots, at)
 
-    def annealer(self, slots: Slots, at: Indices, deadline: Deadline) -> Annealer:
+    def united(self, slots: Slots, at: Indices, rng: np.random.Generator) -> tuple[Indices, Flags]:
+        """With the clients of some audience on one machine fewer, and flags for those clients.
+
+        Single moves seldom get there, since only the last of them saves a copy.
+        """
+        own, at = self._loads.audiences, at.copy()
+        clients = csr_array(own.shares + own.senders)
+        spare = np.diff(by_machine(clients, at[0], slots.machines).indptr) > self._least_spans
+        chance = np.sqrt((own.covered + own.uncovered)[:, 0]) * spare
+        held = np.zeros(own.clients, np.bool_)
+        if chance.any():
+            held[clients[[rng.choice(len(chance), p=chance / chance.sum())]].indices] = True
+            source, target = rng.choice(np.unique(at[0, held]), 2, replace=False)
+            at[0, held & (at[0] == source) & (self._instance.pin == NOWHERE)] = target
+        return self.completed(slots, at), held
+
+    def annealer(
+        self, slots: Slots, at: Indices, deadline: Deadline, held: Flags | bool = False
+    ) -> Annealer:
+        """The clients that are `held` do not move."""
         instance, audiences = self._instance, self._loads.audiences
         kept = within_memory(audiences, states_of(instance, slots), slots.machines)
         if (key := 0 if kept is audiences else slots.machines) not in self._wirings:
             self._wirings = {key: Wiring.of(kept)}
         self._likely_loads(slots.machines)
-        return Annealer(instance, self._wirings[key], slots, at, self._choices, deadline)
+        choices = self._choices._replace(pinned=self._choices.pinned | held)
+        return Annealer(instance, self._wirings[key], slots, at, choices, deadline)
+
+    @cached_property
+    def _least_spans(self) -> Floats:
+        loads = self._loads
+        return loads.spans(loads.least_peak if self._instance.minimise == "peak" else loads.ceiling)
 
     @cached_property
     def _choices(self) -> Choices:

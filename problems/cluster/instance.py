@@ -48,6 +48,10 @@ class Tariff(NamedTuple):
     crossing: float = 0.0
     fixed: float = 0.0
 
+    @property
+    def is_rent_only(self) -> bool:
+        return bool(self.rent and not self.forwarded + self.crossing)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Cluster(Instance[Connections]):

@@ -21,8 +21,8 @@ from .rounds import Rounds
 
 _TINY, _SMALL = 1500, 60_000
 """Non-zeros: a model that needs no search before it, and one that is worth a try in `auto`."""
-_FIRST_ROUNDS, _IDLE_ROUNDS = 4, 3
-_RESTART_SWEEPS, _RESTART_GROWTH = 40, 1.01
+_FIRST_ROUNDS, _IDLE_ROUNDS = 3, 3
+_RESTART_SWEEPS, _RESTART_GROWTH = 40, 1.02
 _GRACE = 0.2
 """Seconds for a last try where there is no plan."""
 _NEARLY_PROVEN = 1e-4
@@ -127,9 +127,7 @@ def _has_ties(instance: Cluster) -> bool:
     tariff, start = instance.tariff, instance.start
     if start is not None and start.max_moves == 0 and not instance.fleet.closed.any():
         return False
-    return instance.start is not None or bool(
-        tariff.rent and not tariff.forwarded + tariff.crossing
-    )
+    return start is not None or tariff.is_rent_only
 
 
 def _before_settling(search: Search[Cluster]) -> Deadline:

@@ -1,6 +1,8 @@
 """The local search of a cluster, in rounds of growing effort.
 
-A round places the clients anew on the machines in hand, and then tries fleets near that one.
+A round places the clients anew on the machines in hand. On a small instance it then kicks the best
+placement: one audience is held on a machine fewer, and the others are placed anew around it. Last,
+it tries fleets near the one in hand.
 """
 
 from collections import Counter
@@ -11,7 +13,7 @@ import numpy as np
 
 from ...bounds.cluster.loads import Loads
 from ...bounds.cluster.quick import least_traffic_cost
-from ...core.arrays import Floats, Indices, Ints
+from ...core.arrays import Flags, Floats, Indices, Ints
 from ...core.deadline import Deadline, clock
 from ...formulations.cluster.slots import NEW, Slots, most_in_use
 from ...heuristics.cluster.fleets import Nearby, first_fleet, matched, nearby, promising_kinds
@@ -24,6 +26,7 @@ from ..search import Search
 _FEWEST_STEPS, _MOST_SETTLING = 4000, 500_000
 _PARTITIONED_FROM = 400
 """Clients. Fewer are placed by annealing on the true loads alone."""
+_SWEEPS_FOR_KICK, _KICK_SWEEPS = 7, 15
 _MISSES, _FLEETS_DRAWN, _NEAR = 3, 60, 0.03
 
 
@@ -59,6 +62,7 @@ class Rounds:
         self._tried: Counter[bytes] = Counter()
         self._clients, moves = instance.messaging.clients, start and start.max_moves
         self._anew = self._clients >= _PARTITIONED_FROM and moves is None
+        self._kicks = moves is None and not self._anew and not instance.tariff.is_rent_only
         if isinstance(moves, int):
             self._clients = min(self._clients, _PARTITIONED_FROM + moves)
         kinds, checked = promising_kinds(self._loads), search.best.check_seconds
@@ -130,6 +134,13 @@ class Rounds:
             share, heat = own.part(0.85 if tariff.forwarded else 0.65), min(heat, 0.3)
             at = self._placer.partitioned(slots, sweeps, by_zone, share, self._rng)
         self._try(slots, at, steps, heat, own, "local search")
+        for _ in range(int(sweeps / _SWEEPS_FOR_KICK) if self._kicks else 0):
+            if own.expired:
+                break
+            at, held = self._placer.united(self._now.slots, self._now.at, self._rng)
+            self._try(
+                self._now.slots, at, self._steps(_KICK_SWEEPS), 1.0, own, "local search", held
+            )
         self._near = [it for it in self._near if it.score[OBJECTIVE] < 0.999 * self._now.objective]
         if self._near and not deadline.expired:
             near = self._near.pop(int(np.argmin([it.score[OVER] for it in self._near])))
@@ -163,12 +174,19 @@ class Rounds:
         return int(self._rng.integers(2**31))
 
     def _try(
-        self, slots: Slots, at: Indices, steps: float, heat: float, deadline: Deadline, source: str
+        self,
+        slots: Slots,
+        at: Indices,
+        steps: float,
+        heat: float,
+        deadline: Deadline,
+        source: str,
+        held: Flags | bool = False,
     ) -> bool:
         """Anneal, and keep the result if it is better than the placement in hand."""
         instance = self._instance
         slots = matched(instance, slots, at) if self._anew else slots
-        annealer = self._placer.annealer(slots, at, deadline)
+        annealer = self._placer.annealer(slots, at, deadline, held)
         annealer.improve(steps, heat, deadline, self._seed())
         found = _Placed(slots, annealer.at, annealer.score)
         may_lead = found.rank < self._now.rank or bool(instance.fleet.types)
