@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from .rounds import Rounds
 _TINY, _SMALL = 1500, 60_000
 """Non-zeros: a model that needs no search before it, and one that is worth a try in `auto`."""
 _FIRST_ROUNDS, _IDLE_ROUNDS = 3, 3
-_RESTART_SWEEPS, _RESTART_GROWTH = 40, 1.02
+_RESTART_SWEEPS = 40
 _GRACE = 0.2
 """Seconds for a last try where there is no plan."""
 _NEARLY_PROVEN = 1e-4
@@ -95,14 +96,15 @@ def _first_rounds(rounds: Rounds, deadline: Deadline) -> None:
 
 @contextmanager
 def _restarts_beside(search: Search[Cluster], deadline: Deadline) -> Iterator[None]:
-    """Many short rounds on another thread. A proof makes them void, so it repeats at any speed."""
+    """Fresh searches on another thread. A proof makes them void, so it repeats at any speed."""
     best = Incumbent(search.instance, search.problem.check, search.settings.gap)
     side = search.child(best=best, deadline=deadline.part())
 
     def restart() -> None:
-        rounds = Rounds(side, _RESTART_SWEEPS, _RESTART_GROWTH)
-        while not side.deadline.expired:
-            rounds.run(side.deadline)
+        for stream in count(1):
+            if side.deadline.expired:
+                return
+            Rounds(side, _RESTART_SWEEPS * (1 + stream / 50), stream).run(side.deadline)
 
     with ThreadPoolExecutor(1) as beside:
         running = beside.submit(restart if min(search.settings.threads, cores()) > 1 else bool)

@@ -26,7 +26,7 @@ from ..search import Search
 _FEWEST_STEPS, _MOST_SETTLING = 4000, 500_000
 _PARTITIONED_FROM = 400
 """Clients. Fewer are placed by annealing on the true loads alone."""
-_SWEEPS_FOR_KICK, _KICK_SWEEPS = 7, 15
+_GROWTH, _SWEEPS_FOR_KICK, _KICK_SWEEPS = 3, 7, 15
 _MISSES, _FLEETS_DRAWN, _NEAR = 3, 60, 0.03
 
 
@@ -47,17 +47,18 @@ class _Placed(NamedTuple):
 
 
 class Rounds:
-    """The first round has so many `sweeps` over the clients, and each next one `growth` times more.
+    """The first round has so many `sweeps` over the clients, and each next one three times more.
 
-    `idle` counts the rounds since the last that found a better placement. A round needs
-    `least_seconds` to do any good.
+    Each `stream` has random numbers of its own. `idle` counts the rounds since the last that found
+    a better placement. A round needs `least_seconds` to do any good.
     """
 
-    def __init__(self, search: Search[Cluster], sweeps: float = 8, growth: float = 3) -> None:
+    def __init__(self, search: Search[Cluster], sweeps: float = 8, stream: int = 0) -> None:
         instance, start = search.instance, search.instance.start
         self._search, self._instance, self._loads = search, instance, Loads.of(instance)
-        self._placer, self._rng = Placer(self._loads), np.random.default_rng(search.settings.seed)
-        self._sweeps, self._growth, self._rounds, self._seconds = sweeps, growth, 0, 0.0
+        self._placer = Placer(self._loads)
+        self._rng = np.random.default_rng([search.settings.seed, stream])
+        self._sweeps, self._rounds, self._seconds = sweeps, 0, 0.0
         self._near: list[_Placed] = []  # on cheaper fleets that were only just overloaded
         self._tried: Counter[bytes] = Counter()
         self._clients, moves = instance.messaging.clients, start and start.max_moves
@@ -79,8 +80,8 @@ class Rounds:
     def run(self, deadline: Deadline) -> None:
         """One round. That which the deadline would cut short is stretched to end on it instead."""
         began, before = clock(), self._now.rank[: OBJECTIVE + 1]
-        sweeps, self._sweeps = self._sweeps, min(self._sweeps * self._growth, 1e10)
-        sweeps *= 2 * self._growth if deadline.remaining < 2 * self._growth * self._seconds else 1
+        sweeps, self._sweeps = self._sweeps, min(self._sweeps * _GROWTH, 1e10)
+        sweeps *= 2 * _GROWTH if deadline.remaining < 2 * _GROWTH * self._seconds else 1
         deadline = deadline.part(at_most=deadline.remaining - 1.5 * self._check_seconds)
         if self._untried_kinds:
             self._try_each_kind(sweeps, deadline.part(0.7))
