@@ -70,7 +70,8 @@ def _nats_rows(folder: Path) -> Iterator[Sequence[object]]:
 def _busiest(runs: list[pubsubopt.Result]) -> str:
     peaks = [round(run.metrics["busiest_messages_per_second"]) for run in runs]
     counts = [
-        f"{peak:,}" + f" ({peaks.count(peak)} runs)" * (len(runs) > 1) for peak in sorted({*peaks})
+        f"{peak:,}" + f" in {peaks.count(peak)} of {len(runs)}" * (len(runs) > 1)
+        for peak in sorted({*peaks})
     ]
     return ", ".join(counts)
 

@@ -45,7 +45,7 @@ PROBLEM = Problem(
     start=read_start,
     check_moves=check_moves,
     sample=sample_clients,
-    footprint=Footprint(heuristic=150, search=300),
+    footprint=Footprint(heuristic=170, search=250),
     generators={
         "services": services.generate,
         "spotify": services.on_accounts(spotify.generate),

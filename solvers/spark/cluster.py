@@ -126,15 +126,16 @@ def _read(client_ids: pa.Array, source: str, rows: Mapping[str, pa.Table]) -> _P
 
 def _table(name: str, rows: pa.Table) -> Table:
     def locate(row: int) -> str:
-        return f"\0{json.dumps([name, *rows['origin'][row].as_py().values()])}\0"
+        return f"\0{json.dumps([name, rows['origin'][row].as_py()])}\0"
 
     return Table(rows, name, locate if "origin" in rows.column_names else None)
 
 
 def _placed(message: str, tables: Mapping[str, Rows]) -> InputError:
     def place(found: re.Match[str]) -> str:
-        name, *origin = json.loads(found[1])
-        return tables[name].places([origin])[0]
+        name, origin = json.loads(found[1])
+        own = tables[name].frame.select("origin.*").columns  # the tables' union has more
+        return tables[name].places([[origin[field] for field in own]])[0]
 
     return InputError(_PLACE.sub(place, message))
 

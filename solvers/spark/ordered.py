@@ -6,6 +6,7 @@ Two orders will do: that of text, which `ingest` writes, and that of numbers, wi
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,19 +31,33 @@ _NO_ROWS = pa.schema(dict.fromkeys(("subscriber", "topic"), pa.large_string()))
 class _File(NamedTuple):
     path: Path
     rows: int
+    stamp: tuple[int, int] | None
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (found := path.stat()).st_size, found.st_mtime_ns
+    return None
 
 
 def shard_in_order(
     spark: SparkSession, paths: list[Path], topics: Workload, count: int | None
 ) -> tuple[Shards[Shard], Census] | None:
     """None if the rows are in neither order, or if one is bad. A shuffle then sees to that."""
-    files = [_File(path, count_parquet(path, SUBSCRIPTIONS)) for path in paths]
+    files = [_File(path, count_parquet(path, SUBSCRIPTIONS), _stamp(path)) for path in paths]
     if not (rows := sum(file.rows for file in files)):
         return None
     count = int(count or shard_count(rows))
     shards = Shards.made(spark, count, partial(_cut, TopicIndex(topics), files, count)).keep()
     census = take_census(shards, topics)
-    return None if census.descents or census.bad_rows else (shards, census)
+    return None if census.descents or census.bad_rows else (shards.map(_sound), census)
+
+
+def _sound(shard: Shard) -> Shard:
+    """A shard that was lost is read again, and that must not fail in silence."""
+    if shard.bad_rows:
+        raise InputError("the subscriptions have changed or cannot be read. Load them again")
+    return shard
 
 
 def _cut(index: TopicIndex, files: list[_File], count: int, number: int) -> Shard | None:
@@ -91,6 +106,8 @@ def _read(files: list[_File], skip: int, count: int) -> pa.Table:
 def _batches(files: list[_File], skip: int) -> Iterator[pa.Table]:
     for file in files:
         if skip < file.rows:
+            if _stamp(file.path) != file.stamp:
+                raise InputError(f"{file.path}: has changed")
             for batch in parquet_batches(file.path, SUBSCRIPTIONS, _BATCH, skip):
                 rows = pa.Table.from_arrays([*map(batch.ids, _NO_ROWS.names)], schema=_NO_ROWS)
                 rows.validate(full=True)  # that it is UTF-8

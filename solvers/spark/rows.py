@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
-from pyspark.sql.types import AtomicType, FractionalType
+from pyspark.sql.types import AtomicType, FractionalType, NullType
 
 from ...core.arrow import compute
 from ...core.errors import InputError
@@ -35,6 +35,8 @@ class Rows:
     frame: DataFrame
     places: Callable[[Sequence[Sequence[Any]]], list[str]]
     scratch: object = None
+    may_group: bool = False
+    """Whether a point in a number could separate thousands."""
 
     @staticmethod
     def read(
@@ -47,7 +49,9 @@ class Rows:
         source = open_source(path, columns, dialect)
         optional = [column.name for column in columns if column.optional]
         rows = RawRows.read(spark, source, Path(scratch.name), optional)
-        return Rows(rows.frame, rows.places, scratch)
+        separator, decimal = source.layout.separator, dialect and dialect.decimal
+        may_group = bool(separator) and (decimal == "," if decimal else separator != ",")
+        return Rows(rows.frame, rows.places, scratch, may_group)
 
     @staticmethod
     def of(spark: SparkSession, name: str, given: Any, columns: Sequence[Column]) -> "Rows":
@@ -87,7 +91,9 @@ class Rows:
         number = text.try_cast("double")
         sound = text.isNull() | ((sql.abs(number) < np.inf) & ~text.rlike("[dDfF]$"))
         cause = sql.format_string(f"{name} '%s' is not a finite number", text)
-        fault = sql.coalesce("fault", sql.when(sound, None).otherwise(cause))
+        grouped = text.rlike(r"^[+-]?[1-9]\d{0,2}\.\d{3}$") & sql.lit(self.may_group)
+        doubt = sql.format_string(f"{name} '%s' has two readings. Use --engine local", text)
+        fault = sql.coalesce("fault", sql.when(grouped, doubt).when(sound, None).otherwise(cause))
         return replace(self, frame=self.frame.withColumns({"fault": fault, name: number}))
 
     def require_sound(self) -> None:
@@ -118,7 +124,7 @@ def _named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> 
     for column, at in found.items():
         kind = frame.schema[at].dataType
         if column.kind == "id" and (
-            isinstance(kind, FractionalType) or not isinstance(kind, AtomicType)
+            isinstance(kind, FractionalType) or not isinstance(kind, AtomicType | NullType)
         ):
             raise InputError(
                 f"{source}: column {frame.columns[at]!r} holds {kind.simpleString()}, "
@@ -129,6 +135,10 @@ def _named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> 
 
 
 def _as_text(frame: DataFrame, columns: Sequence[Column], origin: Any) -> DataFrame:
+    floats = [name for name, kind in frame.dtypes if kind in ("float", "double")]
+    frame = frame.withColumns(
+        {it: sql.nanvl(sql.col(it).cast("double"), sql.lit(None)) for it in floats}
+    )
     cells = {it: sql.col(it.name).cast("string") for it in columns if it.name in frame.columns}
     faults = (
         sql.when(cell.isNull() | (cell == ""), f"{column.name} is empty")

@@ -70,7 +70,8 @@ class Shards(Generic[Item]):
         tagged = (own.withColumn("table", sql.lit(at)) for at, own in enumerate(tables.values()))
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tagged)
         shared = rows.repartition(count, key).withColumn("shard", sql.spark_partition_id())
-        build = partial(_build, make, {name: own.columns for name, own in tables.items()})
+        columns = {name: own.columns for name, own in tables.items()}
+        build = partial(_build, uuid.uuid4(), make, columns)
         return Shards(shared.mapInArrow(build, _ROWS), count)
 
     @staticmethod
@@ -79,7 +80,7 @@ class Shards(Generic[Item]):
     ) -> "Shards[Other]":
         """A task makes each item from its number alone, or leaves it out."""
         numbers = spark.range(0, count, 1, count)
-        return Shards(numbers.mapInArrow(partial(_make, make), _ROWS), count)
+        return Shards(numbers.mapInArrow(partial(_make, uuid.uuid4(), make), _ROWS), count)
 
     def map(self, function: Callable[[Item], Other]) -> "Shards[Other]":
         return self.map_numbered(lambda _, item: function(item))
@@ -172,8 +173,12 @@ class _Tie:
 
 
 def _build(
-    make: Callable[[dict[str, pa.Table]], Any], columns: dict[str, list[str]], batches: Batches
+    token: uuid.UUID,
+    make: Callable[[dict[str, pa.Table]], Any],
+    columns: dict[str, list[str]],
+    batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
+    """The `token` keeps Spark from taking an earlier reading of the same files out of its cache."""
     if filled := [batch for batch in batches if batch.num_rows]:
         rows = pa.Table.from_batches(filled)
         tables = {
@@ -183,7 +188,9 @@ def _build(
         yield _row(rows["shard"][0].as_py(), 0, make(tables))
 
 
-def _make(make: Callable[[int], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
+def _make(
+    token: uuid.UUID, make: Callable[[int], Any], batches: Batches
+) -> Iterator[pa.RecordBatch]:
     for number in (number for batch in batches for number in batch["id"].to_pylist()):
         if (item := make(number)) is not None:
             yield _row(number, 0, item)

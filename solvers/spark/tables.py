@@ -32,6 +32,8 @@ class ShardedTable:
         folder.mkdir()
         pieces = self.shards.map(partial(_typed, self._schema, self.pieces))
         written = pieces.map_numbered(partial(_write_part, folder, self._schema)).collect()
+        for leftover in folder.glob(".*"):  # of a task that failed, and was run again
+            leftover.unlink(missing_ok=True)
         return all(part.exists() for part in written)
 
     @property

@@ -171,3 +171,29 @@ def test_what_the_driver_holds_whole_must_fit_it(spark, monkeypatch, name):
 def test_wrong_flags(spark, command, flags, message):
     code, _, error = command("solve", EXAMPLES / "b3m", *flags)
     assert code == 2 and message in error
+
+
+def test_a_lost_partition_of_a_changed_file_is_an_error(spark, tmp_path):
+    pubsubopt.save(pubsubopt.example("mcss-tiny"), tmp_path / "shop", "parquet")
+    rows = parquet.read_table(path := tmp_path / "shop" / "subscriptions.parquet").sort_by(
+        "subscriber"
+    )
+    parquet.write_table(rows, path)
+    instance = pubsubopt.on_spark(spark, tmp_path / "shop", partitions=1)
+    spark.catalog.clearCache()
+    parquet.write_table(rows[:2], path)
+    with pytest.raises(Exception, match="have changed or cannot be read"):
+        pubsubopt.solve(instance, "gsp-cbp")
+
+
+def test_a_cluster_is_read_afresh_and_a_grouped_number_is_not_guessed(spark, tmp_path):
+    pubsubopt.save(pubsubopt.example("cluster-tiny"), folder := tmp_path / "shop", "parquet")
+    before = pubsubopt.on_spark(spark, folder, partitions=1)
+    rows = parquet.read_table(folder / "subscriptions.parquet")
+    parquet.write_table(rows[1:], folder / "subscriptions.parquet")
+    after = pubsubopt.on_spark(spark, folder, partitions=1)
+    assert "4 subscriptions" in before.describe() and "3 subscriptions" in after.describe()
+    (folder / "publications.parquet").unlink()
+    (folder / "publications.csv").write_text("publisher;topic;rate\nfeed;prices;1.500\n")
+    with pytest.raises(pubsubopt.InputError, match=r"line 2: rate '1\.500' has two readings"):
+        pubsubopt.on_spark(spark, folder, decimal=",")
