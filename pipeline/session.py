@@ -152,5 +152,5 @@ def _stderr_to(log: IO[bytes]) -> Iterator[None]:
 
 def _root_cause(error: Exception) -> str:
     text = str(error)
-    causes = re.findall(r"^(?:Caused by)?: (.+)", text, re.MULTILINE)
+    causes = re.findall(r"^(?:Caused by|[\w.]+\.InputError)?: (.+)", text, re.MULTILINE)
     return causes[-1] if causes else text.strip().partition("\n")[0]

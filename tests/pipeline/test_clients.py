@@ -41,7 +41,7 @@ def rows(tmp_path, name):
     return sorted((tuple(row.values()) for row in table.to_pylist()), key=str)
 
 
-def nats(ingest, tmp_path, export=LOGS / "nats", publications=LOGS / "published.csv"):
+def nats(ingest, tmp_path, export=LOGS / "nats", publications=LOGS / "publications.csv"):
     flags = ("--publications", publications, *COUNTS, "--plan-out", tmp_path / "today")
     return ingest(export, "--from", "nats", *flags)
 
