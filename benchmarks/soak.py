@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.soak import trial
 
 TRIALS = 10_000
-OUTCOMES = ("optimal", "feasible", "infeasible", "violated", "refused", "fault")
+OUTCOMES = ("optimal", "feasible", "infeasible", "unknown", "violated", "refused", "fault")
 
 
 def outcomes() -> None:
