@@ -135,10 +135,8 @@ def _named_columns(frame: DataFrame, source: str, columns: Sequence[Column]) -> 
 
 
 def _as_text(frame: DataFrame, columns: Sequence[Column], origin: Any) -> DataFrame:
-    floats = [name for name, kind in frame.dtypes if kind in ("float", "double")]
-    frame = frame.withColumns(
-        {it: sql.nanvl(sql.col(it).cast("double"), sql.lit(None)) for it in floats}
-    )
+    for name in (name for name, kind in frame.dtypes if kind in ("float", "double")):
+        frame = frame.withColumn(name, sql.nanvl(sql.col(name).cast("double"), sql.lit(None)))
     cells = {it: sql.col(it.name).cast("string") for it in columns if it.name in frame.columns}
     faults = (
         sql.when(cell.isNull() | (cell == ""), f"{column.name} is empty")
