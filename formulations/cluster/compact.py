@@ -212,31 +212,34 @@ class Compact:
         fleet = self._instance.fleet
         room = fleet.allowance[self._kind] if fleet.full == 1 else np.full(1, math.inf)
         gives = np.atleast_3d(np.minimum(room, self._heaviest)).transpose(0, 2, 1)
-        return self._typed[:, None], gives, gives.max(axis=2) * BOUND_SHARE * TOLERANCE
+        gives = np.broadcast_to(gives, (len(self._typed), *gives.shape[1:]))
+        return self._typed, gives, gives.max(axis=2) * BOUND_SHARE * TOLERANCE
 
     def _limit_loads(self, x: Ints, flows: Forwarding, entry: Entry | None) -> None:
-        builder, own, counted = self._builder, self._audiences, self._instance.fleet.counted
-        (columns, gives, there), limit = self._hold, np.arange(counted.shape[1])
-        keys = {"machine": self._machine[:, None], "limit": limit} if x is self._connect else {}
-        rows = builder.rows(
-            (x.shape[1], len(limit)), "load", upper=there, unit=self._unit or 1, **keys
-        )
-
-        def add(row: Ints, columns: Ints, loads: Floats) -> None:
-            builder.add(row, columns, np.rint(loads / self._unit) if self._unit else loads)
-
-        add(rows[:, :, None], columns, -gives)
+        """Loads count in their step where they have one, and huge ones in a power of two."""
+        builder, own, (columns, gives, there) = self._builder, self._audiences, self._hold
         amounts, others = own.own.copy(), ~np.eye(x.shape[1], dtype=np.bool_)
         heard = own.by(own.senders.indices, own.sent, own.clients)
         amounts[:, IN] = np.maximum(amounts[:, IN] - heard, 0)  # `takes` counts those
-        for row, counts in zip(rows.T, counted.T, strict=True):
-            add(row, x, (amounts @ counts)[:, None])
-            add(row, flows.takes, flows.per_sender(own.sent @ counts[IN]))
-            add(row, flows.copies, flows.per_sender(own.sent @ counts[OUT]))
-            unit = np.maximum(counts[IN], counts[OUT])
-            if entry and (total := own.entering[IN] @ unit):
+        for limit, counts in enumerate(self._instance.fleet.counted.T):
+            terms = [
+                (x, (amounts @ counts)[:, None]),
+                (flows.takes, flows.per_sender(own.sent @ counts[IN])),
+                (flows.copies, flows.per_sender(own.sent @ counts[OUT])),
+                (columns.T, -gives[:, limit].T),
+            ]
+            measure = np.maximum(counts[IN], counts[OUT])
+            if entry and (total := own.entering[IN] @ measure):
                 ways = counts[IN].max(), others * counts[OUT].any()
-                builder.add(row, *entry.amounts(own.uncovered @ unit, total, *ways))
+                terms.append(entry.amounts(own.uncovered @ measure, total, *ways))
+            excess = math.ceil(math.log2(self._heaviest[limit] / _MOST_STEPS))
+            unit = self._unit or 2.0 ** max(excess, 0)
+            keys = {"machine": self._machine, "limit": limit} if x is self._connect else {}
+            rows = builder.rows(x.shape[1], "load", upper=there[:, limit] / unit, unit=unit, **keys)
+            for own_columns, loads in terms:
+                builder.add(
+                    rows, own_columns, np.rint(loads / unit) if self._unit else loads / unit
+                )
 
     def _price_traffic(self, flows: Forwarding, entry: Entry | None) -> None:
         own, tariff, zone = self._audiences, self._instance.tariff, self._slots.zone
