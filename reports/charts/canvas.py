@@ -100,6 +100,12 @@ def id_label(name: str) -> str:
     return shortened(visible(name), _LONGEST_LABEL)
 
 
+def slant(labels: list[str], room: float = CHARACTERS_ACROSS) -> dict[str, Any]:
+    """How to turn the labels of an axis that has room for so many characters."""
+    crowded = (max(map(len, labels)) + 1) * max(len(labels), 6) > room
+    return {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+
+
 def spread(count: int, most: int) -> Ints:
     """Up to `most` evenly spaced positions among `count`, the first and the last included."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

@@ -16,7 +16,6 @@ from ...solvers.result import Result
 from ..wording import counted, label, percent
 from .canvas import (
     BLUE,
-    CHARACTERS_ACROSS,
     ORANGE,
     PALE,
     Chart,
@@ -24,6 +23,7 @@ from .canvas import (
     id_label,
     legend,
     panels,
+    slant,
     spread,
     svg_of,
 )
@@ -115,9 +115,7 @@ def _name_machines(axes: Axes, ids: pa.Array, order: Ints) -> None:
         axes.set_xlabel("Machines, the fullest first")
         return
     names = [id_label(ids[int(machine)].as_py()) for machine in order]
-    crowded = (max(map(len, names)) + 1) * max(len(names), 6) > CHARACTERS_ACROSS
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axes.set_xticks(range(len(names)), names, **slant)
+    axes.set_xticks(range(len(names)), names, **slant(names))
 
 
 def _caption(loads: Loads, fullness: Floats) -> str:

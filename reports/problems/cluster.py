@@ -14,7 +14,6 @@ from ...problems.cluster.usage import Usage
 from ...solvers.result import Result
 from ..charts.canvas import (
     BLUE,
-    CHARACTERS_ACROSS,
     INK,
     ORANGE,
     PALE,
@@ -24,6 +23,7 @@ from ..charts.canvas import (
     id_label,
     legend,
     panels,
+    slant,
     spread,
     svg_of,
 )
@@ -91,7 +91,8 @@ def _bars(axes: Axes, names: list[str], series: dict[str, dict[str, float]]) -> 
         axes.bar(places, heights, width, color=_COLOURS[title], label=title)
     margin = 0.6 + max(4 - len(names), 0) / 2
     axes.set_xlim(-margin, len(names) - 1 + margin)
-    axes.set_xticks(range(len(names)), [*map(id_label, names)], **_slant(names, CHARACTERS_ACROSS))
+    labels = [*map(id_label, names)]
+    axes.set_xticks(range(len(names)), labels, **slant(labels))
 
 
 def _steps(axes: Axes, names: list[str], series: dict[str, dict[str, float]]) -> None:
@@ -101,11 +102,6 @@ def _steps(axes: Axes, names: list[str], series: dict[str, dict[str, float]]) ->
         axes.stairs(heights[edges[:-1]], edges, color=_COLOURS[title], linewidth=1.8, label=title)
     axes.set_xlim(0, len(names))
     axes.set_xlabel("Machines, the fullest first")
-
-
-def _slant(names: list[str], room: float) -> dict[str, Any]:
-    crowded = (max(len(id_label(name)) for name in names) + 1) * len(names) > room
-    return {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
 
 
 def _route_chart(usage: Usage) -> Chart:
@@ -120,9 +116,9 @@ def _route_chart(usage: Usage) -> Chart:
         axes.grid(False)
         axes.set(xlabel="To", ylabel="From")
         if len(order) <= _MOST_BARS:
-            shown = [names[at] for at in order]
-            axes.set_xticks(range(len(order)), [*map(id_label, shown)], **_slant(shown, 55))
-            axes.set_yticks(range(len(order)), [*map(id_label, shown)])
+            shown = [id_label(names[at]) for at in order]
+            axes.set_xticks(range(len(order)), shown, **slant(shown, 55))
+            axes.set_yticks(range(len(order)), shown)
         for row, column in np.argwhere(routes) if len(order) <= _MOST_FIGURES else ():
             dark, text = (
                 routes[row, column] > routes.max() / 2,

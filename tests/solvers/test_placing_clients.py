@@ -164,7 +164,8 @@ def test_a_drain_spreads_the_load_and_moves_nobody_else():
 def test_few_moves_have_a_bound_of_their_own():
     instance = services(3000)
     today = pubsubopt.solve(instance, "round-robin")
-    none, few = (pubsubopt.solve(instance, start=today, max_moves=n, timeout=1) for n in (0, 3))
+    none, few = (pubsubopt.solve(instance, start=today, max_moves=n, timeout=0) for n in (0, 3))
+    few = pubsubopt.solve(instance, start=today, max_moves=3, gap=0.99 * few.gap)
     assert (none.status, none.objective) == ("optimal", today.objective)
     assert few.objective < today.objective and few.bound_source == "limit on moves"
 
@@ -179,8 +180,10 @@ def test_few_moves_have_a_bound_of_their_own():
 )
 def test_the_search_beats_round_robin_by_far(parameters):
     instance = services(600, **parameters)
-    result = pubsubopt.solve(instance, timeout=1.5)
-    assert result.objective < 0.85 * pubsubopt.solve(instance, "round-robin").objective
+    baseline = pubsubopt.solve(instance, "round-robin")
+    wanted = 0.85 * baseline.objective
+    gap = 1 - baseline.bound / wanted if baseline.bound else 0  # else it ends when it stalls
+    assert pubsubopt.solve(instance, gap=gap).objective <= wanted
 
 
 def test_what_cannot_fit_is_explained():
@@ -202,8 +205,20 @@ def test_a_sample_is_about_as_full_as_the_whole():
 
 def test_the_report_has_before_after_the_failure_and_the_routes(command, tmp_path):
     pubsubopt.solve(pubsubopt.example("cluster"), "round-robin").save(tmp_path / "today")
-    flags = ("--start", tmp_path / "today", "--survive", "machine", "--timeout", 0.5)
-    assert command("solve", "--problem", "cluster", *flags, "--report", tmp_path / "r.html")[0] == 0
+    flags = ("--start", tmp_path / "today", "--survive", "machine", "--drain", "m3")
+    assert (
+        command(
+            "solve",
+            "--problem",
+            "cluster",
+            "--capacity",
+            900,
+            *flags,
+            "--report",
+            tmp_path / "r.html",
+        )[0]
+        == 0
+    )
     page = (tmp_path / "r.html").read_text()
     for words in (
         "Before",
