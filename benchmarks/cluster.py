@@ -157,6 +157,7 @@ def million() -> None:
                 ["--method", "round-robin"],
                 ["--timeout", 0],
                 ["--timeout", clients // 50_000],
+                ["--timeout", 0, "--survive", "machine"],
             ):
                 command = (
                     "solve",

@@ -187,6 +187,8 @@ def _read(spark: SparkSession, parts: dict[AnyPath, Layout]) -> DataFrame:
         rows = spark.read.parquet(*map(literal_path, parts))
         rows = rows.select("*", _origin(sql.col("_metadata.row_index") + 1))
         rows = rows.toDF(*map(str, range(part.width)), "origin")
+        single = [name for name, kind in rows.dtypes if kind == "float"]  # their text is rounded
+        rows = rows.withColumns({name: sql.col(name).cast("double") for name in single})
         cells, fault = [sql.col(str(at)) for _, at in part.roles], sql.lit(None)
     else:
         parse = _delimited if part.format == "text" else _json

@@ -149,7 +149,7 @@ class Cluster(Instance[Connections]):
         return np.flatnonzero((home != NOWHERE) & (plan.machine != NOWHERE) & (home != now))
 
     def usage(self, plan: Connections) -> Usage:
-        """It is kept with the plan, since each failure takes a pass over the subscriptions."""
+        """It is kept with the plan, since it takes passes over all subscriptions."""
         kept = vars(plan).get("usage")
         if kept is None or kept.instance is not self:
             kept = vars(plan)["usage"] = Usage.of(self, replace(plan))

@@ -75,7 +75,7 @@ def traffic(
         for own in (messaging.plain, messaging.members, messaging.published)
     )
     share.data /= np.repeat(messaging.members.sum(axis=1), np.diff(share.indptr))
-    wanted = _wanted(plain, share, messaging.queue_topic)
+    wanted = wanted_by(plain, share, messaging.queue_topic)
     live = np.bincount(machine[machine >= 0], minlength=machines) > 0
     entry, sources = live / max(live.sum(), 1), published.T.tocsr()
 
@@ -109,7 +109,7 @@ def by_machine(by_client: Sparse, machine: Indices | Ints, machines: int) -> Spa
     )
 
 
-def _wanted(plain: Sparse, share: Sparse, queue_topic: Indices) -> Sparse:
+def wanted_by(plain: Sparse, share: Sparse, queue_topic: Indices) -> Sparse:
     """F, with a row for each topic. The product is taken as a sum of logarithms."""
     wanted = csr_array((np.ones(plain.nnz), plain.indices, plain.indptr), plain.shape)
     if share.nnz == 0:

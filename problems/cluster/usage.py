@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.arrays import Floats, Indices, Ints
+from ...core.arrays import Floats, Ints
 from ...core.numbers import TOLERANCE
 from ...core.text import listing
 from ..units import BYTE_LIMITS
-from .messaging import Messaging
+from .failures import Failures
 from .plan import NOWHERE, Connections
 from .traffic import Flow, bytes_of_clients, traffic
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 NO_FAILURE = -1
 _AT_ONCE = 128
-"""The failures that share a round of Spark."""
+"""The failures that share a pass over the subscriptions."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Usage:
         unit = zone if instance.survive == "zone" else np.arange(len(zone))
         flows = partial(traffic, machine=plan.machine, machines=len(zone))
         messages, data = instance.messaging.summed(flows, instance.size)
-        load = _loads(instance, _carried(messages, data), plan.machine)
+        clients = np.bincount(plan.machine[plan.machine >= 0], minlength=len(zone))
+        carried = [messages.received, messages.sent, data.received, data.sent, clients]
+        load = np.column_stack(carried) @ instance.fleet.counted
         worst, down = load.copy(), np.full(load.shape, NO_FAILURE)
-        own, other = (np.append(unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
-        backup = np.where(own == other, NOWHERE, plan.backup)
-        for failing, then in _failures(instance, own, plan.machine, backup, len(zone)):
+        for failing, then in _failures(instance, plan, unit):
             down[then > worst * (1 + TOLERANCE)] = failing
             worst = np.maximum(worst, then)
         return cls(instance, plan, zone, unit, messages, data, load, worst, down)
@@ -118,30 +118,15 @@ class Usage:
         return (self.instance.fleet.zones if by_zone else self.plan.names)[unit]
 
 
-def _failures(
-    instance: "Cluster", unit: Ints, machine: Indices, backup: Indices, machines: int
-) -> Iterator[tuple[int, Floats]]:
-    """Each client's `unit` that can fail, and the loads while it is down."""
-    units = np.unique(unit[unit >= 0]).tolist() if instance.survive else []
+def _failures(instance: "Cluster", plan: Connections, unit: Ints) -> Iterator[tuple[int, Floats]]:
+    """Each `unit` that can fail with clients on it, and the loads while it is down."""
+    own, other = (np.append(unit, NOWHERE)[at] for at in (plan.machine, plan.backup))
+    backup = np.where(own == other, NOWHERE, plan.backup)
+    units = np.unique(own[own >= 0]) if instance.survive else own[:0]
     size = instance.size if {*instance.fleet.limits} & {*BYTE_LIMITS} else None
-
-    def without(failing: int) -> Indices:
-        return np.where(unit == failing, backup, machine)
-
-    def carried(some: list[int], messaging: Messaging, size: Floats | None) -> Floats:
-        return np.array([_carried(*traffic(messaging, size, without(u), machines)) for u in some])
-
     for first in range(0, len(units), _AT_ONCE):
         some = units[first : first + _AT_ONCE]
-        amounts = instance.messaging.summed(partial(carried, some), size)
-        for failing, own in zip(some, amounts, strict=True):
-            yield failing, _loads(instance, own, without(failing))
-
-
-def _carried(messages: Flow, data: Flow) -> Floats:
-    return np.column_stack([messages.received, messages.sent, data.received, data.sent])
-
-
-def _loads(instance: "Cluster", carried: Floats, machine: Indices) -> Floats:
-    clients = np.bincount(machine[machine >= 0], minlength=len(carried))
-    return np.column_stack([carried, clients]) @ instance.fleet.counted
+        number = np.where(np.isin(unit, some), np.searchsorted(some, unit), -1)
+        failures = Failures(plan.machine, backup, number)
+        loads = np.dstack([instance.messaging.summed(failures.carried, size), failures.clients])
+        yield from zip(some.tolist(), loads @ instance.fleet.counted, strict=True)

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
@@ -122,6 +123,18 @@ def test_a_cluster_is_checked_as_on_one_machine(spark, tmp_path):
     (tmp_path / "publications.csv").write_text("publisher,topic\nc0,t0\nc0,nowhere")
     with pytest.raises(pubsubopt.InputError, match=r"publications.csv, line 3: topic 'nowhere'"):
         pubsubopt.on_spark(spark, tmp_path)
+
+
+def test_single_floats_in_parquet_keep_their_value(spark, tmp_path):
+    rate = np.float32([0.7, 0.1])  # the first is below its shortest text, and the second above
+    for name, columns in {
+        "topics": {"topic": ["a", "b"], "rate": rate},
+        "subscriptions": {"subscriber": ["x", "y"], "topic": ["a", "b"]},
+        "publications": {"publisher": ["y", "x"], "topic": ["a", "b"], "rate": rate},
+    }.items():
+        parquet.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    sharded = pubsubopt.on_spark(spark, tmp_path, "cluster", machines=2, partitions=1)
+    assert not sharded.on_driver.messaging.uncovered.any()
 
 
 def test_dcmaw_as_tasks(spark, tmp_path):

@@ -2,10 +2,13 @@
 
 import random
 
+import numpy as np
 import pytest
 
 import pubsubopt
 from pubsubopt.instances.memory import as_tables
+from pubsubopt.problems.cluster.failures import Failures
+from pubsubopt.problems.cluster.traffic import traffic
 from support.clusters import COUNTS, Formula, random_cluster
 from support.tiny import RATE_KINDS
 
@@ -48,6 +51,29 @@ def test_loads_and_routes_are_those_of_the_formula(kind):
             assert {ends: row[unit] for ends, row in found.items()} == pytest.approx(
                 expected, rel=1e-9
             )
+
+
+@pytest.mark.parametrize("kind", RATE_KINDS)
+def test_each_failure_carries_what_the_clients_on_their_backups_would(kind):
+    """Two machines fail together, one alone and two never. Some clients have no backup."""
+    failure = np.array([0, 1, 0, -1, -1])
+    for seed in range(12):
+        instance, rng = random_cluster(seed, kind, 6, 14, 40), np.random.default_rng(seed)
+        own, size = instance.messaging, instance.size
+        machine, backup = rng.integers(-1, 5, (2, own.clients))
+        unit = np.append(failure, -1)
+        backup[unit[machine] == unit[backup]] = -1
+
+        def carried(places, own=own, size=size):
+            flows = traffic(own, size, places, 5)
+            return np.column_stack([way for flow in flows for way in (flow.received, flow.sent)])
+
+        failures, before = Failures(machine, backup, failure), carried(machine)
+        for down, found in enumerate(failures.carried(own, size)):
+            places = np.where(unit[machine] == down, backup, machine)
+            then = carried(places)
+            assert (abs(found - then) <= 1e-14 * np.maximum(before, then)).all()
+            assert [*failures.clients[down]] == [*np.bincount(places + 1, minlength=6)[1:]]
 
 
 def test_a_worked_plan_with_its_failure():
