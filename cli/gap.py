@@ -9,7 +9,7 @@ import typer
 
 from ..core.errors import InputError
 from ..problems.parameters import flag
-from ..reports.wording import figure, gap_percent, outcome
+from ..reports.wording import GAP_FORMULA, figure, gap_percent, outcome
 from ..solvers.problem import require_known_engine
 from . import exits
 from .engines import loader
@@ -217,6 +217,7 @@ def _print(table: dict[str, Any]) -> None:
             f"  Our bound is {figure(table['bound'])} ({table['bound_source']}); "
             f"the paper's {'does not apply' if paper is None else f'is {figure(paper)}'}."
         )
+        print_remarks([GAP_FORMULA])
         if table["integrality_gap"] is not None:
             say(
                 f"  The LP's value is {figure(table['lp_value'])}, so the integrality gap is "

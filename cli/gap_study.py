@@ -11,7 +11,7 @@ from ..problems.registry import FAMILIES, PARAMETERS, PROBLEMS
 from ..reports.gap import was_interrupted
 from ..reports.study import Case, cells, cells_table, knob_parsers, option_parsers, parse_seeds
 from ..reports.sweep import points
-from ..reports.wording import counted, figure
+from ..reports.wording import GAP_FORMULA, counted, figure
 from .jobs import Jobs
 from .journal import Journal, key_of
 from .outputs import Outputs
@@ -96,4 +96,6 @@ def _show(tables: list[Row], as_json: bool) -> None:
         own = list(group)
         say(f"{name} ({own[0]['problem']}): {counted(len(own), 'run')}")
         print_table(*cells_table(cells(own)))
-        print_remarks(list(dict.fromkeys(text for table in own for text in table["notes"]))[:10])
+        notes = dict.fromkeys(text for table in own for text in table["notes"])
+        first = {text: place(table) for table in reversed(own) for text in table["notes"]}
+        print_remarks([GAP_FORMULA, *(f"in {first[text]}: {text}" for text in [*notes][:10])])

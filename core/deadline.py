@@ -32,8 +32,12 @@ class _CompileWatch(event.Listener):
         return self.seconds + (time.monotonic() - self._since if self._depth else 0.0)
 
 
+UNCOMPILED = "pubsubopt:uncompiled"
+"""The event of a kernel that runs uncompiled, which counts as its compiling."""
+
 _compiling = _CompileWatch()
 event.register("numba:compile", _compiling)
+event.register(UNCOMPILED, _compiling)
 
 
 def compile_seconds() -> float:
@@ -64,6 +68,7 @@ class Deadline:
         self._parent = parent
         self._stopped = False
         self.interrupted = False
+        self.unwatched = False
 
     @property
     def elapsed(self) -> float:
@@ -103,7 +108,10 @@ class Deadline:
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
-        """Let the first Ctrl-C stop this deadline. A second one raises KeyboardInterrupt."""
+        """Let the first Ctrl-C stop this deadline. A second one raises KeyboardInterrupt.
+
+        So does the first, while the code that runs leaves the deadline `unwatched`.
+        """
         earlier = signal.getsignal(signal.SIGINT)
         if threading.current_thread() is not threading.main_thread() or earlier is None:
             yield
@@ -118,6 +126,9 @@ class Deadline:
                 raise KeyboardInterrupt
             self.interrupted = True
             self.stop()
+            if self.unwatched:
+                self.unwatched = False
+                raise KeyboardInterrupt
 
         first = 0.0
         signal.signal(signal.SIGINT, interrupt)

@@ -104,6 +104,8 @@ class _AsNumba(ast.NodeTransformer):
         callee = None if owner else self._scope.get(name)
         if isinstance(callee, Dispatcher):
             self._scope[f"_as_{name}"] = _as_python(callee)
+        elif name == "array" and len(node.args) + len(node.keywords) == 1:
+            raise NotImplementedError("without a dtype, an empty list would give floats")
         elif name not in _STAND_INS:
             if name not in _ALIKE and not hasattr(callee, "_fields"):
                 raise NotImplementedError(name)

@@ -17,6 +17,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 
+from .deadline import UNCOMPILED
 from .uncompiled import run_uncompiled
 
 _PATIENCE, _LONGEST_CALL = 6.0, 1.0
@@ -38,14 +39,14 @@ def suits(arguments: tuple[Any, ...]) -> bool:
 @contextmanager
 def as_compiling() -> Iterator[None]:
     """One thread at a time, while the clock stands still: a search then does its usual work."""
-    with global_compiler_lock, event.trigger_event("numba:compile"):
+    with global_compiler_lock, event.trigger_event(UNCOMPILED):
         yield
 
 
 def _for_new_types(kernel: Any, *arguments: Any, **named: Any) -> Callable[..., Any]:
     """Numba calls this where a kernel has no code for these arguments, and then what it returns."""
     global _spent
-    ours = kernel.py_func.__module__.startswith("pubsubopt.")
+    ours = str(kernel.py_func.__module__).startswith("pubsubopt.")
     if ours and _spent < _PATIENCE and os.environ.get("PUBSUBOPT_COMPILE") != "always":
         if suits(arguments) and not (kernel.overloads or _is_cached(kernel)):
             return partial(_try_uncompiled, kernel)

@@ -139,4 +139,4 @@ def _arcs(
                 items.append(item)
                 reached[head] = True
                 copies[head] = max(copies[head], copies[load] - 1)
-    return np.array(tails), np.array(heads), np.array(items)
+    return np.array(tails, np.int64), np.array(heads, np.int64), np.array(items, np.int64)

@@ -1,4 +1,4 @@
-"""Tables in memory: Arrow, pandas, Spark, or dicts of columns."""
+"""Tables in memory: Arrow, pandas, Spark, dicts of columns, or lists of rows."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
@@ -26,6 +26,13 @@ def as_table(name: str, data: Any, columns: Sequence[Column]) -> Table:
     """The listed columns under their own names, found as those of a file are."""
     if isinstance(data, Table):
         return data
+    if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+        names = [key for row in data for key in row] or [
+            it.name for it in columns if not it.optional
+        ]
+        data = {key: [row.get(key) for row in data] for key in dict.fromkeys(names)}
+    elif isinstance(data, list):
+        raise InputError(f"{name}: give a dict of columns, or a list with a dict for each row")
     for column in columns:
         if column.infinity and hasattr(data, "keys") and column.name in data:
             data = {**data, column.name: _of_one_type(data[column.name])}

@@ -100,7 +100,7 @@ def _runs(topic: Indices, machine: Indices, topics: int) -> tuple[Ints, Ints]:
         if latest[t, 1] > 0:
             keys.append(t << 32 | int(latest[t, 0]))
             counts.append(int(latest[t, 1]))
-    return np.array(keys), np.array(counts)
+    return np.array(keys, np.int64), np.array(counts, np.int64)
 
 
 def assignments_table(workload: Workload, machine: Indices, machine_ids: pa.Array) -> Pieces:

@@ -107,13 +107,16 @@ def _mean(values: Sequence[Any]) -> float | None:
 
 
 def cells_table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """The header and the cells, for one instance or family."""
+    """The header and the cells, for one instance or family. Brackets mark invalid plans only."""
     shown = [name for name in MAIN_METRICS if any(name in row["metrics"] for row in rows)]
     header = [*rows[0]["vary"], "method", "objective", *(MAIN_METRICS[name] for name in shown)]
-    header += ["mean gap", "95% interval", "worst", "valid", "proven", "time"]
+    header += ["mean gap", "95% interval", "worst", "valid", "optimum known", "time"]
     return header, [
         [
-            *map(figure, [*row["vary"].values(), row["method"], row["objective"]]),
+            *map(figure, [*row["vary"].values(), row["method"]]),
+            ("{}" if row["valid"] or row["objective"] is None else "({})").format(
+                figure(row["objective"])
+            ),
             *(metric_text(name, row["metrics"].get(name)) for name in shown),
             gap_percent(row["mean_gap"]),
             span(row["interval"]),

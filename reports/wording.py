@@ -15,6 +15,7 @@ RESTS_ON: dict[str | None, str] = {
     "pubsubopt": "computed by pubsubopt, and not rechecked",
     None: "unknown",
 }
+GAP_FORMULA = "a gap is the difference of two values as a share of the larger"
 _DIGITS = 6
 _MOST_ITEMS = 8
 _SHARES = ("share_", "rechecked_gap", "fullest", "peak")

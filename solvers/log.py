@@ -93,7 +93,7 @@ class Log:
         compiled, told = compile_seconds(), False
         while not self._closing.wait(_SHORTEST_PAUSE):
             if not told and compile_seconds() > compiled + 1:
-                log.info("Compiling kernels. This happens once, and does not count as solve time.")
+                log.info("Preparing kernels, which does not count as solve time.")
                 told = True
             if self._state != (None, None) or self.elapsed > _HEARTBEAT:
                 self._write(after=_SHORTEST_PAUSE if self._news else _HEARTBEAT)

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ..core import deadline as deadlines
 from ..core.errors import InputError
 from .check import PlanSource, read_plan
 from .problem import Method
@@ -58,12 +59,22 @@ def _run(heuristic: Heuristic, search: Search[Any]) -> None:
     with search.log.timing("check"):
         instance = copy.deepcopy(search.instance)
     try:
-        with redirect_stdout(sys.stderr):
-            plan = heuristic(instance)
-    except (Exception, SystemExit) as error:
+        plan = _called(heuristic, instance, search.deadline)
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
+        if isinstance(error, KeyboardInterrupt) and not search.deadline.interrupted:
+            raise
         _fail(search, _described(error))
     else:
         _report(plan, search)
+
+
+def _called(heuristic: Heuristic, instance: Any, deadline: deadlines.Deadline) -> Any:
+    deadline.unwatched = True
+    try:
+        with redirect_stdout(sys.stderr):
+            return heuristic(instance)
+    finally:
+        deadline.unwatched = False
 
 
 def _report(plan: PlanSource, search: Search[Any]) -> None:
@@ -79,11 +90,12 @@ def _report(plan: PlanSource, search: Search[Any]) -> None:
 
 def _fail(search: Search[Any], cause: str) -> None:
     search.log.measure(error=cause)
-    search.log.note(f"{search.settings.method.name} failed: {cause}")
+    search.log.note(f"the method {search.settings.method.name} failed: {cause}")
 
 
 def _described(error: BaseException) -> str:
-    last = traceback.extract_tb(error.__traceback__)[-1]
+    frames = traceback.extract_tb(error.__traceback__)
+    last = frames[-2 if frames[-1].filename == deadlines.__file__ else -1]  # the signal's handler
     inside = last.filename.startswith("<frozen") or last.filename == __file__
     place = "" if inside else f" ({Path(last.filename).name}, line {last.lineno})"
-    return f"{type(error).__name__}: {error}{place}"
+    return f"{type(error).__name__}: {error}".removesuffix(": ") + place

@@ -162,6 +162,8 @@ class Problem:
 
     def method(self, name: str) -> Method:
         known = {method.name: method for method in self.methods}
+        if isinstance(name, str) and (":" in name or name.endswith(".py")):
+            raise InputError(f"{name}: your own method runs as gap --methods FILE.py:FUNCTION")
         require_known(f"method for {self.name}", name, known)
         return known[name]
 

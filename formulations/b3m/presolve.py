@@ -88,7 +88,7 @@ def _first_alike(start: Ints, topic: Indices, need: Floats) -> Ints:
     for v in range(len(need)):
         key = 0
         for pair in range(start[v], start[v + 1]):
-            key = key * 1_000_003 + topic[pair]
+            key = (key * 1_000_003 + topic[pair]) & (2**63 - 1)
         slot = int(uniform_for(key, hash(need[v]), 0) * len(slots))
         while slots[slot] >= 0 and not _alike(start, topic, need, v, slots[slot]):
             slot = (slot + 1) % len(slots)

@@ -188,4 +188,4 @@ def _greedy_cover(start: Ints, element: Indices, elements: int) -> Ints:
             if at_most[member] == level:
                 covered[own], at_most[member] = True, 0
                 chosen.append(int(member))
-    return np.array(chosen)
+    return np.array(chosen, np.int64)

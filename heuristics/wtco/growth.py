@@ -147,7 +147,7 @@ def _grow(
             taken.append(int(keys[best]))
             price[best] = np.inf
         _hold(pieces, node, False)
-    return np.array(taken), joins
+    return np.array(taken, np.int64), joins
 
 
 @bare_kernel()
@@ -262,7 +262,7 @@ def _take_in_order(pieces: Pieces, keys: Ints, missing: int) -> tuple[Ints, int]
         if made:
             taken.append(key)
             joins += made
-    return np.array(taken), joins
+    return np.array(taken, np.int64), joins
 
 
 @njit(cache=True)
@@ -277,4 +277,4 @@ def _link_to_first_members(pieces: Pieces) -> tuple[Ints, int]:
             elif pieces.label[pair] != pieces.label[first_pair[topic]]:
                 joins += _link(pieces, int(first_node[topic]), node)
                 taken.append(int(first_node[topic] << 32 | node))
-    return np.array(taken), joins
+    return np.array(taken, np.int64), joins

@@ -94,7 +94,7 @@ def _part_of_union(
 @njit(cache=True)
 def _outermost(boxes: Floats) -> Floats:
     """The boxes that lie inside no other, largest first."""
-    volume = np.array([-_common_volume(boxes, row, row) for row in range(len(boxes))])
+    volume = np.array([-_common_volume(boxes, row, row) for row in range(len(boxes))], np.float64)
     kept, count = np.empty_like(boxes), 0
     for row in np.argsort(volume, kind="mergesort"):
         if volume[row] < 0 and not _in_one_of(boxes, row, kept, 0, count):

@@ -95,6 +95,8 @@ def _run_linear(request: Request) -> Outcome:
             "termination_criteria { simple_optimality_criteria { "
             f"eps_optimal_relative: {tolerance} eps_optimal_absolute: {tolerance} }} }}"
         )
+    else:  # its test of precision is absolute, so it would reject the optimum at large rates
+        solver.set_solver_specific_parameters("change_status_to_imprecise: false")
     solver.set_time_limit_in_seconds(request.seconds)
     solver.solve(translated)
     if (status := solver.status().name) == "OPTIMAL":

@@ -42,6 +42,14 @@ def exits(instance):
 
 def forgets(instance):
     pass
+
+def hangs(instance):
+    import signal
+    signal.raise_signal(signal.SIGINT)
+    raise AssertionError("it ran on")
+
+def in_rows(instance):
+    return {"selected": greedy(instance)["selected"].to_pylist()}
 """
 STUDY = "gap --generate lambert --publishers 10 --subscribers 12 --capacity 100 --methods gs"
 
@@ -60,6 +68,13 @@ def own_module(run, monkeypatch):
 
 def rows_of(path):
     return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def test_one_ctrl_c_stops_a_function_and_keeps_the_rows_before_it(run):
+    (table,) = json.loads(run("gap tiny --methods greedy,own:in_rows,own:hangs,auto --json")[1])
+    ours, in_rows, hung = table["methods"]
+    assert in_rows["objective"] == ours["objective"] and hung["stopped"] == "interrupted"
+    assert hung["metrics"]["error"] == "KeyboardInterrupt (own.py, line 32)"
 
 
 def test_each_own_heuristic_gets_its_row_whatever_the_others_do(run):

@@ -10,11 +10,13 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from numba import njit
+from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 import pubsubopt
 from pubsubopt.core import warm_up
 from pubsubopt.core.uncompiled import run_uncompiled
+from pubsubopt.formulations.b3m.presolve import _first_alike
 from pubsubopt.problems.registry import PROBLEMS
 from support import methods_of
 from support.tiny import RATE_KINDS, random_instance
@@ -97,6 +99,10 @@ def draw(totals, steps):
     totals[0] = steps * np.random.random()
 
 
+def listed(totals, steps):
+    return np.array([step for step in range(steps) if totals[0]])
+
+
 @pytest.fixture
 def new_kernel(monkeypatch):
     """Makes one of ours from a function, in a process that has not yet waited for any."""
@@ -133,7 +139,25 @@ def test_what_python_would_compute_otherwise_is_compiled(new_kernel):
     assert is_compiled_for(new_kernel(count_up, fastmath=True), np.zeros(1))
     assert is_compiled_for(new_kernel(count_up), np.zeros(1, np.float32))
     assert is_compiled_for(new_kernel(draw), np.zeros(1))
+    assert is_compiled_for(new_kernel(listed), np.zeros(1))
 
 
 def test_a_users_own_kernel_is_left_alone(new_kernel):
     assert is_compiled_for(njit(count_up), np.zeros(1))
+    assert is_compiled_for(njit(eval("lambda totals, steps: steps", {})), np.zeros(1))
+    with event.install_recorder("numba:compile") as theirs:
+        assert not is_compiled_for(new_kernel(count_up), np.zeros(1))
+    assert theirs.buffer == []
+
+
+def test_an_empty_plan_and_a_long_hash_need_no_compiler(compared):
+    rows = {"subscriber": ["s"] * 9, "topic": [*"abcdefghi"]}
+    tables = {"topics": {"topic": rows["topic"], "rate": [5] * 9}, "subscriptions": rows}
+    machines = {"machine": ["m"], "capacity": [3]}
+    assert not pubsubopt.solve(
+        pubsubopt.from_tables("maxdatarcvd", **tables, machines=machines)
+    ).objective
+    arguments = np.array([0, 9]), np.arange(9, dtype=np.int32), np.ones(1)
+    assert run_uncompiled(_first_alike, arguments, 5) == [0]
+    calls, different = compared
+    assert calls["pubsubopt.problems.placement._runs"] and not different

@@ -44,6 +44,22 @@ def test_the_written_lp_has_the_value_and_the_folder_the_tables(problem, tmp_pat
     assert pubsubopt.check(instance, tmp_path / "plan").valid
 
 
+def test_glop_solves_an_lp_whose_rates_span_sixteen_orders():
+    instance = pubsubopt.from_tables(
+        "mcss",
+        topics={"topic": ["a", "b", "c"], "rate": [3.1e-05, 769800987639.0426, 477329679718.7897]},
+        subscriptions={"subscriber": ["x", "x", "y"], "topic": ["b", "c", "b"]},
+        subscribers={"subscriber": ["x"], "tau": [477329679718.7897]},
+        **{"tau": 6.290184479190028e-05, "capacity": 1539601975278.0852},
+        **{"vm_cost": 8, "traffic_cost": 1},
+    )
+    glop, highs = (
+        pubsubopt.solve(instance, "lp", backend=name, formulation="compact").metrics["lp_value"]
+        for name in ("ortools", "highs")
+    )
+    assert glop == pytest.approx(highs, rel=1e-6)
+
+
 def test_the_prices_of_mcss_are_those_of_a_small_change():
     """Rates in halves and a capacity in bytes make rows whose unit is not the user's."""
     data = pubsubopt.generate("cover", topics=40, subscribers=60).tables()
