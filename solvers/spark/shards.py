@@ -2,7 +2,8 @@
 
 A row holds a pickled object, which is a few large arrays. So Spark moves bytes by the megabyte, and
 a kernel finds its arrays ready. Functions are shipped with what they refer to: pass a `partial` of
-a module-level function, or a closure over arrays, and never one over a DataFrame.
+a module-level function, or a closure over arrays, and never one over a DataFrame. A worker's tasks
+share one copy of it, so it must leave what it refers to unchanged.
 """
 
 import gc
@@ -14,14 +15,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel
+from pyspark import StorageLevel, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -71,8 +72,7 @@ class Shards(Generic[Item]):
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tagged)
         shared = rows.repartition(count, key).withColumn("shard", sql.spark_partition_id())
         columns = {name: own.columns for name, own in tables.items()}
-        build = partial(_build, uuid.uuid4(), make, columns)
-        return Shards(shared.mapInArrow(build, _ROWS), count)
+        return Shards(shared.mapInArrow(_Task(partial(_build, make, columns)), _ROWS), count)
 
     @staticmethod
     def made(
@@ -80,7 +80,7 @@ class Shards(Generic[Item]):
     ) -> "Shards[Other]":
         """A task makes each item from its number alone, or leaves it out."""
         numbers = spark.range(0, count, 1, count)
-        return Shards(numbers.mapInArrow(partial(_make, uuid.uuid4(), make), _ROWS), count)
+        return Shards(numbers.mapInArrow(_Task(partial(_make, make)), _ROWS), count)
 
     def map(self, function: Callable[[Item], Other]) -> "Shards[Other]":
         return self.map_numbered(lambda _, item: function(item))
@@ -150,11 +150,11 @@ class Shards(Generic[Item]):
 
     def rows(self, tables: Callable[[Item], Iterable[pa.Table]], schema: str) -> DataFrame:
         """The items' tables as one DataFrame. Their types must be exactly those of the `schema`."""
-        unfold = partial(_unfold, self._read, tables, _Tie(self._sources))
+        unfold = _Task(partial(_unfold, self._read, tables), self._sources)
         return self._gathered().mapInArrow(unfold, schema)
 
     def _post(self, write: Callable[[int, Item], Iterable[_Letter]]) -> DataFrame:
-        return self._gathered().mapInArrow(partial(_forward, self._read, write), _ROWS)
+        return self._gathered().mapInArrow(_Task(partial(_forward, self._read, write)), _ROWS)
 
     def _gathered(self) -> DataFrame:
         if self._placed:
@@ -162,23 +162,37 @@ class Shards(Generic[Item]):
         return self._frame.repartitionById(self.count, sql.col("shard").cast("int"))
 
 
-@dataclass(frozen=True)
-class _Tie:
-    """A DataFrame of Spark Connect holds its function, and through this the views that it reads."""
+@dataclass
+class _Task:
+    """A function that may refer to all the topics, so a worker unpacks it once for all its tasks.
 
-    sources: tuple[object, ...]
+    A DataFrame of Spark Connect holds this, and through the `sources` the views that it reads.
+    The token keeps Spark from taking an earlier reading of the same files out of its cache.
+    """
+
+    function: Callable[[Batches], Iterator[pa.RecordBatch]]
+    sources: tuple[object, ...] = ()
+
+    def __post_init__(self) -> None:
+        self._shipped = uuid.uuid4(), _packed(self.function)
+
+    def __call__(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        return self.function(batches)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tie, ((),)
+        return _function_in, self._shipped
+
+
+@lru_cache(2)  # a task can pass through two functions, and each may come to any worker
+def _function_in(token: uuid.UUID, packed: bytes) -> Any:
+    return _unpacked(pa.py_buffer(packed))
 
 
 def _build(
-    token: uuid.UUID,
     make: Callable[[dict[str, pa.Table]], Any],
     columns: dict[str, list[str]],
     batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
-    """The `token` keeps Spark from taking an earlier reading of the same files out of its cache."""
     if filled := [batch for batch in batches if batch.num_rows]:
         rows = pa.Table.from_batches(filled)
         tables = {
@@ -188,9 +202,7 @@ def _build(
         yield _row(rows["shard"][0].as_py(), 0, make(tables))
 
 
-def _make(
-    token: uuid.UUID, make: Callable[[int], Any], batches: Batches
-) -> Iterator[pa.RecordBatch]:
+def _make(make: Callable[[int], Any], batches: Batches) -> Iterator[pa.RecordBatch]:
     for number in (number for batch in batches for number in batch["id"].to_pylist()):
         if (item := make(number)) is not None:
             yield _row(number, 0, item)
@@ -210,7 +222,6 @@ def _forward(
 def _unfold(
     read: Callable[[int, _Inbox], Item],
     tables: Callable[[Item], Iterable[pa.Table]],
-    tie: object,
     batches: Batches,
 ) -> Iterator[pa.RecordBatch]:
     numba.set_num_threads(1)
@@ -240,7 +251,7 @@ def _row(shard: int, sender: int, content: object) -> pa.RecordBatch:
 
 def _packed(content: object) -> bytes:
     """Compressed, since the JVM takes longer to pass a byte on than Zstandard does to save it."""
-    pickled = pickle.dumps(content, pickle.HIGHEST_PROTOCOL)
+    pickled = cloudpickle.dumps(content, pickle.HIGHEST_PROTOCOL)
     return len(pickled).to_bytes(8) + pa.compress(pickled, "zstd", asbytes=True)
 
 

@@ -1,16 +1,15 @@
 """A workload in shards. A shard has all the pairs of its subscribers, as CSR arrays."""
 
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from ...core.arrays import Flags, Floats, Indices, offsets
+from ...core.arrays import Flags, Floats, Indices, Ints, offsets
 from ...core.arrow import compute, from_numpy, to_numpy
 from ...core.id_index import IdIndex
 from ...core.machine import cores
@@ -26,8 +25,6 @@ Item = TypeVar("Item")
 _PAIR = ("subscriber", "topic")
 SHARD_PAIRS = 3_000_000
 _WORTH_A_TASK = 100_000
-
-_indexes: dict[str, IdIndex] = {}
 
 
 @dataclass(frozen=True)
@@ -72,15 +69,17 @@ class TopicIndex:
     """Finds the numbers of a workload's topics. A worker hashes them once for all its tasks."""
 
     workload: Workload
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def find(self, ids: pa.ChunkedArray) -> Indices:
-        if self.token not in _indexes:
-            _indexes.clear()
-            index = IdIndex()
-            index.add(pa.chunked_array([self.workload.topic_ids]))
-            _indexes[self.token] = index
-        return _indexes[self.token].find(ids.cast(pa.large_string()))
+    @cached_property
+    def ids(self) -> IdIndex:
+        index = IdIndex()
+        index.add(pa.chunked_array([self.workload.topic_ids]))
+        return index
+
+    @cached_property
+    def fraction(self) -> Ints:
+        """The first topic whose rate is not whole, if there is one."""
+        return np.flatnonzero(np.floor(self.workload.rate) != self.workload.rate)[:1]
 
 
 class Census(NamedTuple):
@@ -163,13 +162,14 @@ def shard_of(
     index: TopicIndex, ids: pa.Array, subscriber: Indices, topic_ids: pa.ChunkedArray
 ) -> Shard:
     """From rows whose subscribers are numbered among the `ids`."""
-    on_driver, rate, topic = index.workload, index.workload.rate, index.find(topic_ids)
+    on_driver, rate = index.workload, index.workload.rate
+    topic = index.ids.find(topic_ids.cast(pa.large_string()))
     subscriber, topic = subscriber[topic >= 0], topic[topic >= 0]
-    present = np.zeros(len(rate), np.bool_)
-    present[topic] = True
-    present[np.flatnonzero(np.floor(rate) != rate)[:1]] = True
+    present, number = np.zeros(len(rate), np.bool_), np.empty(len(rate), np.int32)
+    present[topic] = present[index.fraction] = True
     topics = np.flatnonzero(present).astype(np.int32)
-    own = (np.cumsum(present, dtype=np.int32) - 1)[topic]
+    number[topics] = np.arange(len(topics), dtype=np.int32)
+    own = number[topic]
     workload = Workload.from_pairs(pa.nulls(len(topics)), rate[topics], ids, subscriber, own)
     pairs = (ids.cast(pa.string()), np.diff(workload.start).astype(np.int32), workload.topic)
     workload = workload.with_columns_of(on_driver, topics)
