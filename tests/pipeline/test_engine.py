@@ -1,7 +1,9 @@
 """The Spark engine on Spark: folders, partitions and the command."""
 
 import json
+import os
 from dataclasses import asdict
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,7 @@ from pyarrow import parquet
 
 import pubsubopt
 from pubsubopt.solvers.loading import EXAMPLES
+from pubsubopt.solvers.spark.shards import Shards
 from support.brute_force import optimum
 from support.clusters import random_cluster
 from support.pages import read_page
@@ -210,3 +213,13 @@ def test_a_cluster_is_read_afresh_and_a_grouped_number_is_not_guessed(spark, tmp
     (folder / "publications.csv").write_text("publisher;topic;rate\nfeed;prices;1.500\n")
     with pytest.raises(pubsubopt.InputError, match=r"line 2: rate '1\.500' has two readings"):
         pubsubopt.on_spark(spark, folder, decimal=",")
+
+
+def test_a_worker_unpacks_a_function_once_for_all_its_tasks(spark):
+    class Stamp:
+        def __reduce__(self):
+            return uuid4, ()
+
+    stamp = Stamp()
+    seen = Shards.made(spark, 12, lambda _: (os.getpid(), stamp)).collect()
+    assert len(set(seen)) == len(dict(seen)) < 12
