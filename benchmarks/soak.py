@@ -6,20 +6,27 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import pytest
 from harness import print_table, run_parts
 
 from pubsubopt.problems.registry import PROBLEMS
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from support.children import SpareChildren
 from support.soak import trial
 
 TRIALS = 10_000
 OUTCOMES = ("optimal", "feasible", "infeasible", "unknown", "violated", "refused", "fault")
 
 
+def _share_backends() -> None:
+    """A backend's process takes longer to start than a trial. It ends when its parent does."""
+    SpareChildren().lend(pytest.MonkeyPatch())
+
+
 def outcomes() -> None:
     counts = Counter[tuple[str, str]]()
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=_share_backends) as pool:
         for found in pool.map(trial, range(TRIALS), chunksize=20):
             counts[found.problem, found.status] += 1
             if found.fault:
