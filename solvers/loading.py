@@ -127,7 +127,7 @@ def _account_for_fleet(folder: str, instance: Instance[Any], given: Mapping[str,
 def from_tables(problem: str, **tables_and_parameters: Any) -> Instance[Any]:
     """Build an instance from its tables and parameters, named as in an instance folder.
 
-    A table is an Arrow table, a pandas or Spark DataFrame, or a dict of columns.
+    A table is an Arrow table, a pandas or Spark DataFrame, a dict of columns, or a list of rows.
     """
     kind = find_problem(problem).instance
     tables, parameters = {}, {}
