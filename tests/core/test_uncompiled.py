@@ -25,11 +25,12 @@ CALLS = 5
 
 
 def solve_in_a_process(problem, folder, **environment):
+    """Not the bound, whose last digits depend on how soon the closed gap stops the backend."""
     command = [sys.executable, "-P", "-m", "pubsubopt", "solve", "--problem", problem, "--json"]
     flags = ["--method", "ilp", "--out", folder]
     result = json.loads(subprocess.check_output([*command, *flags], env=os.environ | environment))
     tables = {path.name: path.read_text() for path in folder.glob("*.csv")}
-    return result["status"], result["objective"], result["bound"], tables
+    return result["status"], result["objective"], tables
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
