@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse import csr_array, diags_array
 
 from ...core.arrays import Floats, Indices, Ints
 from .messaging import Messaging, Sparse
@@ -108,7 +108,8 @@ class Failures:
         wanted = wanted_by(plain, share, topic)
         alone = wanted_by(new_plain, _divided(new_members, elsewhere), topic)
         gain = alone - _times(alone, wanted, machine_of)
-        by_topic = eye_array(len(messaging.rate), format="csc")[:, topic].tocsr()
+        ones = np.ones(len(topic)), (topic, np.arange(len(topic)))
+        by_topic = csr_array(ones, (len(messaging.rate), len(topic)))
         return (
             _Served(plain + by_topic @ share, published, wanted),
             _Served(new_plain + by_topic @ new_share, new_published, gain),
