@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, takewhile
 from typing import Literal
 
 from ...core.errors import InputError
@@ -96,7 +96,9 @@ class Head:
                 continue
             if separator == BLANKS != self.given and re.search("[,;|]", line):
                 continue
-            below = [fields(row, separator) for _, row in self.used[at + 1 : at + 6]]
+            # A line that ends within quotes is only a part of its row.
+            whole = takewhile(lambda row: row[1].count('"') % 2 == 0, self.used[at + 1 : at + 6])
+            below = [fields(row, separator) for _, row in whole]
             fits = not below or any(len(filled(row)) <= len(names) <= len(row) for row in below)
             if (fits, hits, at >= first) > best_rank and not (commented and len(names) > hits):
                 best, best_rank = self.under(number, separator, names), (fits, hits, at >= first)

@@ -87,8 +87,9 @@ def test_what_save_writes_load_reads_back(tmp_path_factory, rates, subscribers):
     assert pubsubopt.load(folder).tables() == instance.tables()
 
 
-@settings(deadline=None, max_examples=300)
+@settings(deadline=None, max_examples=300, derandomize=True)
 @given(st.lists(st.tuples(IDS, IDS), max_size=5), st.sampled_from([PAIRS, PAIRS[1:]]))
+@example([("0", "\r"), ("0", "\r0\r"), ("topic", "topic")], PAIRS)
 def test_any_ids_come_back_from_csv(tmp_path_factory, rows, columns):
     data = {column.name: [row[at] for row in rows] for at, column in enumerate(columns)}
     table = pa.table(data, pa.schema([(name, pa.string()) for name in data]))
