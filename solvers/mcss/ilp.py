@@ -80,7 +80,9 @@ def try_patterns(stages: Stages, deadline: Deadline) -> None:
     from .patterns import PatternStage, is_manageable  # SciPy is slow to import
 
     if is_manageable(stages):
-        PatternStage(stages).run(deadline)
+        stages.share_copies(deadline.part(0.05))  # far cheaper, and it may close the gap
+        if not deadline.expired:
+            PatternStage(stages).run(deadline)
 
 
 def _patterns_alone(stages: Stages) -> None:
