@@ -28,6 +28,8 @@ _SMALL_FLOW = 60_000
 """Up to this many non-zeros, arc flow's tight LP is worth a model larger than the compact one."""
 _FEW, _SEVERAL = 8, 30
 """Patterns pay up to this many topics on a machine: with subscribers undecided, and without."""
+_VERY_FEW = 3
+"""Up to this many, the holes in the machines make the gap, and only patterns see those."""
 _MOST_OPEN = 40_000
 _TINY = 2000
 """A compact model of this many non-zeros is solved sooner than the kernels for patterns load."""
@@ -64,11 +66,14 @@ def ilp(search: Search[Mcss]) -> None:
 
 def holds_few_topics(stages: Stages) -> bool:
     """Whether a machine does, in the best plan, so that patterns are worth pricing."""
+    most = _FEW if stages.choices.subscribers else _SEVERAL
+    return len(stages.choices.topic) <= _MOST_OPEN and _holds_at_most(stages, most)
+
+
+def _holds_at_most(stages: Stages, topics: int) -> bool:
     choices, verdict = stages.choices, stages.search.best.verdict
-    if verdict is None or len(choices.topic) > _MOST_OPEN:
-        return False
     copies = choices.copies(choices.counts(stages.taken)).sum()
-    return copies <= verdict.metrics["machines"] * (_FEW if choices.subscribers else _SEVERAL)
+    return verdict is not None and copies <= verdict.metrics["machines"] * topics
 
 
 def try_patterns(stages: Stages, deadline: Deadline) -> None:
@@ -80,7 +85,8 @@ def try_patterns(stages: Stages, deadline: Deadline) -> None:
     from .patterns import PatternStage, is_manageable  # SciPy is slow to import
 
     if is_manageable(stages):
-        stages.share_copies(deadline.part(0.05))  # far cheaper, and it may close the gap
+        if not _holds_at_most(stages, _VERY_FEW):
+            stages.share_copies(deadline.part(0.05))  # far cheaper, and it may close the gap
         if not deadline.expired:
             PatternStage(stages).run(deadline)
 

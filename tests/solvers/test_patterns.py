@@ -168,6 +168,5 @@ def test_small_instances_do_not_load_patterns():
 @pytest.mark.parametrize("method", ["auto", "ilp"])
 def test_no_patterns_are_priced_where_the_lagrangian_closes_the_gap(method, monkeypatch):
     monkeypatch.delattr("pubsubopt.solvers.mcss.patterns.PatternStage.run")
-    given = {"topics": 30, "subscribers": 200, "tau": 30000, "traffic_cost": 1e-5}
-    result = pubsubopt.solve(pubsubopt.generate("heavy-topics", **given), method, gap=0.1)
-    assert result.gap <= 0.1 and result.bound_source == "Lagrangian"
+    result = pubsubopt.solve(pubsubopt.generate("spotify", scale=0.0001), method, gap=0.001)
+    assert result.gap <= 0.001 and result.bound_source == "Lagrangian"
