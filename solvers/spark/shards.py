@@ -7,7 +7,6 @@ share one copy of it, so it must leave what it refers to unchanged.
 """
 
 import gc
-import pickle
 import threading
 import uuid
 import weakref
@@ -22,11 +21,12 @@ from typing import Any, Generic, TypeVar
 import numba
 import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel, cloudpickle
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from ...core.arrow import compute, from_numpy, to_numpy
+from .pickling import packed, unpacked
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
@@ -174,7 +174,7 @@ class _Task:
     sources: tuple[object, ...] = ()
 
     def __post_init__(self) -> None:
-        self._shipped = uuid.uuid4(), _packed(self.function)
+        self._shipped = uuid.uuid4(), packed(self.function)
 
     def __call__(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         return self.function(batches)
@@ -184,8 +184,8 @@ class _Task:
 
 
 @lru_cache(2)  # a task can pass through two functions, and each may come to any worker
-def _function_in(token: uuid.UUID, packed: bytes) -> Any:
-    return _unpacked(pa.py_buffer(packed))
+def _function_in(token: uuid.UUID, data: bytes) -> Any:
+    return unpacked(data)
 
 
 def _build(
@@ -236,27 +236,17 @@ def _items(read: Callable[[int, _Inbox], Item], batches: Batches) -> Iterator[tu
     for batch in batches:
         shards, senders = (to_numpy(batch[name]).tolist() for name in ("shard", "sender"))
         for shard, sender, content in zip(shards, senders, batch["content"], strict=True):
-            inboxes[shard][sender] = _unpacked(content.as_buffer())
+            inboxes[shard][sender] = unpacked(content.as_buffer())
     for shard in sorted(inboxes):
         yield shard, read(shard, dict(sorted(inboxes.pop(shard).items())))
 
 
 def _row(shard: int, sender: int, content: object) -> pa.RecordBatch:
-    packed = _packed(content)
-    buffers = [None, pa.py_buffer(np.array([0, len(packed)], np.int32)), pa.py_buffer(packed)]
+    data = packed(content)
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
     numbers = [from_numpy(np.array([number], np.int64)) for number in (shard, sender)]
     columns = [*numbers, pa.Array.from_buffers(pa.binary(), 1, buffers)]
     return pa.RecordBatch.from_arrays(columns, ["shard", "sender", "content"])
-
-
-def _packed(content: object) -> bytes:
-    """Compressed, since the JVM takes longer to pass a byte on than Zstandard does to save it."""
-    pickled = cloudpickle.dumps(content, pickle.HIGHEST_PROTOCOL)
-    return len(pickled).to_bytes(8) + pa.compress(pickled, "zstd", asbytes=True)
-
-
-def _unpacked(packed: pa.Buffer) -> Any:
-    return pickle.loads(pa.decompress(packed[8:], int.from_bytes(packed[:8]), "zstd"))
 
 
 @cache
