@@ -7,7 +7,8 @@ deliveries and the traffic of no known publisher,
 
 A machine that stays up only gets more clients, its *arrivals*. They raise its F by the *gain*
 (1 − F) · F', where F' is that of the arrivals alone, with each group's share taken among the
-members that were elsewhere. The differences lose digits only against the load with all up.
+members that were elsewhere. The differences lose digits only against the load with all up, and
+against the rate of a publisher with no backup, whose plan is invalid in any case.
 """
 
 from dataclasses import dataclass
