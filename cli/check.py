@@ -1,6 +1,7 @@
 """The `check` command."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -18,6 +19,8 @@ from .engines import loader_for_check
 from .flags import Json, Master, Partitions, with_flag_groups
 from .operating import print_operations
 from .printing import metric_facts, note, print_facts, print_json, say
+
+_ESCAPED_ID = re.compile(r"""unknown \w+ ["'].*' *[=+@-]""")
 
 
 @with_flag_groups
@@ -60,11 +63,16 @@ def check(
         if bound is not None:
             shown = bound_figure({"problem": loaded.problem, "status": ""}, bound)
             facts.append(("bound", f"{shown} (rechecked from the certificate)"))
-            facts.append(("gap", gap_percent(relative_gap(verdict.objective, bound))))
+            gap = relative_gap(verdict.objective, bound) if verdict.valid else None
+            facts.append(("gap", gap_percent(gap)))
         print_facts([*facts, *metric_facts(verdict.metrics)])
         print_operations(verdict.metrics)
         for violation in [*verdict.violations, *verdict.concessions]:
             say(f"- {violation}")
+    if any(map(_ESCAPED_ID.search, verdict.violations)):
+        note(
+            "If an id's apostrophe guards a formula, put the plan's result.json beside its tables."
+        )
     raise typer.Exit(0 if verdict.valid else exits.FAILED_CHECK)
 
 
@@ -72,10 +80,13 @@ def _as_made(
     load: Callable[..., Any], instance: AnyPath, plan: AnyPath, parameters: dict[str, Any]
 ) -> Any:
     """The instance, with what it leaves open taken from the plan's record."""
+    from ..instances.folders import require_folder
     from ..instances.plans import RESULT, read_result
     from ..instances.settings import read_settings
     from ..problems.units import Units
 
+    if not plan.is_file():
+        require_folder(plan, "a plan")
     recorded = read_result(plan)
     made_with = parse_parameters(recorded.get("parameters", {}), str(plan / RESULT))
     if Units(made_with).timed and "rates_are" not in made_with:

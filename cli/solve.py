@@ -64,6 +64,8 @@ def solve(
     _require_start_kept(arguments, out)
     engine = engine_for(engine, method, arguments)
     require_plan_format(format, engine)
+    if certificate and engine == "spark":
+        raise InputError("--certificate needs --engine local")
     outputs = Outputs(report, out=out, model=write_model)
     with loader(engine, master, partitions, parameters.get("problem"), method, folder, out) as load:
         began = time.monotonic()

@@ -82,8 +82,8 @@ def write_plan(
     result["notes"][:] = [note for note in result["notes"] if not note.startswith(_FORMULAS)]
     if formula is not None:
         remedy = (
-            "They have an apostrophe before them, which pubsubopt takes off when it reads them; "
-            "--format csv writes them exactly"
+            f"They have an apostrophe before them, which pubsubopt takes off if {RESULT} is "
+            "beside the tables; --format csv writes them exactly"
             if escaped
             else "They are written exactly, as --format csv asks"
         )

@@ -80,7 +80,7 @@ def read_amounts(rows: RawRows, decimal: str | None) -> tuple[RawRows, dict[str,
     for role in (role for role in _HOLDS if role in rows.source.columns):
         cell = sql.col(role)
         text, unit = (cell, sql.lit(1.0)) if role == "count" else _number_and_unit(cell)
-        readings = [_number(text, mark) for mark in (".," if stored else decimal or ".,")]
+        readings = [as_number(text, mark) for mark in (".," if stored else decimal or ".,")]
         whole = sql.when(cell.rlike(r"^\d+$"), cell.try_cast("double"))
         found[role] = sql.coalesce(whole, sql.coalesce(*readings) * unit)
         other = f"If the column means something else, pass --{role}-column none"
@@ -105,7 +105,7 @@ def require_readable(rows: RawRows) -> None:
         raise InputError(f"{rows.place(row)}: {row['doubt']}")
 
 
-def _number(text: Column, mark: str) -> Column:
+def as_number(text: Column, mark: str) -> Column:
     """Null where the text is no number with this decimal mark."""
     digits = sql.translate(sql.regexp_replace(text, GROUPING[mark], ""), mark, ".")
     return sql.when(text.rlike(PATTERNS[mark]), digits.try_cast("double"))

@@ -19,6 +19,11 @@ MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 _SAMPLE = 200
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DAY_OR_MONTH_FIRST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+_SHORT_YEAR = r"^\d\d?([-/.])\d\d?\1\d\d(?!\d)"
+_WHICH_IS_THE_YEAR = (
+    "has a year of two digits, so the order of its parts is unclear. "
+    "Give it with --time-format, as in 'd.M.yy H:mm' or 'M/d/yy'"
+)
 _ISO = r"^\d{4}-\d\d?-\d"
 _NAMED_MONTH = r"^[\d\W]{0,5}[A-Za-z]{3}"
 _SPELLINGS = {
@@ -70,7 +75,9 @@ def parse_times(rows: RawRows, time_format: str | None) -> Times:
         cell = sql.when(clock_only, sql.concat_ws(" ", "date", cell)).otherwise(cell)
     if time_format is None:
         times = _as_written(rows, cell)
-        cause = "is no epoch time or date that can be read. --time-format gives a pattern for it"
+        cause = sql.when(cell.rlike(_SHORT_YEAR), _WHICH_IS_THE_YEAR).otherwise(
+            "is no epoch time or date that can be read. --time-format gives a pattern for it"
+        )
     else:
         times = (
             Times(rows, _epoch(cell, time_format))
@@ -83,12 +90,13 @@ def parse_times(rows: RawRows, time_format: str | None) -> Times:
         replace(rows, frame=rows.frame.withColumn("instant", times.time)),
         sql.col("instant"),
     )
-    return times._replace(rows=rows.faulting(time.isNull(), about("time", cause)), time=time)
+    return times._replace(rows=rows.faulting(time.isNull(), about("time", cause, cell)), time=time)
 
 
-def about(role: str, cause: str) -> Column:
+def about(role: str, cause: str | Column, cell: Column | None = None) -> Column:
     """A fault that quotes the row's cell."""
-    return sql.concat(sql.lit(f"{role} '"), sql.left(role, sql.lit(80)), sql.lit(f"' {cause}"))
+    text = sql.left(role if cell is None else cell, sql.lit(80))
+    return sql.concat(sql.lit(f"{role} '"), text, sql.lit("' "), sql.lit(cause))
 
 
 def _as_written(rows: RawRows, cell: Column) -> Times:

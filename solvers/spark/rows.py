@@ -20,8 +20,11 @@ from ...instances.paths import AnyPath
 from ...instances.spreadsheets import ESCAPED
 from ...instances.tables import open_source
 from ...instances.text.dialect import Dialect
+from ...instances.text.files import is_workbook
 from ...instances.text.names import find_columns
+from ...pipeline.log_columns import as_number
 from ...pipeline.raw.rows import RawRows
+from ...pipeline.times import about
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,9 @@ class Rows:
     frame: DataFrame
     places: Callable[[Sequence[Sequence[Any]]], list[str]]
     scratch: object = None
+    decimal: str | None = None
     may_group: bool = False
-    """Whether a point in a number could separate thousands."""
+    """Whether a point in a number could separate thousands, where nothing shows the `decimal`."""
 
     @staticmethod
     def read(
@@ -49,9 +53,10 @@ class Rows:
         source = open_source(path, columns, dialect)
         optional = [column.name for column in columns if column.optional]
         rows = RawRows.read(spark, source, Path(scratch.name), optional)
-        separator, decimal = source.layout.separator, dialect and dialect.decimal
-        may_group = bool(separator) and (decimal == "," if decimal else separator != ",")
-        return Rows(rows.frame, rows.places, scratch, may_group)
+        if not source.layout.separator or is_workbook(source.layout.path):
+            return Rows(rows.frame, rows.places, scratch)
+        decimal = dialect.decimal if dialect else None
+        return Rows(rows.frame, rows.places, scratch, decimal, source.layout.separator != ",")
 
     @staticmethod
     def of(spark: SparkSession, name: str, given: Any, columns: Sequence[Column]) -> "Rows":
@@ -86,14 +91,24 @@ class Rows:
         return replace(self, frame=frame)
 
     def with_number(self, name: str) -> "Rows":
-        """With a column as finite numbers. An empty cell is null."""
-        text = sql.nullif(sql.col(name), sql.lit(""))
-        number = text.try_cast("double")
-        sound = text.isNull() | ((sql.abs(number) < np.inf) & ~text.rlike("[dDfF]$"))
-        cause = sql.format_string(f"{name} '%s' is not a finite number", text)
-        grouped = text.rlike(r"^[+-]?[1-9]\d{0,2}\.\d{3}$") & sql.lit(self.may_group)
-        doubt = sql.format_string(f"{name} '%s' has two readings. Use --engine local", text)
-        fault = sql.coalesce("fault", sql.when(grouped, doubt).when(sound, None).otherwise(cause))
+        """With a column as finite numbers. An empty cell is null.
+
+        The decimal mark is that of the flag, or else of a number that has only one reading.
+        """
+        text = sql.nullif(sql.trim(name), sql.lit(""))
+        point, comma = (as_number(text, mark) for mark in ".,")
+        one_reading = text.rlike("[.,]") & (point.isNull() != comma.isNull())
+        shown = self.frame.where(one_reading).select(sql.when(point.isNull(), ",").otherwise("."))
+        mark = self.decimal or next((row[0] for row in shown.head(1)), None)
+        number = comma if mark == "," else point
+        unsure = sql.lit(mark is None) & (sql.lit(self.may_group) | text.contains(","))
+        unread = text.isNotNull() & ~sql.coalesce(sql.abs(number) < np.inf, sql.lit(False))
+        cause = (
+            sql.when(unsure & (point != comma), "has two readings. Use --engine local")
+            .when(unread & one_reading, f"is not a number with {mark!r} as its decimal mark")
+            .when(unread, "is not a finite number")
+        )
+        fault = sql.coalesce("fault", about(name, cause))
         return replace(self, frame=self.frame.withColumns({"fault": fault, name: number}))
 
     def require_sound(self) -> None:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import pubsubopt
+from support.pages import odd_fleet
+
 
 def test_the_literal_command_from_a_folder_with_modules_of_its_own(tmp_path):
     for shadow in ("solvers", "numpy", "highspy"):
@@ -121,3 +124,26 @@ def test_an_output_that_links_to_itself(run):
     code, _, err = run("generate lambert --out loop")
     assert code == 2
     assert "loop: cannot write" in err
+
+
+def test_check_names_a_missing_plan_before_what_that_would_have_told(run):
+    Path("tiny/instance.toml").unlink()
+    code, _, err = run("check tiny nowhere")
+    assert code == 2 and "nowhere: no such folder" in err
+
+
+def test_check_says_why_escaped_ids_are_unknown_without_the_result(run):
+    pubsubopt.save(odd_fleet(["=1+1", "b"]), "odd")
+    run("solve odd --method gs --out plan")
+    assert run("check odd plan")[::2] == (0, "")
+    Path("plan/result.json").unlink()
+    code, _, err = run("check odd plan")
+    assert code == 1 and "put the plan's result.json beside its tables" in err
+
+
+def test_a_plan_that_fails_has_no_gap(run):
+    run("solve tiny --certificate --out plan")
+    table = Path("plan/assignments.csv")
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:2]))
+    code, out, _ = run("check tiny plan")
+    assert code == 1 and ["gap", "-"] in map(str.split, out.splitlines())

@@ -36,6 +36,7 @@ def test_solve_writes_a_report_and_replaces_only_that(run):
         (f"solve tiny --report {'long' * 99}", "cannot write"),
         ("solve tiny --out plan --report plan/a.html", "must be outside plan"),
         ("solve tiny --engine spark --format spreadsheet", "needs --engine local"),
+        ("solve nowhere --engine spark --certificate", "--certificate needs --engine local"),
         ("solve tiny --trees perhaps", "must be one of yes, no"),
         ("gap tiny --csv tiny/links.csv", "is no table that pubsubopt wrote"),
         ("gap tiny --csv a --report a", "need a file each"),

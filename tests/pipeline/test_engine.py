@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import asdict
 from uuid import uuid4
 
@@ -11,7 +12,10 @@ import pytest
 from pyarrow import parquet
 
 import pubsubopt
+from pubsubopt.instances.tables import read_table
+from pubsubopt.instances.text.dialect import Dialect
 from pubsubopt.solvers.loading import EXAMPLES
+from pubsubopt.solvers.spark.rows import Rows
 from pubsubopt.solvers.spark.shards import Shards
 from support.brute_force import optimum
 from support.clusters import random_cluster
@@ -202,17 +206,54 @@ def test_a_lost_partition_of_a_changed_file_is_an_error(spark, tmp_path):
         pubsubopt.solve(instance, "gsp-cbp")
 
 
-def test_a_cluster_is_read_afresh_and_a_grouped_number_is_not_guessed(spark, tmp_path):
+def test_a_cluster_is_read_afresh(spark, tmp_path):
     pubsubopt.save(pubsubopt.example("cluster-tiny"), folder := tmp_path / "shop", "parquet")
     before = pubsubopt.on_spark(spark, folder, partitions=1)
     rows = parquet.read_table(folder / "subscriptions.parquet")
     parquet.write_table(rows[1:], folder / "subscriptions.parquet")
     after = pubsubopt.on_spark(spark, folder, partitions=1)
     assert "4 subscriptions" in before.describe() and "3 subscriptions" in after.describe()
-    (folder / "publications.parquet").unlink()
-    (folder / "publications.csv").write_text("publisher;topic;rate\nfeed;prices;1.500\n")
-    with pytest.raises(pubsubopt.InputError, match=r"line 2: rate '1\.500' has two readings"):
-        pubsubopt.on_spark(spark, folder, decimal=",")
+
+
+def publishing(tmp_path, separator, first, second):
+    folder = shutil.copytree(EXAMPLES / "cluster-tiny", tmp_path / "shop")
+    rows = [("publisher", "topic", "rate"), ("feed", "prices", first), ("shop", "prices", second)]
+    (folder / "publications.csv").write_text("".join(f"{separator.join(row)}\n" for row in rows))
+    (folder / "topics.csv").write_text("topic,rate\norders,10\nprices,5000\n")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("separator", "first", "second", "decimal", "rate"),
+    [
+        (";", "150,25", "1", None, 150.25),
+        (";", "1.500", "0,5", None, 1500),
+        (";", "1.500", "1", ",", 1500),
+        (",", "1.500", "1e0", None, 1.5),
+    ],
+)
+def test_numbers_are_read_as_on_one_machine(
+    spark, tmp_path, separator, first, second, decimal, rate
+):
+    path = publishing(tmp_path, separator, first, second) / "publications.csv"
+    dialect, columns = Dialect(decimal=decimal), pubsubopt.example("cluster").schema["publications"]
+    rows = Rows.read(spark, path, columns, dialect).with_number("rate")
+    assert tuple(rows.frame.orderBy("origin").select("rate", "fault").head()) == (rate, None)
+    assert read_table(path, columns, dialect).numbers("rate")[0] == rate
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ("1.500", "1", r"line 2: rate '1\.500' has two readings"),
+        ("0,5", "0.5", r"line 3: rate '0\.5' is not a number with ',' as its decimal mark"),
+        ("1e999", "1", "line 2: rate '1e999' is not a finite number"),
+        ("1", "1d", "line 3: rate '1d' is not a finite number"),
+    ],
+)
+def test_a_doubtful_number_is_not_guessed(spark, tmp_path, first, second, message):
+    with pytest.raises(pubsubopt.InputError, match=message):
+        pubsubopt.on_spark(spark, publishing(tmp_path, ";", first, second))
 
 
 def test_a_worker_unpacks_a_function_once_for_all_its_tasks(spark):

@@ -195,6 +195,13 @@ def test_dates_with_one_reading(ingested, name, time_format, period):
     assert ingested(logged(name), time_format=time_format)[1] == period
 
 
+def test_a_year_of_two_digits_is_named_with_the_whole_time(ingested):
+    log = "topic;date;time\na;13.05.24;9:05\na;14.05.24;9:05\n"
+    with pytest.raises(InputError, match=r"line 2: time '13\.05\.24 9:05' has a year of two dig"):
+        ingested(log)
+    assert ingested(log, time_format="d.M.yy H:mm")[1] // 86400 == 1
+
+
 def test_the_advice_for_a_date_with_two_readings_works(ingested):
     log = [("a", "01.02.2026 9:00"), ("a", "02.02.2026 9:00")]
     with pytest.raises(InputError, match=r"line 2: .* its day or its month first") as error:
