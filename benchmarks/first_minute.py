@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -35,8 +36,8 @@ def row(name: str, *arguments: object) -> list[object]:
 
 
 def rows() -> Iterator[list[object]]:
-    for name in PROBLEMS:
-        yield row(f"`solve --problem {name}`", "solve", "--problem", name, "--method", "ilp")
+    for method, name in product(("ilp", "auto"), PROBLEMS):
+        yield row(f"`{name}` by `{method}`", "solve", "--problem", name, "--method", method)
     with TemporaryDirectory() as folder:
         logs = ["--subscriptions", LOGS / "follows.csv", "--events", LOGS / "events.jsonl"]
         run_command("ingest", *logs, "--out", demo := Path(folder, "demo"))
@@ -44,7 +45,7 @@ def rows() -> Iterator[list[object]]:
 
 
 def examples() -> None:
-    header = ["Command", "Cold", "Warm", "Kernels compiled when cold", "`ilp`"]
+    header = ["Command", "Cold", "Warm", "Kernels compiled when cold", "Status"]
     print_table("The first answer", header, rows())
 
 

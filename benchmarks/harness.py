@@ -29,6 +29,7 @@ os.environ.setdefault("PUBSUBOPT_COMPILE", "always")  # or the small examples wo
 def compile_kernels(problem: str) -> None:
     for method in ("auto", "ilp", *PROBLEMS[problem].baselines):
         pubsubopt.solve(pubsubopt.example(problem), method)
+    pubsubopt.solve(pubsubopt.example(problem), timeout=2)  # with more, it skips the local search
 
 
 def numpy_pass(workload: Any) -> float:

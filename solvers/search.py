@@ -21,7 +21,7 @@ Data = TypeVar("Data", bound=Instance[Any] | Solvable, covariant=True)
 
 WIDE_GAP = 0.03
 """Whoever gave a timeout would rather wait than have a gap above this."""
-_PATIENCE, _MOMENT = 5.0, 0.05
+_PATIENCE, _MOMENT, _FOR_A_BACKEND = 5.0, 0.05, 2.0
 _BUILD_SECONDS = 1e-6
 """For each non-zero: building a model and handing it over, which no deadline can interrupt."""
 
@@ -104,6 +104,11 @@ class Search(Generic[Data]):
             return improving.stopped and gap <= WIDE_GAP
 
         return Deadline(improving.left, self.deadline, good_enough)
+
+    @property
+    def can_try_model_first(self) -> bool:
+        """A tiny model spares `auto` the compiler, but starting a backend uses up a short time."""
+        return self.deadline.remaining > _FOR_A_BACKEND
 
     def has_time_for(self, nonzeros: float, deadline: Deadline) -> bool:
         """Whether a model of this size is worth building before the deadline."""

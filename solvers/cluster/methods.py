@@ -33,7 +33,13 @@ _SETTLING_SHARE = 0.1
 def auto(search: Search[Cluster]) -> None:
     if _is_empty(search):
         return
-    rounds, deadline = Rounds(search), _before_settling(search)
+    deadline = _before_settling(search)
+    if search.can_try_model_first and _is_tiny(search, deadline):
+        solve_model(search, deadline.part(0.5), searched=False)
+        if search.best.closed or search.log.infeasibility is not None:
+            _finish(search, None)
+            return
+    rounds = Rounds(search)
     if size_of(search) <= 10 * _SMALL:
         _first_rounds(rounds, deadline.part(0.5))
     if (size := size_of(search)) <= _SMALL and not deadline.expired:
@@ -51,9 +57,7 @@ def ilp(search: Search[Cluster]) -> None:
         return
     require_room(NAME, least_size(search.instance), "auto", or_more=True)
     rounds, deadline = None, _before_settling(search)
-    if search.instance.start is None and size_of(search) <= 20 * _TINY:
-        search.best.offer(plan_in_turn(search.instance, deadline), "round-robin")
-    if size_of(search) > _TINY:
+    if not _is_tiny(search, deadline):
         _first_rounds(rounds := Rounds(search), deadline.part(0.25))
     if not fits_in_memory(size := size_of(search)):
         note_too_large(search, NAME, size)
@@ -86,6 +90,13 @@ def _is_empty(search: Search[Cluster]) -> bool:
             pinned_slots(instance).plan(instance, np.empty((2, 0), np.int32)), "empty"
         )
     return instance.messaging.clients == 0
+
+
+def _is_tiny(search: Search[Cluster], deadline: Deadline) -> bool:
+    """A quick plan comes first, since it can rule out most of the model's machines."""
+    if search.instance.start is None and size_of(search) <= 20 * _TINY:
+        search.best.offer(plan_in_turn(search.instance, deadline), "round-robin")
+    return size_of(search) <= _TINY
 
 
 def _first_rounds(rounds: Rounds, deadline: Deadline) -> None:

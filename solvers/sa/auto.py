@@ -2,16 +2,18 @@
 
 from ...problems.sa.instance import Sa
 from ..search import Search
-from .ilp import close_if_small
+from .ilp import SMALL_MODEL, TINY_MODEL, close_if_within
 from .stages import Stages
 
 _SWEEPS = (500, 1500, 4500, 13_500)
 _WORTHWHILE = 0.003
-_FEW = 20_000
+_HANDFUL, _FEW = 50, 20_000
 
 
 def auto(search: Search[Sa]) -> None:
     stages, few = Stages(search), len(search.instance.interests) <= _FEW
+    if search.can_try_model_first and len(search.instance.interests) <= _HANDFUL:
+        close_if_within(TINY_MODEL, stages, 0.5)
     if few:
         stages.baselines()
     stages.grow_and_prune(0.2)
@@ -21,7 +23,7 @@ def auto(search: Search[Sa]) -> None:
         search.log.unfinished = False  # a stage that used up its share has left time for this run
         saved, hurried = stages.search_prices(sweeps), search.log.unfinished
         if run == 0:
-            close_if_small(stages)
+            close_if_within(SMALL_MODEL, stages, 0.7)
         if hurried or search.deadline.expired or (run > 0 and saved < _WORTHWHILE):
             break
     if not few:

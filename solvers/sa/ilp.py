@@ -17,8 +17,8 @@ from ..search import Search
 from .paper import last_resort
 from .stages import Stages
 
-_SMALL_MODEL = 1_000_000
-_TINY_MODEL = 150_000
+SMALL_MODEL = 1_000_000
+TINY_MODEL = 150_000
 """With so few non-zeros, a model needs no better start than the greedy plan."""
 _WORTH_SIFTING = 200
 _DEAREST = 1000
@@ -39,7 +39,7 @@ def ilp(search: Search[Sa]) -> None:
         search.log.cut_short()
     if not paper:
         stages = Stages(search)
-        tiny = exact is not None and len(exact.model.value) <= _TINY_MODEL
+        tiny = exact is not None and len(exact.model.value) <= TINY_MODEL
         for _ in range(0 if tiny else _SEARCH_RUNS):
             stages.search_prices(100, 0.1 if exact else 0.5)
         stages.refine_bound(search.deadline.part(0.05))
@@ -48,13 +48,14 @@ def ilp(search: Search[Sa]) -> None:
     fall_back(search, lambda: measurable(instance, last_resort(search)), "balance")
 
 
-def close_if_small(stages: Stages) -> None:
+def close_if_within(nonzeros: int, stages: Stages, share: float) -> None:
+    """Give a `share` of the time to the model, if it has no more `nonzeros`."""
     search = stages.search
     try:
-        exact = ExactModel(stages.instance, stages.limits, False, _SMALL_MODEL, search.deadline)
+        exact = ExactModel(stages.instance, stages.limits, False, nonzeros, search.deadline)
     except Unfinished:
         return
-    _solve(search, exact, search.deadline.part(0.7))
+    _solve(search, exact, search.deadline.part(share))
 
 
 def _solve(search: Search[Sa], exact: ExactModel, deadline: Deadline) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from ...problems.wtco.candidates import meetings
 from ...problems.wtco.instance import Wtco
 from ..search import Search
-from .ilp import prove
+from .ilp import closes_at_once, prove
 from .stages import HOT, Stages
 
 _MOST_EDGES_TO_PROVE = 4000
@@ -18,6 +18,8 @@ _PATIENCE = 2
 
 def auto(search: Search[Wtco]) -> None:
     stages, deadline = Stages(search), search.deadline
+    if search.can_try_model_first and closes_at_once(stages):
+        return
     small = meetings(search.instance.workload.audience) <= _MOST_EDGES_TO_PROVE
     stages.begin(steps=100 if small else min(150 + search.instance.nodes // 2, 600))
     if small:

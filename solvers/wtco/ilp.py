@@ -52,18 +52,24 @@ def ilp(search: Search[Wtco]) -> None:
         _solve_paper_model(search, size)
         return
     stages = Stages(search)
-    if formulation == "auto" and size <= _TINY and not search.settings.certificate:
-        stages.begin_greedily()
-        early = search.deadline.part(0.5)
-        _solve_cuts_model(search, _relaxation(search, _first_cuts(stages, early), early), early)
-        if search.best.closed:
-            return
+    if formulation == "auto" and closes_at_once(stages):
+        return
     stages.begin(steps=150)
     if formulation == "flow":
         _improve(stages, search.deadline.part(0.3))
         _solve_flow_model(search, size)
     else:
         prove(stages, search.deadline)
+
+
+def closes_at_once(stages: Stages) -> bool:
+    """Whether the instance is tiny, and the backend has closed its gap in half of the time."""
+    search, early = stages.search, stages.search.deadline.part(0.5)
+    if model_size(search.instance) > _TINY or search.settings.certificate:
+        return False
+    stages.begin_greedily()
+    _solve_cuts_model(search, _relaxation(search, _first_cuts(stages, early), early), early)
+    return search.best.closed
 
 
 def prove(stages: Stages, deadline: Deadline) -> None:

@@ -24,24 +24,30 @@ from support.tiny import RATE_KINDS, random_instance
 CALLS = 5
 
 
-def solve_in_a_process(problem, folder, **environment):
+def solve_in_a_process(problem, method, folder, **environment):
     """Not the bound, whose last digits depend on how soon the closed gap stops the backend."""
     command = [sys.executable, "-P", "-m", "pubsubopt", "solve", "--problem", problem, "--json"]
-    flags = ["--method", "ilp", "--out", folder]
+    flags = ["--method", method, "--out", folder]
     result = json.loads(subprocess.check_output([*command, *flags], env=os.environ | environment))
     tables = {path.name: path.read_text() for path in folder.glob("*.csv")}
     return result["status"], result["objective"], tables
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
-def test_the_first_solve_compiles_nothing_and_gives_the_compiled_plan(problem, tmp_path):
+@pytest.mark.parametrize(
+    ("problem", "method"),
+    [
+        *((name, "ilp") for name in PROBLEMS),
+        *((name, "auto") for name in ("wtco", "sa", "cluster")),
+    ],
+)
+def test_the_first_solve_compiles_nothing_and_gives_the_compiled_plan(problem, method, tmp_path):
     cache = tmp_path / "kernels"
     cold = solve_in_a_process(
-        problem, tmp_path / "cold", NUMBA_CACHE_DIR=str(cache), PUBSUBOPT_COMPILE=""
+        problem, method, tmp_path / "cold", NUMBA_CACHE_DIR=str(cache), PUBSUBOPT_COMPILE=""
     )
     assert [*cache.rglob("*.nbi")] == []
     assert cold[0] == "optimal" and cold[-1]
-    assert cold == solve_in_a_process(problem, tmp_path / "warm")
+    assert cold == solve_in_a_process(problem, method, tmp_path / "warm")
 
 
 def same(one, other):

@@ -6,6 +6,7 @@ import pytest
 
 import pubsubopt
 from pubsubopt.solvers.backends.choice import BACKENDS
+from pubsubopt.solvers.search import Search
 from support import METHODS
 from support.brute_force import optimum
 from support.soak import assert_sound, trial
@@ -20,9 +21,10 @@ def solved(problem, seed, kind):
 
 @pytest.mark.parametrize("kind", RATE_KINDS)
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.problem}-{method.name}")
-def test_every_method(method, kind):
+def test_every_method(method, kind, monkeypatch):
     for seed in range(6 if method.name == "lp" else 20 if method.calls_backend else 60):
         instance, best = solved(method.problem, seed, kind)
+        monkeypatch.setattr(Search, "can_try_model_first", seed % 4 == 0)
         result = pubsubopt.solve(instance, method.name)
         assert_sound(instance, result, best)
         if method.searches and kind != "wide":

@@ -23,6 +23,8 @@ from support.clusters import cluster_optimum, random_cluster
 from support.soak import assert_sound
 from support.tiny import RATE_KINDS
 
+pytestmark = pytest.mark.usefixtures("no_shortcut")
+
 
 def services(clients=60, **parameters):
     return pubsubopt.generate("services", clients=clients, topics=clients // 3, **parameters)

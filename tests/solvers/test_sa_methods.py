@@ -19,6 +19,8 @@ from pubsubopt.solvers.sa import stages
 from support import check_plan, methods_of
 from support.content import random_sa, sa_optimum, sa_tables
 
+pytestmark = pytest.mark.usefixtures("no_shortcut")
+
 
 def exact_model(instance, cells=False):
     limits = load_limits(instance.fair, instance.load_cap)

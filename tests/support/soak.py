@@ -57,7 +57,8 @@ def trial(seed):
     """One instance of its own, by a random method, backend and formulation."""
     rng = random.Random(f"soak {seed}")
     method, kind = rng.choice(METHODS), rng.choice(RATE_KINDS)
-    settings = {"seed": seed, "timeout": 20}
+    hurried = method.name == "auto" and seed % 2  # then it searches before it tries a model
+    settings = {"seed": seed, "timeout": 2 if hurried else 20}
     instance = random_instance(method.problem, 10**6 + seed, kind)
     units = method.problem == "mcss" and rng.random() < 0.3
     if units:
